@@ -1,0 +1,1 @@
+"""The item pipelines, installed as seedcrawl.pipelines."""

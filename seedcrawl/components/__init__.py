@@ -1,0 +1,1 @@
+"""The Scrapy parts other than spiders and pipelines."""

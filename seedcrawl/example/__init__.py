@@ -1,0 +1,1 @@
+"""A small invented tourism web, and tweets about it."""

@@ -1,0 +1,1 @@
+"""Choosing seeds among the links that posts share."""

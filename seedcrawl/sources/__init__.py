@@ -1,0 +1,1 @@
+"""Where posts and their links come from."""

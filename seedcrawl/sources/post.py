@@ -1,0 +1,22 @@
+"""A post, in the one shape that every source gives."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Post:
+    """Some text that shares links.
+
+    ``urls`` holds whole HTTP and HTTPS links to other sites, without links to the platform
+    itself or to attached pictures. ``created_at`` is in UTC.
+    """
+
+    text: str
+    urls: tuple[str, ...] = ()
+    id: str | None = None
+    author: str | None = None
+    created_at: datetime | None = None
+    reposted_id: str | None = None
+    reposted_author: str | None = None
+    location: str | None = None

@@ -1,0 +1,78 @@
+"""URLs: the form that is requested, the key that identifies it, its host and its site."""
+
+import re
+from functools import cache, lru_cache
+from hashlib import blake2b
+
+from ada_url import URL
+from publicsuffixlist import PublicSuffixList
+from w3lib.url import canonicalize_url
+
+_TRACKING_PARAMETER = re.compile(
+    r"(utm_\w+|fbclid|gclid|dclid|msclkid|yclid|igshid|mc_cid|mc_eid)(=|$)", re.IGNORECASE
+)
+_ALREADY_CANONICAL = re.compile(r"https?://[a-z0-9.-]+(:\d+)?/[A-Za-z0-9/._~-]*")
+_IP_LITERAL = re.compile(r"\[.*\]|[\d.]+")
+
+
+def web_url(reference: str, base: str | None = None) -> str | None:
+    """Resolve a link as browsers do, without its fragment or credentials.
+
+    Returns None unless the result is a valid HTTP or HTTPS URL. The other functions
+    here take URLs in this form.
+    """
+    try:
+        parsed = URL(reference, base)
+    except ValueError:
+        return None
+    url = parsed.href
+    if not url.startswith(("http://", "https://")):
+        return None
+    if "@" in url:
+        parsed.username = parsed.password = ""
+        url = parsed.href
+    return url.partition("#")[0]
+
+
+def url_key(url: str) -> str:
+    """The spelling shared by all URLs of one page. It is compared, never requested."""
+    if _ALREADY_CANONICAL.fullmatch(url):
+        return url
+    address, _, query = url.partition("?")
+    kept = "&".join(pair for pair in query.split("&") if not _TRACKING_PARAMETER.match(pair))
+    try:
+        return canonicalize_url(f"{address}?{kept}" if kept else address)
+    except ValueError:
+        return url
+
+
+@lru_cache(maxsize=50_000)
+def url_id(url: str) -> int:
+    """A signed 64-bit hash of the key, the same in every collection."""
+    return int.from_bytes(blake2b(url_key(url).encode(), digest_size=8).digest(), signed=True)
+
+
+def origin_of(url: str) -> str:
+    """Scheme, host and port: what one robots.txt speaks for."""
+    return url[: url.index("/", len("https://"))]
+
+
+def host_of(url: str) -> str:
+    """The unit of politeness: the host name, whatever the scheme and port."""
+    authority = url.split("/", 3)[2]
+    if authority.startswith("["):
+        return authority[: authority.index("]") + 1]
+    return authority.partition(":")[0].rstrip(".")
+
+
+@lru_cache(maxsize=20_000)
+def site_of(host: str) -> str:
+    """The unit of budgets: the host's registrable domain, or the host if it has none."""
+    if _IP_LITERAL.fullmatch(host):
+        return host
+    return _public_suffixes().privatesuffix(host) or host
+
+
+@cache
+def _public_suffixes() -> PublicSuffixList:
+    return PublicSuffixList()
