@@ -1,0 +1,77 @@
+"""Keeping a model's token table on disk, so that it is built once for each user."""
+
+import hashlib
+import logging
+import zipfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import platformdirs
+from filelock import FileLock
+from numpy.typing import NDArray
+
+logger = logging.getLogger(__name__)
+
+_FORMAT = 1
+
+
+class TokenTable(NamedTuple):
+    """All that is needed of a model once it has been run over its vocabulary."""
+
+    tokenizer_json: str
+    rows: NDArray[np.float16]
+
+
+def cached_table(key: str, build: Callable[[], TokenTable]) -> TokenTable:
+    """The table stored under `key`. If it is missing or damaged, one process builds it."""
+    digest = hashlib.sha256(f"{_FORMAT} {key}".encode(errors="replace")).hexdigest()[:16]
+    path = platformdirs.user_cache_path("seedcrawl") / f"tokens-{digest}.npz"
+    if table := _read(path):
+        return table
+    with ExitStack() as stack:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(path.with_suffix(".lock")))
+        except OSError as error:
+            _warn_not_cached(path, error)
+            return build()
+        if table := _read(path):  # Another process held the lock, and built it.
+            return table
+        table = build()
+        try:
+            _write(path, table)
+        except OSError as error:
+            _warn_not_cached(path, error)
+        return table
+
+
+def _read(path: Path) -> TokenTable | None:
+    try:
+        # An .npz file is a zip archive, so reading it verifies its checksums.
+        with path.open("rb") as file, np.load(file) as archive:
+            return TokenTable(archive["tokenizer"].tobytes().decode(), archive["rows"])
+    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+        return None
+
+
+def _write(path: Path, table: TokenTable) -> None:
+    partial = path.with_suffix(".partial")
+    try:
+        with partial.open("wb") as file:
+            tokenizer = np.frombuffer(table.tokenizer_json.encode(), np.uint8)
+            np.savez(file, tokenizer=tokenizer, rows=table.rows)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _warn_not_cached(path: Path, error: OSError) -> None:
+    logger.warning(
+        "Can't write to %s (%s), so every run prepares the model again. "
+        "Set XDG_CACHE_HOME to a folder you can write to.",
+        path.parent,
+        error.strerror,
+    )

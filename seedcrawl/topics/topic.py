@@ -1,0 +1,170 @@
+"""A topic: its name, keywords and sub-topics, from a file, the bundle or plain words."""
+
+from __future__ import annotations
+
+import codecs
+import difflib
+import hashlib
+import re
+import tomllib
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from seedcrawl.errors import SeedcrawlError
+
+_BUNDLE = Path(__file__).parent
+_KEYS = ("name", "keywords", "subtopics")
+_EXAMPLE = 'keywords = ["solar power", "photovoltaics"]'
+_SLUG_LENGTH = 50  # At four bytes a character, still within a file name's 255.
+_PATH_SHAPE = re.compile(r"^(\.{0,2}[/\\]|~[/\\]|[a-z]:[/\\])|\.(toml|txt|json|ya?ml|csv)$", re.I)
+# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
+_BYTE_ORDER_MARKS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
+
+
+@dataclass(frozen=True)
+class Topic:
+    """What a crawl is about. Each sub-topic has a name and key phrases."""
+
+    name: str
+    keywords: tuple[str, ...]
+    subtopics: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+
+    @property
+    def phrases(self) -> tuple[str, ...]:
+        """The keywords and every sub-topic's phrases, once each."""
+        groups = (self.keywords, *self.subtopics.values())
+        return tuple(dict.fromkeys(phrase for group in groups for phrase in group))
+
+    @property
+    def slug(self) -> str:
+        """The name as one safe path component."""
+        name = unicodedata.normalize("NFKC", self.name).lower().replace("#", "-sharp-")
+        kept = "".join(c if unicodedata.category(c)[0] in "LMN" or c == "+" else " " for c in name)
+        slug = "-".join(kept.split())
+        if 0 < len(slug) <= _SLUG_LENGTH:
+            return slug
+        digest = hashlib.sha256(self.name.encode(errors="replace")).hexdigest()[:8]
+        return f"{slug[:_SLUG_LENGTH].rstrip('-') or 'topic'}-{digest}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """The shape of a topic file, ready for JSON."""
+        return {
+            "name": self.name,
+            "keywords": list(self.keywords),
+            "subtopics": {name: list(phrases) for name, phrases in self.subtopics.items()},
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Topic:
+        """Check and read the shape of a topic file. The name stands in for missing keywords."""
+        for key in data:
+            if key not in _KEYS:
+                raise SeedcrawlError(_unknown_key(key))
+        name = data.get("name")
+        if not isinstance(name, str) or not name.strip():
+            raise SeedcrawlError('name must be text in quotes, such as name = "solar power".')
+        name = " ".join(name.split())
+        keywords = _phrases(data.get("keywords", [name]), "keywords")
+        return cls(name, keywords, _subtopics(data.get("subtopics", {})))
+
+
+def bundled_topics() -> list[str]:
+    """The names of the topics that come with seedcrawl."""
+    return sorted(path.stem for path in _BUNDLE.glob("*.toml"))
+
+
+def load_topic(spec: str) -> Topic:
+    """Read a topic file, a bundled topic's name, or keywords separated by commas."""
+    spec = spec.strip()
+    if spec.lower() in bundled_topics():
+        return _read_file(_BUNDLE / f"{spec.lower()}.toml")
+    if _names_a_file(spec):
+        return _read_file(Path(spec).expanduser())
+    parts = (" ".join(part.split()) for part in re.split("[,，、]", spec))
+    keywords = tuple(dict.fromkeys(part for part in parts if _has_words(part)))
+    if not keywords:
+        raise SeedcrawlError(f"The topic {spec!r} has no words. {_choices()}")
+    return Topic(", ".join(keywords), keywords)
+
+
+def _choices() -> str:
+    bundled = ", ".join(bundled_topics())
+    return f'Give a .toml file, a bundled topic ({bundled}) or words such as "solar power".'
+
+
+def _names_a_file(spec: str) -> bool:
+    if _PATH_SHAPE.search(spec):
+        return True
+    path = Path(spec)
+    try:
+        # "topics/solar" is a path when topics/ exists; "TCP/IP" is not.
+        return path.is_file() or (len(path.parts) > 1 and path.parent.is_dir())
+    except OSError:  # A long list of keywords is too long for a file name.
+        return False
+
+
+def _read_file(path: Path) -> Topic:
+    try:
+        data = tomllib.loads(_decode(path.read_bytes()))
+    except FileNotFoundError:
+        raise SeedcrawlError(f"The topic file {path} does not exist. {_choices()}") from None
+    except OSError as error:
+        raise SeedcrawlError(
+            f"The topic file {path} can't be read: {error.strerror}. {_choices()}"
+        ) from None
+    except UnicodeDecodeError:
+        raise SeedcrawlError(f"The topic file {path} is not UTF-8. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SeedcrawlError(
+            f"The topic file {path} is not valid TOML: {error}. Put phrases, and names with "
+            f"spaces, in straight quotes, as in {_EXAMPLE}."
+        ) from None
+    if not data:
+        raise SeedcrawlError(f"The topic file {path} is empty. Add a line such as {_EXAMPLE}.")
+    try:
+        return Topic.from_dict({"name": path.stem} | data)
+    except SeedcrawlError as error:
+        raise SeedcrawlError(f"In the topic file {path}, {error}") from None
+
+
+def _decode(raw: bytes) -> str:
+    encoding = next((e for e, marks in _BYTE_ORDER_MARKS.items() if raw.startswith(marks)), None)
+    return re.sub(r"\r+\n?", "\n", raw.decode(encoding or "utf-8-sig"))
+
+
+def _unknown_key(key: str) -> str:
+    if close := difflib.get_close_matches(key.lower(), _KEYS, n=1):
+        return f"the key {key!r} is unknown. Did you mean {close[0]!r}?"
+    return f"the key {key!r} is unknown. Use name and keywords, and put sub-topics in [subtopics]."
+
+
+def _subtopics(table: object) -> dict[str, tuple[str, ...]]:
+    if not isinstance(table, Mapping):
+        raise SeedcrawlError(
+            'subtopics must be a table: a line [subtopics], then lines like panels = ["solar cell"].'
+        )
+    for name in table:
+        if name in ("name", "keywords"):
+            raise SeedcrawlError(f"{name} is read as a sub-topic. Move it above [subtopics].")
+        if not name.strip():
+            raise SeedcrawlError("a sub-topic has an empty name. Name it or remove it.")
+    return {name: _phrases(phrases, f"sub-topic {name!r}") for name, phrases in table.items()}
+
+
+def _phrases(value: object, what: str) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
+        raise SeedcrawlError(f'{what} must be a list of phrases in quotes, like ["one", "two"].')
+    phrases = tuple(dict.fromkeys(" ".join(item.split()) for item in value if _has_words(item)))
+    if not phrases:
+        raise SeedcrawlError(f"{what} has no phrases. Add at least one, or remove the line.")
+    return phrases
+
+
+def _has_words(text: str) -> bool:
+    return any(character.isalnum() for character in text)
