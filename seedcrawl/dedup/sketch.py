@@ -1,0 +1,79 @@
+"""Shingles, and the MinHash signature that stands for them.
+
+Signatures are stored, so every constant here is part of the collection format.
+"""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from datasketch import MinHash
+from numpy.typing import NDArray
+
+from seedcrawl.words import scramble
+
+SHINGLE_WIDTH = 5
+VALUE_COUNT = 128
+# The fewest bands of five values that a pair at similarity 0.8 shares 99 times in 100.
+# Narrower bands would need fewer still, but would fill with pages that share only a footer.
+BAND_COUNT = 12
+BAND_WIDTH = 5
+
+_BASE = np.uint64(0xD1342543DE82EF95)
+_BAND_WEIGHTS = np.full(BAND_WIDTH, _BASE).cumprod()
+_BAND_NUMBERS = np.arange(BAND_COUNT, dtype=np.uint64)
+_EMPTY_MINHASH = MinHash(VALUE_COUNT, seed=1, scheme="affine32", hashfunc=operator.index)
+# datasketch makes a matrix of shingles by values, so long texts go in by parts.
+_BATCH_SIZE = 1024
+# Two different values agree in their low 16 bits too rarely to move an estimate.
+_STORED_VALUE = np.dtype("<u2")
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    """What is stored of a kept page: its MinHash values, and signed 64-bit keys to find it by."""
+
+    values: bytes
+    bands: tuple[int, ...]
+
+
+def shingles_of(words: NDArray[np.uint64], width: int = SHINGLE_WIDTH) -> NDArray[np.uint64]:
+    """The distinct hashes of every run of ``width`` words, sorted.
+
+    A shorter text is one shingle, and a text without words has none.
+    """
+    width = min(width, len(words))
+    if width == 0:
+        return words
+    count = len(words) - width + 1
+    rolled = words[:count]
+    for offset in range(1, width):
+        rolled = rolled * _BASE + words[offset : offset + count]
+    hashes = np.sort(scramble(rolled))
+    return hashes[np.concatenate(([True], hashes[1:] != hashes[:-1]))]
+
+
+def jaccard(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> float:
+    """The exact similarity of two results of ``shingles_of``; 0 if either is empty."""
+    shared = len(np.intersect1d(first, second, assume_unique=True))
+    return shared / (len(first) + len(second) - shared) if shared else 0.0
+
+
+def signature_of(shingles: NDArray[np.uint64]) -> Signature:
+    if not len(shingles):
+        raise ValueError("A text without words has no signature.")
+    minhash = _EMPTY_MINHASH.copy()
+    for start in range(0, len(shingles), _BATCH_SIZE):
+        minhash.update_batch((shingles[start : start + _BATCH_SIZE] >> np.uint64(32)).tolist())
+    values = minhash.hashvalues
+    bands = values[: BAND_COUNT * BAND_WIDTH].reshape(BAND_COUNT, BAND_WIDTH)
+    keys = scramble(bands @ _BAND_WEIGHTS + _BAND_NUMBERS).view(np.int64)
+    return Signature(values.astype(_STORED_VALUE).tobytes(), tuple(keys.tolist()))
+
+
+def estimate_similarities(values: bytes, others: Sequence[bytes]) -> list[float]:
+    """The share of a signature's values that each of the others has too."""
+    rows = np.frombuffer(b"".join(others), dtype=_STORED_VALUE).reshape(len(others), VALUE_COUNT)
+    shares: list[float] = (rows == np.frombuffer(values, dtype=_STORED_VALUE)).mean(axis=1).tolist()
+    return shares
