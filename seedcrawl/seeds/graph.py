@@ -1,0 +1,128 @@
+"""The URL graph: a node for each candidate, and an edge wherever a chosen signal joins two."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.seeds.candidates import Candidates
+from seedcrawl.seeds.options import SIGNALS, SeedOptions
+from seedcrawl.seeds.seed import Seed
+from seedcrawl.seeds.signals import Mask, Nodes, make_signal
+from seedcrawl.urls import url_key
+
+# networkx takes about 1 KB an edge while it writes GraphML.
+MAX_EXPORTED_EDGES = 1_000_000
+_PAIRS_PER_BLOCK = 1_000_000
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+class UrlGraph:
+    """Undirected and unweighted. Nodes are the candidates' positions.
+
+    Edges are worked out a block of nodes at a time and kept as one bit a pair, so a graph in
+    which one user, hashtag or moment joins everything takes no more memory than an empty one.
+    """
+
+    def __init__(self, candidates: Candidates, options: SeedOptions) -> None:
+        self._candidates = candidates
+        self._size = len(candidates)
+        self._signals = {
+            name: make_signal(name, candidates, options)
+            for name in SIGNALS
+            if name in options.signals
+        }
+
+    def neighbours(self, node: int) -> Mask:
+        """The nodes joined to this one, found without building the rest of the graph."""
+        row: Mask = self._rows(np.array([node]))[0]
+        return row
+
+    def within(self, nodes: Iterable[int], hops: int) -> tuple[Mask, int]:
+        """The nodes at most ``hops`` from any of these, and the distance to the farthest."""
+        reached = np.zeros(self._size, bool)
+        reached[list(nodes)] = True
+        frontier = reached
+        for distance in range(hops):
+            bits = np.bitwise_or.reduce(self._bits[frontier], axis=0)
+            frontier = np.unpackbits(bits, count=self._size).view(bool) & ~reached
+            if not frontier.any():
+                return reached, distance
+            reached |= frontier
+        return reached, hops
+
+    def edge_count(self) -> int:
+        return int(np.bitwise_count(self._bits).sum()) // 2
+
+    def edges(self) -> NDArray[np.intp]:
+        """Every edge as a row of two nodes, the lower first."""
+        blocks = []
+        for nodes in self._blocks():
+            rows = np.unpackbits(self._bits[nodes], axis=1, count=self._size).view(bool)
+            row, column = np.divmod(np.flatnonzero(rows), self._size)
+            blocks.append(np.column_stack([nodes[row], column])[nodes[row] < column])
+        return np.concatenate(blocks)
+
+    def to_networkx(self, seeds: Iterable[Seed] = ()) -> nx.Graph:
+        """The graph with URLs as nodes, and on each edge the signals that made it."""
+        if (count := self.edge_count()) > MAX_EXPORTED_EDGES:
+            raise SeedcrawlError(
+                f"The URL graph has {count:,} edges, and at most {MAX_EXPORTED_EDGES:,} can be "
+                "exported. Use fewer signals or candidates, or a higher threshold."
+            )
+        chosen = {url_key(seed.shared_as or seed.url) for seed in seeds}
+        urls = [candidate.url for candidate in self._candidates]
+        graph = nx.Graph()
+        for node, candidate in enumerate(self._candidates):
+            graph.add_node(
+                candidate.url,
+                url=candidate.url,
+                site=candidate.site or "",
+                seed=url_key(candidate.url) in chosen,
+                posts=candidate.post_count,
+                relevance=round(candidate.relevance, 3),
+                subtopics=_NOT_XML.sub("", ",".join(self._candidates.subtopics_of(node))),
+                text=_NOT_XML.sub("", candidate.texts[0] if candidate.texts else ""),
+            )
+        for nodes in self._blocks():
+            joined = {name: signal.joined(nodes) for name, signal in self._signals.items()}
+            rows = np.unpackbits(self._bits[nodes], axis=1, count=self._size)
+            for row, column in np.argwhere(np.triu(rows, nodes[0] + 1)).tolist():
+                signals = ",".join(name for name, mask in joined.items() if mask[row, column])
+                graph.add_edge(urls[nodes[row]], urls[column], signals=signals)
+        return graph
+
+    @cached_property
+    def _bits(self) -> NDArray[np.uint8]:
+        return np.vstack([np.packbits(self._rows(nodes), axis=1) for nodes in self._blocks()])
+
+    def _blocks(self) -> Iterator[Nodes]:
+        step = max(1, _PAIRS_PER_BLOCK // self._size)
+        for start in range(0, self._size, step):
+            yield np.arange(start, min(start + step, self._size))
+
+    def _rows(self, nodes: Nodes) -> Mask:
+        rows = np.zeros((len(nodes), self._size), bool)
+        for signal in self._signals.values():
+            rows |= signal.joined(nodes)
+        rows[np.arange(len(nodes)), nodes] = False
+        return rows
+
+
+def write_graphml(
+    path: str | Path, candidates: Candidates, options: SeedOptions, seeds: Iterable[Seed] = ()
+) -> None:
+    """Save the URL graph for Gephi, Cytoscape or networkx, with the seeds marked."""
+    graph = UrlGraph(candidates, options).to_networkx(seeds)
+    try:
+        nx.write_graphml(graph, path)
+    except OSError as error:
+        raise SeedcrawlError(
+            f"Can't write the graph to {path}: {error.strerror}. Name a file in a folder that "
+            "you can write to."
+        ) from error

@@ -1,0 +1,62 @@
+"""What a link's spelling tells before it is fetched."""
+
+import re
+
+from seedcrawl.urls import host_of, site_of
+
+_SHORTENERS = """
+    adf.ly amzn.to apple.co aka.ms bddy.me bit.do bit.ly bitly.com bl.ink buff.ly cli.gs clck.ru
+    cutt.ly db.tt dlvr.it eepurl.com fb.me flip.it g.co git.io goo.gl hubs.la hubs.ly ht.ly
+    ift.tt is.gd j.mp lnkd.in mzl.la ow.ly owl.li po.st qr.ae rb.gy rebrand.ly s.id shar.es
+    short.io shorturl.at snip.ly spr.ly su.pr t.cn t.co t.ly tiny.cc tinyurl.com tr.im trib.al
+    v.gd wp.me zpr.io
+"""
+SHORTENER_HOSTS = frozenset(_SHORTENERS.split())
+
+# These shorten one site's links only, so their site is known without a fetch.
+_SITE_ALIASES = {"youtu.be": "youtube.com", "redd.it": "reddit.com", "flic.kr": "flickr.com"}
+
+_NOT_A_PAGE = re.compile(
+    r"\.(jpe?g|png|gifv?|webp|avif|heic|bmp|tiff?|svg|ico"
+    r"|mp[34]|m4[av]|mov|avi|mkv|webm|wmv|flv|mpe?g|og[gv]|wav|flac"
+    r"|zip|rar|7z|tar|t?gz|bz2|xz|zst|iso|dmg|exe|msi|apk|deb|rpm|jar|torrent"
+    r"|pdf|ps|epub|docx?|pptx?|xlsx?|swf)(:\w+)?$",
+    re.IGNORECASE,
+)
+# A wiki's or a repository's page about a file is named after the file.
+_PAGE_ABOUT_A_FILE = re.compile(r"/wiki/\w+:|/blob/")
+_LOGIN = r"(log[-_]?(in|on)|sign[-_]?(in|on|up)|wp-login|servicelogin|authwall)"
+_LOGIN_PATH = re.compile(
+    rf"^(/([a-z]{{1,3}}\d?|[a-z]{{2}}-[a-z]{{2}}|v\d|accounts?|users?|auth|oauth2?|flow"
+    rf"|members?|sessions?|admin))*/{_LOGIN}(\.\w+)?(/(identifier)?)?$",
+    re.IGNORECASE,
+)
+_LOGIN_SEGMENT = re.compile(rf"/{_LOGIN}(\.\w+)?(/|$)", re.IGNORECASE)
+_RETURN_PARAMETER = re.compile(r"(^|&)\w*(next|return|redirect|continue)\w*=", re.IGNORECASE)
+
+
+def is_short_link(url: str) -> bool:
+    """Whether the URL belongs to a known shortener, and so hides its real site."""
+    return host_of(url).removeprefix("www.") in SHORTENER_HOSTS
+
+
+def known_site(url: str) -> str | None:
+    """The site that the link leads to, or None for a short link."""
+    if is_short_link(url):
+        return None
+    site = site_of(host_of(url))
+    return _SITE_ALIASES.get(site, site)
+
+
+def can_be_seed(url: str) -> bool:
+    """False for login pages and for files that the crawler can't keep."""
+    if is_short_link(url):
+        return True
+    address, _, query = url.partition("?")
+    path = address[address.index("/", len("https://")) :]
+    if _NOT_A_PAGE.search(path) and not _PAGE_ABOUT_A_FILE.search(path):
+        return False
+    # Deeper in a site, "login" may be an article's name, unless it says where to go next.
+    return not (
+        _LOGIN_PATH.match(path) or (_LOGIN_SEGMENT.search(path) and _RETURN_PARAMETER.search(query))
+    )

@@ -1,0 +1,106 @@
+"""Searching a stream of posts for those on a topic."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.seeds.text import clean_text
+from seedcrawl.sources.post import Post
+from seedcrawl.topics.classifier import Classifier
+from seedcrawl.topics.keywords import KeywordMatcher
+
+ON_TOPIC = 0.5
+# A post is a few words, so meaning alone must be surer than the line that serves for pages.
+_MEANING_CUTOFF = 0.6
+# Any topic resembles a few posts by chance. Without one literal match, this share must match.
+_BEYOND_CHANCE = 0.05
+_BATCH_SIZE = 1024
+_MAX_TEXT_LENGTH = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A post on the topic. ``scores`` is its relevance, then its score for each sub-topic."""
+
+    post: Post
+    text: str
+    scores: NDArray[np.float32]
+
+
+class PostSearch:
+    """Finds posts by the topic's keywords and, if ``widen`` is set, by its sub-topics too."""
+
+    def __init__(self, classifier: Classifier | None, *, widen: bool) -> None:
+        self.posts_read = 0
+        self.posts_matched = 0
+        self._classifier = classifier
+        self._linked_posts = 0
+        self._literal_matches = 0
+        subtopics = classifier.topic.subtopics if classifier else {}
+        self.subtopics = tuple(subtopics)
+        self._widen = widen and bool(subtopics)
+        self._terms = list(classifier.topic.keywords) if classifier else []
+        if self._widen:
+            self._terms += [phrase for phrases in subtopics.values() for phrase in phrases]
+        self._any_term = KeywordMatcher(self._terms)
+        self._phrases = [KeywordMatcher(phrases) for phrases in subtopics.values()]
+
+    def matches(self, posts: Iterable[Post]) -> Iterator[Match]:
+        """Yield the matches, and raise SeedcrawlError at the end if the topic had none.
+
+        A post without links is never scored, and matches only literally.
+        """
+        unscored = np.ones(1 + len(self.subtopics), np.float32)
+        batch: list[tuple[Post, str, bool]] = []
+        for post in posts:
+            self.posts_read += 1
+            text = clean_text(post.text[:_MAX_TEXT_LENGTH])
+            literal = self._classifier is None or self._any_term.matches(text)
+            self._literal_matches += literal
+            self._linked_posts += bool(post.urls)
+            if self._classifier and post.urls and (literal or self._widen):
+                batch.append((post, text, literal))
+                if len(batch) == _BATCH_SIZE:
+                    yield from self._scored(batch)
+                    batch = []
+            elif literal:
+                self.posts_matched += 1
+                yield Match(post, text, unscored)
+        yield from self._scored(batch)
+        self._require_a_match()
+
+    def _scored(self, batch: list[tuple[Post, str, bool]]) -> Iterator[Match]:
+        if not batch or self._classifier is None:
+            return
+        # Reposts repeat their original's text.
+        row_of = {text: row for row, text in enumerate(dict.fromkeys(t for _, t, _ in batch))}
+        scored = self._classifier.score_texts(list(row_of))
+        table = np.column_stack([scored.relevance, scored.by_subtopic]).astype(np.float32)
+        by_meaning = scored.by_subtopic.max(axis=1, initial=0) >= _MEANING_CUTOFF
+        for post, text, literal in batch:
+            row = row_of[text]
+            if not (literal or by_meaning[row]):
+                continue
+            scores = table[row].copy()
+            if literal:
+                named = [True, *(phrases.matches(text) for phrases in self._phrases)]
+                np.maximum(scores, ON_TOPIC, out=scores, where=named)
+            self.posts_matched += 1
+            yield Match(post, text, scores)
+
+    def _require_a_match(self) -> None:
+        if not self.posts_read:
+            raise SeedcrawlError("There are no posts to choose seeds from. Give a file with posts.")
+        if self._classifier is None or self._literal_matches:
+            return
+        if self.posts_matched > _BEYOND_CHANCE * self._linked_posts:
+            return
+        terms = ", ".join(self._terms[:5]) + (", ..." if len(self._terms) > 5 else "")
+        raise SeedcrawlError(
+            f"The topic {self._classifier.topic.name!r} matches no post: {self.posts_read:,} "
+            f"searched for {terms}. Add keywords that these posts use, or leave out the topic "
+            "to use every post."
+        )
