@@ -1,0 +1,1 @@
+"""Readers for each layout of file, and converters for each platform's records."""

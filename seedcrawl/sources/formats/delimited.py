@@ -1,0 +1,116 @@
+"""CSV and TSV, with any usual separator, quoted or not."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from seedcrawl.sources.documents import Document
+from seedcrawl.sources.formats.columns import HEADER_SEARCH_ROWS, Columns, best_header
+from seedcrawl.sources.report import Skip
+
+_SEPARATORS = ",\t;|"
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)', re.IGNORECASE)
+
+
+class Dialect(NamedTuple):
+    separator: str
+    header_line: int
+    columns: Columns
+
+
+def find_dialect(head: str) -> Dialect | None:
+    """The separator and the line that give the best header, if any does."""
+    lines = head.split("\n", HEADER_SEARCH_ROWS)[:HEADER_SEARCH_ROWS]
+    declared = _SEPARATOR_LINE.match(head)
+    dialects = []
+    for separator in declared[1] if declared else _SEPARATORS:
+        rows = ([] if _is_comment(line, separator) else _split(line, separator) for line in lines)
+        if found := best_header(rows):
+            dialects.append(Dialect(separator, found[0] + 1, found[1]))
+    return max(dialects, key=lambda dialect: dialect.columns.known, default=None)
+
+
+def read_delimited(document: Document, dialect: Dialect) -> Iterator[tuple[int, list[str] | Skip]]:
+    """The rows under the header, each with the number of its first line."""
+    separator, width = dialect.separator, len(dialect.columns.header)
+    lines = _Lines(islice(document.lines(), dialect.header_line, None))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number = dialect.header_line + 1
+    while True:
+        lines.taken.clear()
+        row: list[str] | Skip
+        try:
+            row = next(reader)
+            is_sound = len(lines.taken) == 1 or _is_one_row(row, lines.taken, separator, width)
+        except StopIteration:
+            return
+        except csv.Error:
+            is_sound = False
+        if not is_sound:
+            lines.keep_only_first()
+            row = _with_stray_quotes(lines.taken[0], separator, width)
+        if isinstance(row, list) and len(row) != width:
+            row = _fitted(row, lines.taken[-1], separator, width)
+        yield number, row
+        number += len(lines.taken)
+
+
+class _Lines:
+    """Feeds the CSV reader, and takes back the lines that a stray quote made it swallow."""
+
+    def __init__(self, source: Iterator[str]) -> None:
+        self.taken: list[str] = []
+        self._source = source
+        self._returned: deque[str] = deque()
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        line = self._returned.popleft() if self._returned else next(self._source)
+        self.taken.append(line)
+        return line
+
+    def keep_only_first(self) -> None:
+        self._returned.extendleft(reversed(self.taken[1:]))
+        del self.taken[1:]
+
+
+def _is_one_row(row: list[str], lines: list[str], separator: str, width: int) -> bool:
+    """Whether lines joined by quotes are one row, and not rows with two stray quotes."""
+    each_is_whole = separator == "\t" and all(line.count("\t") == width - 1 for line in lines)
+    return not each_is_whole and not any(row[width:])
+
+
+def _with_stray_quotes(line: str, separator: str, width: int) -> list[str] | Skip:
+    is_open = line.count('"') % 2 == 1
+    if separator != "\t" and is_open and not line.endswith("\n"):
+        return Skip.CUT
+    cells = line.rstrip("\n").split(separator)
+    if len(cells) == width:
+        return cells
+    cells = _split(line, separator)
+    return cells if len(cells) == width and not is_open else Skip.BROKEN
+
+
+def _fitted(row: list[str], line: str, separator: str, width: int) -> list[str] | Skip:
+    if len(row) < width:
+        is_cut = not line.endswith("\n") and any(row)
+        return Skip.CUT if is_cut else row + [""] * (width - len(row))
+    if not any(row[width:]):
+        return row[:width]
+    return [line.strip()] if width == 1 else Skip.BROKEN
+
+
+def _is_comment(line: str, separator: str) -> bool:
+    return line.startswith("#") and separator not in line
+
+
+def _split(line: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except (csv.Error, ValueError):
+        return []

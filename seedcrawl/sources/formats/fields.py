@@ -1,0 +1,55 @@
+"""Taking values from records whose fields may be missing or of the wrong type."""
+
+import html
+import re
+from typing import Any
+
+from seedcrawl.sources.post import Post
+from seedcrawl.sources.report import Skip
+from seedcrawl.sources.reposts import BareRepost
+
+Json = dict[str, Any]
+Item = Post | BareRepost | Skip
+# What every reader yields: a line number, and what was found there.
+Record = tuple[int, Item]
+
+# html.unescape alone would also turn the "&copy=1" of a URL into a symbol.
+_ENTITY = re.compile(r"&#?\w{1,10};")
+
+
+def as_object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    """A list as it is, and any other value as a list of one."""
+    if isinstance(value, list):
+        return value
+    return [] if value is None else [value]
+
+
+def as_objects(value: Any) -> list[Json]:
+    return [item for item in as_list(value) if isinstance(item, dict)] if value else []
+
+
+def as_text(value: Any) -> str:
+    if not isinstance(value, str):
+        return ""
+    # JSON can hold half of a cut emoji, which could never be written out again.
+    return value if value.isascii() else value.encode(errors="replace").decode()
+
+
+def as_name(value: Any) -> str | None:
+    """An id, handle or place, which may be written as a number."""
+    return str(value) if type(value) is int else as_text(value).strip() or None
+
+
+def as_cell(value: Any) -> str:
+    """A JSON value as a table would hold it."""
+    if isinstance(value, list):
+        return " ".join(map(as_text, value))
+    return str(value) if isinstance(value, int | float) else as_text(value).strip()
+
+
+def unescape(text: str) -> str:
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
