@@ -1,9 +1,10 @@
 """Finding a topic's phrases in text, as whole words."""
 
-import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han, and Hangul, whose particles join the word.
 _UNSPACED = re.compile(
@@ -33,13 +34,15 @@ class KeywordMatcher:
                 return True
         return False
 
-    def counts(self, text: str) -> list[int]:
-        """How often each phrase occurs, in the order of `phrases`."""
-        text = _fold(_spell_out_hashtags(text))
-        return [
-            len(pattern.findall(text)) if needle in text else 0
-            for needle, pattern in self._searches
-        ]
+    def find_all(self, texts: Sequence[str]) -> Iterator[tuple[int, int]]:
+        """The index of the text and of the phrase, for every occurrence."""
+        folded = [_fold(_spell_out_hashtags(text)) for text in texts]
+        starts = list(accumulate(len(text) + 1 for text in folded))
+        joined = "\0".join(folded)  # One search for each phrase, however many texts there are.
+        for phrase, (needle, pattern) in enumerate(self._searches):
+            if needle in joined:
+                for match in pattern.finditer(joined):
+                    yield bisect_right(starts, match.start()), phrase
 
 
 def _spell_out_hashtags(text: str) -> str:
@@ -63,7 +66,9 @@ def _compile(phrase: str) -> tuple[str, re.Pattern[str]]:
     if not words:
         return "\0", re.compile("(?!)")
     forms = _singular_and_plural(words[-1])
-    stem = os.path.commonprefix(forms)
+    stem = min(forms, key=len)
+    if not all(form.startswith(stem) for form in forms):  # "city" and "cities"
+        stem = stem[:-1]
     literals = [*words[:-1], stem]
     first, *rest = map(re.escape, literals)
     # The pattern opens with a literal, and looks back for the boundary, so `re` can skip ahead.

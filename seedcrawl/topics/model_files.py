@@ -1,6 +1,7 @@
 """Finding a model's two files, in a folder or on the Hugging Face Hub."""
 
 import re
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,5 +69,6 @@ def _fetch(name: str, alternatives: tuple[str, ...]) -> Path:
             hub.get_hf_file_metadata(hub.hf_hub_url(name, filename), timeout=_HUB_TIMEOUT_SECONDS)
         except EntryNotFoundError:
             continue
+        print(f"Downloading {name}: {filename}", file=sys.stderr, flush=True)
         return Path(hub.hf_hub_download(name, filename))
     raise FileNotFoundError(f"the Hub has no {alternatives[0]} for it")

@@ -2,11 +2,10 @@
 
 import hashlib
 import logging
-import zipfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import platformdirs
@@ -15,19 +14,22 @@ from numpy.typing import NDArray
 
 logger = logging.getLogger(__name__)
 
-_FORMAT = 1
+_FORMAT = 1  # Raise it whenever token_table.py would build a different table.
 
 
 class TokenTable(NamedTuple):
     """All that is needed of a model once it has been run over its vocabulary."""
 
     tokenizer_json: str
-    rows: NDArray[np.float16]
+    directions: NDArray[np.float16]  # A unit row for each token id.
+    weights: NDArray[np.float32]  # From 0, for punctuation and "the", to 1 for a rare word.
+    whole_words: NDArray[np.bool_]
+    multilingual: bool
 
 
 def cached_table(key: str, build: Callable[[], TokenTable]) -> TokenTable:
     """The table stored under `key`. If it is missing or damaged, one process builds it."""
-    digest = hashlib.sha256(f"{_FORMAT} {key}".encode(errors="replace")).hexdigest()[:16]
+    digest = hashlib.sha256(f"{_FORMAT}:{key}".encode(errors="replace")).hexdigest()[:16]
     path = platformdirs.user_cache_path("seedcrawl") / f"tokens-{digest}.npz"
     if table := _read(path):
         return table
@@ -52,8 +54,14 @@ def _read(path: Path) -> TokenTable | None:
     try:
         # An .npz file is a zip archive, so reading it verifies its checksums.
         with path.open("rb") as file, np.load(file) as archive:
-            return TokenTable(archive["tokenizer"].tobytes().decode(), archive["rows"])
-    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+            return TokenTable(
+                archive["tokenizer_json"].tobytes().decode(),
+                archive["directions"],
+                archive["weights"],
+                archive["whole_words"],
+                bool(archive["multilingual"]),
+            )
+    except Exception:  # Damage surfaces as any of zipfile's, NumPy's or the parser's errors.
         return None
 
 
@@ -62,7 +70,8 @@ def _write(path: Path, table: TokenTable) -> None:
     try:
         with partial.open("wb") as file:
             tokenizer = np.frombuffer(table.tokenizer_json.encode(), np.uint8)
-            np.savez(file, tokenizer=tokenizer, rows=table.rows)
+            fields: dict[str, Any] = table._asdict() | {"tokenizer_json": tokenizer}
+            np.savez(file, **fields)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -12,25 +12,65 @@ from tokenizers import CompiledTokenizer, Tokenizer
 
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.topics.model_files import FOLDER_HINT, ModelFiles
+from seedcrawl.topics.table_cache import TokenTable
 
 _BATCH = 256
+_HALF_WEIGHT_RANK = 500
+_FIRST_IDEOGRAPH = "\u3400"
+_WORD_PIECE = "##"
+_WORD_PIECE_WEIGHT = 0.5
+_WHITENING = 0.3  # 0 keeps the model's axes as they are; 0.5 gives all the same spread.
 
 
-def build_token_table(files: ModelFiles) -> NDArray[np.float16]:
-    """One row for each token id: the model's embedding of a sentence of that token alone."""
+def build_token_table(files: ModelFiles) -> TokenTable:
+    """Embed each token as a sentence of its own, and weigh it by how much it says."""
     try:
-        tokenizer = Tokenizer.from_file(files.tokenizer).compile()
+        tokenizer_json = files.tokenizer.read_text(encoding="utf-8")
+        tokenizer = Tokenizer.from_str(tokenizer_json).compile()
     except Exception as error:  # Neither library's errors share a narrower base.
         raise SeedcrawlError(
             f"{files.tokenizer} is not a tokenizer: {error}. {FOLDER_HINT}"
         ) from error
     try:
-        return _embed_vocabulary(tokenizer, _open_session(files))
+        rows = _embed_vocabulary(tokenizer, _open_session(files))
     except Exception as error:
         raise SeedcrawlError(
             f"{files.network} is not a sentence model that fits its tokenizer: {error}. "
             f"{FOLDER_HINT}"
         ) from error
+    tokens = [tokenizer.id_to_token(token) or "" for token in range(len(rows))]
+    multilingual = sum(not token.lstrip("▁Ġ").isascii() for token in tokens) > len(tokens) / 5
+    has_meaning = np.array([_has_meaning(token, multilingual) for token in tokens])
+    has_meaning[list(tokenizer.added_tokens)] = False
+    is_piece = np.array([token.startswith(_WORD_PIECE) for token in tokens])
+    # Vocabularies list words roughly from common to rare, so rank can stand in for frequency.
+    rank = np.cumsum(has_meaning)
+    weights = has_meaning * rank / (rank + _HALF_WEIGHT_RANK)
+    weights[is_piece] *= _WORD_PIECE_WEIGHT
+    return TokenTable(
+        tokenizer_json,
+        _spread_out(rows, has_meaning),
+        weights.astype(np.float32),
+        whole_words=has_meaning & ~is_piece,
+        multilingual=multilingual,
+    )
+
+
+def _has_meaning(token: str, multilingual: bool) -> bool:
+    """False for numbers, punctuation, single letters and placeholders such as [unused7]."""
+    if multilingual and token[-1:].isalpha() and token[-1:] >= _FIRST_IDEOGRAPH:
+        return True
+    return sum(map(str.isalpha, token)) > 1 and not token.startswith("[")
+
+
+def _spread_out(rows: NDArray[np.float32], words: NDArray[np.bool_]) -> NDArray[np.float16]:
+    """Remove what all words share, and shrink the few axes that would dominate every cosine."""
+    centred = rows - rows[words].mean(axis=0)
+    variances, axes = np.linalg.eigh(centred[words].T @ centred[words])
+    spread = centred @ (axes * (variances / variances.mean() + 0.05) ** -_WHITENING)
+    spread /= np.maximum(np.linalg.norm(spread, axis=1, keepdims=True), 1e-12)
+    directions: NDArray[np.float16] = spread.astype(np.float16)
+    return directions
 
 
 def _open_session(files: ModelFiles) -> onnxruntime.InferenceSession:
@@ -42,7 +82,7 @@ def _open_session(files: ModelFiles) -> onnxruntime.InferenceSession:
 
 def _embed_vocabulary(
     tokenizer: CompiledTokenizer, session: onnxruntime.InferenceSession
-) -> NDArray[np.float16]:
+) -> NDArray[np.float32]:
     frame = tokenizer.encode("", padding=None, truncation=None).ids  # Such as [CLS] [SEP].
     size = tokenizer.get_vocab_size()
     sentences = np.array([[*frame[:1], token, *frame[1:]] for token in range(size)], np.int64)
@@ -57,7 +97,7 @@ def _embed_vocabulary(
         }
         output = session.run(None, {name: inputs[name] for name in wanted})[0]
         rows.append(output.mean(axis=1) if output.ndim == 3 else output)
-    return np.concatenate(rows).astype(np.float16)
+    return np.concatenate(rows).astype(np.float32)
 
 
 def _with_progress(steps: range) -> Iterable[int]:

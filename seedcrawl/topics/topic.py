@@ -44,7 +44,8 @@ class Topic:
     @property
     def slug(self) -> str:
         """The name as one safe path component."""
-        name = unicodedata.normalize("NFKC", self.name).lower().replace("#", "-sharp-")
+        name = unicodedata.normalize("NFKC", self.name).lower()
+        name = re.sub(r"(?<=\w)#", " sharp ", name)  # Keeps C# apart from C.
         kept = "".join(c if unicodedata.category(c)[0] in "LMN" or c == "+" else " " for c in name)
         slug = "-".join(kept.split())
         if 0 < len(slug) <= _SLUG_LENGTH:
@@ -147,7 +148,7 @@ def _unknown_key(key: str) -> str:
 def _subtopics(table: object) -> dict[str, tuple[str, ...]]:
     if not isinstance(table, Mapping):
         raise SeedcrawlError(
-            'subtopics must be a table: a line [subtopics], then lines like panels = ["solar cell"].'
+            'subtopics must be a table: a line [subtopics], then lines like cells = ["silicon"].'
         )
     for name in table:
         if name in ("name", "keywords"):

@@ -1,15 +1,17 @@
 """Text as a vector: the weighted sum of its tokens' vectors."""
 
 import logging
+import re
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import tokenizers
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from seedcrawl.topics.judgement import Floats
 from seedcrawl.topics.model_files import (
     ModelFiles,
     ModelUnavailableError,
@@ -24,7 +26,12 @@ logger = logging.getLogger(__name__)
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 NO_MODEL = "keywords"
 
-Floats = NDArray[np.float32]
+TokenIds = list[int]
+
+_REPEAT_EXPONENT = 0.7  # The tenth use of a word says less than the first.
+_NEIGHBOURS = 30
+_LAST_LATIN_LETTER = "\u024f"
+_URL = re.compile(r"https?://\S+")
 
 
 class WordVectors:
@@ -32,26 +39,64 @@ class WordVectors:
 
     def __init__(self, name: str, table: TokenTable) -> None:
         self.name = name
+        self.weights = table.weights
+        self._directions = table.directions.astype(np.float32)
+        self._whole_words = table.whole_words
+        self._multilingual = table.multilingual
         tokenizers.set_max_threads(1)  # On short texts, a pool spends more CPU than it saves.
         self._tokenizer = tokenizers.Tokenizer.from_str(table.tokenizer_json).compile()
-        rows = table.rows.astype(np.float32)
-        rows -= rows.mean(axis=0)
-        rank = np.maximum(np.arange(len(rows)) - 1990, 0)
-        rows = unit_rows(rows) * (rank / (rank + 1000)).astype(np.float32)[:, None]
-        self._rows = rows
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        """One unit row for each text; a zero row for a text with no tokens."""
+        """One unit row for each text; a zero row for a text with no meaningful tokens."""
+        return self.embed_tokens(self.tokenize(texts))[0]
+
+    def tokenize(self, texts: Sequence[str]) -> list[TokenIds]:
+        """The token ids of each text, without its URLs."""
         encodings = self._tokenizer.encode_batch(
-            list(texts), add_special_tokens=False, padding=None, truncation=None
+            [_clean(text) for text in texts],
+            add_special_tokens=False,
+            padding=None,
+            truncation=None,
         )
-        ids = [encoding.ids for encoding in encodings]
-        ends = np.cumsum([0, *map(len, ids)])
-        columns = np.fromiter(chain.from_iterable(ids), np.int64, ends[-1])
-        bags = csr_array(
-            (np.ones(len(columns), np.float32), columns, ends), (len(texts), len(self._rows))
-        )
-        return unit_rows(bags @ self._rows)
+        return [encoding.ids for encoding in encodings]
+
+    def embed_tokens(self, texts: Sequence[TokenIds]) -> tuple[Floats, Floats]:
+        """The rows of `embed`, and each text's length as the total weight of its tokens."""
+        vocabulary = len(self.weights)
+        rows = np.repeat(np.arange(len(texts)), np.fromiter(map(len, texts), np.int64))
+        tokens = np.fromiter(chain.from_iterable(texts), np.int64, len(rows))
+        cells, counts = np.unique(rows * vocabulary + tokens, return_counts=True)
+        rows, tokens = np.divmod(cells, vocabulary)
+        weights = self.weights[tokens] * counts.astype(np.float32) ** _REPEAT_EXPONENT
+        starts = np.searchsorted(rows, np.arange(len(texts) + 1))
+        bags = csr_array((weights, tokens, starts), shape=(len(texts), vocabulary))
+        lengths = np.bincount(rows, weights, len(texts)).astype(np.float32)
+        return unit_rows(bags @ self._directions), lengths
+
+    def can_read(self, phrase: str) -> bool:
+        """False for "c++", and for another script than the model's, which it only spells out."""
+        foreign = any(c.isalpha() and c > _LAST_LATIN_LETTER for c in normalize("NFKD", phrase))
+        if foreign and not self._multilingual:
+            return False
+        return bool(self.weights[self.tokenize([phrase])[0]].any())
+
+    def token_similarities(self, embedded: Floats) -> Floats:
+        """The cosine of each row to every token."""
+        return embedded @ self._directions.T
+
+    def widen(self, embedded: Floats, similarities: Floats) -> Floats:
+        """Move each row halfway to its nearest words, so "birds" also stands for "sparrow"."""
+        count = min(_NEIGHBOURS, len(self.weights) - 1)
+        nearest = np.argpartition(-similarities * self._whole_words, count, axis=1)[:, :count]
+        neighbours = np.einsum("pn,pnd->pd", self.weights[nearest], self._directions[nearest])
+        return unit_rows(embedded + unit_rows(neighbours))
+
+
+def _clean(text: str) -> str:
+    if "://" in text:
+        text = _URL.sub(" ", text)
+    # JSON can hold half of a surrogate pair, which the tokenizer refuses.
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def unit_rows(rows: Floats) -> Floats:
@@ -90,5 +135,4 @@ def _fingerprint(files: ModelFiles) -> str:
 def _build(files: ModelFiles) -> TokenTable:
     from seedcrawl.topics.token_table import build_token_table  # Imports onnxruntime.
 
-    rows = build_token_table(files)
-    return TokenTable(files.tokenizer.read_text(encoding="utf-8"), rows)
+    return build_token_table(files)

@@ -1,0 +1,280 @@
+"""How well, and how cheaply, both classifiers judge real pages and titles.
+
+    python benchmarks/classification.py DATA TOPICS
+
+DATA holds wikispeedia.jsonl.xz, articles/ground-truth.json and labels/reddit-*.tsv. TOPICS holds
+topic files and answers.json, which gives the subjects that count for each. docs/topics.md names
+the sources.
+"""
+
+import argparse
+import csv
+import json
+import lzma
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+from seedcrawl.topics.classifier import RELEVANCE_THRESHOLD, Classifier, load_classifier
+from seedcrawl.topics.topic import Topic, load_topic
+from seedcrawl.topics.vectors import DEFAULT_MODEL, WordVectors, load_vectors
+
+# Model-written topics: (keywords, subjects, {sub-topic: (phrases, subjects)}). A subject is any
+# part of the corpus's subject path, and the sub-topics' subjects are on topic too.
+Written = dict[str, tuple[str, str, dict[str, tuple[str, str]]]]
+TUNING: Written = {
+    "chemistry": ("chemistry, chemical, molecule", "Chemistry Chemists", {
+        "elements": ("chemical element, periodic table, isotope, metal", "Chemical_elements"),
+        "compounds": ("chemical compound, acid, salt, organic solvent", "Chemical_compounds"),
+    }),
+    "sport": ("sport, athlete, competition", ".Sports", {
+        "events": ("Olympic Games, world cup, championship, tournament", "Sports_events"),
+        "teams": ("football club, team, league, stadium", "Sports_teams"),
+        "players": ("player, career, champion, cricketer", "People.Sports"),
+    }),
+    "religion": ("religion, faith, worship", "Religious", {
+        "gods": ("god, goddess, deity, mythology", "Divinities Myths"),
+        "texts": ("scripture, Bible, sacred text, gospel", "Religious_texts"),
+        "leaders": ("pope, prophet, saint, bishop", "People.Religious"),
+        "traditions": ("Christianity, Islam, Buddhism, religious movement", "Religious_movements"),
+    }),
+    "computing": ("computing, computer, information technology", "IT. Computing_People", {
+        "programming": ("programming language, compiler, source code", "Computer_Programming"),
+        "hardware": ("computer hardware, processor, memory chip", "Computing_hardware"),
+        "software": ("software, operating system, application", "Software"),
+        "internet": ("internet, website, search engine", "Websites"),
+    }),
+    "transport": ("transport, vehicle, passenger", "", {
+        "rail": ("railway, locomotive, train station", "Railway_transport"),
+        "road": ("car, road, bicycle, motor engine", "Road_transport"),
+        "air and sea": ("aircraft, airline, ship, boat", "Sea_transport"),
+    }),
+    "earth": ("earth science, geology, weather", "Natural_Disasters", {
+        "geology": ("rock, plate tectonics, volcano, geologic period", "Geology"),
+        "minerals": ("mineral, crystal, gemstone", "Mineralogy"),
+        "storms": ("hurricane, tropical storm, cyclone", "Storms"),
+        "climate": ("climate, atmosphere, rain and clouds", "Climate"),
+    }),
+}  # fmt: skip
+# No constant was chosen by looking at these.
+HELD_OUT: Written = {
+    "literature": ("literature, writer, book", "Literature Writers", {
+        "novels": ("novel, fiction, plot and characters", "Novels"),
+        "poetry": ("poetry, poem, verse, opera", "Poetry"),
+        "theatre": ("theatre, stage play, tragedy, drama", "Theatre"),
+    }),
+    "entertainment": ("entertainment, film, television", "Actors Producers", {
+        "films": ("movie, film director, box office", "Films"),
+        "television": ("television series, episode, sitcom", "Television"),
+        "cartoons": ("cartoon, comic strip, animation", "Cartoons"),
+        "video games": ("video game, console, gameplay", "Video_games"),
+    }),
+    "business": ("business, economics, finance", "Business_Studies", {
+        "companies": ("company, corporation, brand", "Companies"),
+        "currency": ("currency, coin, banknote", "Currency"),
+        "economics": ("economic theory, market, inflation, trade", "Economics"),
+    }),
+    "arts": ("art, artist, architecture", "", {
+        "painting": ("painting, painter, sculpture, art movement", "Art. Artists"),
+        "buildings": ("building, architect, cathedral, palace", "Architecture"),
+    }),
+}  # fmt: skip
+PLAIN_WORDS = {
+    "mathematics": "Mathematic",
+    "birds": "Birds",
+    "dinosaurs": "Dinosaurs",
+    "music": "Music. Performers",
+    "railways": "Railway",
+    "astronomy": "Space_Astronomy The_Planets",
+    "chemistry": "Chemistry Chemists",
+    "food, drink": "Food Drink",
+    "medicine": "Health",
+    "video games": "Video_games",
+    "sports": ".Sports",
+    "languages": "Languages Linguistics",
+    "war": "Military World_War",
+    "philosophy": "Philosoph",
+}
+
+
+class Article(NamedTuple):
+    title: str
+    text: str
+    subjects: str
+
+    def has_any(self, subjects: Iterable[str]) -> bool:
+        return any(subject in self.subjects for subject in subjects)
+
+
+class Case(NamedTuple):
+    topic: Topic
+    subjects: list[str]
+    subjects_by_subtopic: dict[str, list[str]]
+
+
+def read_articles(path: Path) -> list[Article]:
+    with lzma.open(path) as lines:
+        return [
+            Article(row["title"], "\n".join(row["paragraphs"]), " ".join(row["subjects"]))
+            for row in map(json.loads, lines)
+        ]
+
+
+def read_posts(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def given_cases(folder: Path) -> list[Case]:
+    answers = json.loads((folder / "answers.json").read_text(encoding="utf-8"))
+    return [
+        Case(load_topic(str(folder / f"{name}.toml")), answer["on_topic"], answer["subtopics"])
+        for name, answer in answers.items()
+    ]
+
+
+def written_cases(written: Written) -> list[Case]:
+    cases = []
+    for name, (keywords, subjects, subtopics) in written.items():
+        phrases = {sub: tuple(text.split(", ")) for sub, (text, _) in subtopics.items()}
+        answers = {sub: text.split() for sub, (_, text) in subtopics.items()}
+        on_topic = subjects.split() + [subject for group in answers.values() for subject in group]
+        cases.append(Case(Topic(name, tuple(keywords.split(", ")), phrases), on_topic, answers))
+    return cases
+
+
+def f1(guesses: Iterable[bool], truths: Iterable[bool]) -> float:
+    pairs = [(bool(guess), truth) for guess, truth in zip(guesses, truths, strict=True)]
+    return 2 * pairs.count((True, True)) / max(sum(guess + truth for guess, truth in pairs), 1)
+
+
+def macro_f1(names: Iterable[str], pairs: Sequence[tuple[str, str]]) -> float:
+    return fmean(
+        f1((guess == name for guess, _ in pairs), (truth == name for _, truth in pairs))
+        for name in names
+    )
+
+
+def measure_pages(
+    classifier: Classifier, case: Case, articles: list[Article], news: list[str]
+) -> dict[str, float]:
+    """Judge all of a topic's articles, and every eighth other one."""
+    on_topic = [article for article in articles if article.has_any(case.subjects)]
+    others = [article for article in articles if not article.has_any(case.subjects)][::8]
+    sample = on_topic + others
+    truths = [True] * len(on_topic) + [False] * len(others)
+
+    def passes(title: str, text: str) -> bool:
+        return classifier.judge_page(title, text).relevance >= RELEVANCE_THRESHOLD
+
+    titles = classifier.score_texts([article.title for article in sample]).relevance
+    figures = {
+        "pages": f1((passes(a.title, a.text) for a in sample), truths),
+        "50 words": f1(
+            (passes(a.title, " ".join(a.text.split(None, 50)[:50])) for a in sample), truths
+        ),
+        "titles": f1(titles >= RELEVANCE_THRESHOLD, truths),
+        "news passed": fmean(passes("", text) for text in news),
+    }
+    if case.subjects_by_subtopic:
+        figures["sub-topic"] = first_subtopic_f1(classifier, case, on_topic)
+    return figures
+
+
+def first_subtopic_f1(classifier: Classifier, case: Case, articles: list[Article]) -> float:
+    """Over articles that have a sub-topic. One judged off topic counts as a miss."""
+    pairs = []
+    for article in articles:
+        truths = [name for name, s in case.subjects_by_subtopic.items() if article.has_any(s)]
+        if truths:
+            guess = next(iter(classifier.judge_page(article.title, article.text).subtopics), "")
+            pairs.append((guess, guess if guess in truths else truths[0]))
+    return macro_f1(case.subjects_by_subtopic, pairs)
+
+
+def report_posts(data: Path, topics: Path, vectors: WordVectors | None) -> None:
+    security = read_posts(data / "labels" / "reddit-security.tsv")
+    travel = read_posts(data / "labels" / "reddit-travel.tsv")
+    titles = [post["title"] for post in security + travel]
+    is_security = [True] * len(security) + [False] * len(travel)
+    is_travel = [not truth for truth in is_security]
+    for spec, truths in (
+        (str(topics / "reddit-security.toml"), is_security),
+        ("security", is_security),
+        ("computer security", is_security),
+        ("tourism", is_travel),
+        ("travel", is_travel),
+    ):
+        topic = load_topic(spec)
+        scores = load_classifier(topic, vectors).score_texts(titles)
+        passed = (scores.relevance >= RELEVANCE_THRESHOLD).tolist()
+        hits = sum(guess and truth for guess, truth in zip(passed, truths, strict=True))
+        figures = {
+            "F1": f1(passed, truths),
+            "precision": hits / max(sum(passed), 1),
+            "recall": hits / sum(truths),
+        }
+        if {post["label"] for post in security} == set(topic.subtopics):
+            names = list(topic.subtopics)
+            best = scores.by_subtopic.argmax(axis=1)
+            pairs = [(names[best[row]], post["label"]) for row, post in enumerate(security)]
+            figures["sub-topic"] = macro_f1(names, pairs)
+        show(f"posts: {Path(spec).name}", figures)
+
+
+def report_cost(classifier: Classifier, articles: list[Article]) -> None:
+    def milliseconds(work: Callable[[], object], calls: int) -> float:
+        start = time.process_time()
+        work()
+        return (time.process_time() - start) * 1000 / calls
+
+    titles = [article.title for article in articles]
+    batches = [titles[start : start + 100] for start in range(0, len(titles) - 99, 100)] * 20
+    page = milliseconds(
+        lambda: [classifier.judge_page(a.title, a.text) for a in articles], len(articles)
+    )
+    anchors = milliseconds(lambda: list(map(classifier.score_texts, batches)), len(batches))
+    show("CPU ms", {"a page": page, "100 anchors": anchors})
+
+
+def show(label: str, figures: dict[str, float]) -> None:
+    print(f"{label:30}" + "  ".join(f"{name} {value:.3f}" for name, value in figures.items()))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("topics", type=Path)
+    parser.add_argument("--model", action="append", help="default: the default model, and keywords")
+    args = parser.parse_args()
+
+    articles = read_articles(args.data / "wikispeedia.jsonl.xz")
+    truth = json.loads((args.data / "articles" / "ground-truth.json").read_text(encoding="utf-8"))
+    news = [page["articleBody"] for page in truth.values()]
+    groups = {
+        "given": given_cases(args.topics),
+        "tuning": written_cases(TUNING),
+        "held out": written_cases(HELD_OUT),
+        "plain words": [Case(load_topic(w), s.split(), {}) for w, s in PLAIN_WORDS.items()],
+    }
+    for model in args.model or (DEFAULT_MODEL, "keywords"):
+        vectors = load_vectors(model)
+        print(f"\n== {vectors.name if vectors else 'keywords'}")
+        for group, cases in groups.items():
+            rows = []
+            for case in cases:
+                rows.append(
+                    measure_pages(load_classifier(case.topic, vectors), case, articles, news)
+                )
+                show(f"  {case.topic.name}", rows[-1])
+            show(f"mean: {group}", {name: fmean(row[name] for row in rows) for name in rows[0]})
+        report_posts(args.data, args.topics, vectors)
+        report_cost(load_classifier(load_topic("tourism"), vectors), articles)
+
+
+if __name__ == "__main__":
+    main()
