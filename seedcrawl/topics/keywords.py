@@ -13,7 +13,7 @@ _UNSPACED = re.compile(
 # To `re`, combining marks such as the vowels of Indic scripts are not word characters.
 _LETTER = "(?:[^\\W_]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
 _JOINER = "[\\s_\u2010-\u2015-]"
-_CAMEL_HASHTAG = re.compile(r"#(\w+[A-Z]\w*)")
+_CAMEL_HASHTAG = re.compile(r"#(\w+[A-Z0-9]\w*)")
 _CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z])")
 _QUOTES = "\"'“”‘’«» "
 
