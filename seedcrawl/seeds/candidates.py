@@ -7,9 +7,9 @@ from seedcrawl.errors import SeedcrawlError
 from seedcrawl.seeds.candidate import Candidate
 from seedcrawl.seeds.options import SeedOptions
 from seedcrawl.seeds.pool import CandidatePool, RepostTies
-from seedcrawl.seeds.search import ON_TOPIC, PostSearch
+from seedcrawl.seeds.search import PostSearch
 from seedcrawl.sources.post import Post
-from seedcrawl.topics.classifier import Classifier
+from seedcrawl.topics.classifier import RELEVANCE_THRESHOLD, Classifier
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,7 @@ class Candidates:
     def subtopics_of(self, index: int) -> tuple[str, ...]:
         """Every sub-topic that a candidate matches, best first."""
         scores = dict(zip(self.subtopics, self[index].by_subtopic.tolist(), strict=True))
-        matched = (name for name, score in scores.items() if score >= ON_TOPIC)
+        matched = (name for name, score in scores.items() if score >= RELEVANCE_THRESHOLD)
         return tuple(sorted(matched, key=lambda name: -scores[name]))
 
 

@@ -10,13 +10,14 @@ from seedcrawl.seeds.candidates import Candidates
 from seedcrawl.seeds.coverage import Coverage, Similarity
 from seedcrawl.seeds.graph import UrlGraph
 from seedcrawl.seeds.picker import Board, Pick
-from seedcrawl.seeds.search import ON_TOPIC
 from seedcrawl.seeds.signals import Nodes
+from seedcrawl.topics.classifier import RELEVANCE_THRESHOLD
 
 # Past this many pairs, a random sample of the candidates stands for all that need representing.
 _MAX_PAIRS = 20_000_000
-_SHORT_LINK_WEIGHT = 0.5
-_SHARPNESS = 10.0
+_SHORT_LINK_WEIGHT = 0.8
+# Vague posts resemble many others, and would win on coverage alone.
+_SURENESS_POWER = 4
 
 
 @dataclass
@@ -97,8 +98,11 @@ class CoverPicker:
             among += f" for {group.name}"
         elif len(self._groups) > 1:
             among += " outside the sub-topics"
-        improved = group.coverage.improved_by(column)
-        why = f"Represents {improved:,} of {among} better than any earlier pick"
+        if group.held:
+            improved = group.coverage.improved_by(column)
+            why = f"Represents {improved:,} of {among} better than any earlier pick"
+        else:
+            why = f"Represents the {among}, which had no pick yet"
         if shares_site:
             return f"{why}; no unused site was left."
         if not is_apart:
@@ -112,9 +116,9 @@ def _make_groups(
     """Each group lists its nodes in random order, which breaks ties and draws the sample."""
     scores = np.array([candidates[node].scores for node in order], np.float64)
     relevance, by_subtopic = scores[:, 0], scores[:, 1:]
-    matches = by_subtopic >= ON_TOPIC
+    matches = by_subtopic >= RELEVANCE_THRESHOLD
     members = np.column_stack([matches, ~matches.any(axis=1)])
-    fits = np.column_stack([_fit(by_subtopic), relevance**2])
+    fits = np.column_stack([_sureness(by_subtopic) ** _SURENESS_POWER, relevance])
     sample_size = max(100, _MAX_PAIRS // int(members.sum()))
     groups = {}
     for name, member, fit in zip([*candidates.subtopics, None], members.T, fits.T, strict=True):
@@ -124,8 +128,9 @@ def _make_groups(
     return groups
 
 
-def _fit(by_subtopic: NDArray[np.float64]) -> NDArray[np.float64]:
-    """How surely each candidate belongs to each sub-topic, and not to another or to none."""
-    odds = np.exp(_SHARPNESS * (by_subtopic - ON_TOPIC))
-    fit: NDArray[np.float64] = odds / (1 + odds.sum(axis=1, keepdims=True))
-    return fit**4
+def _sureness(by_subtopic: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each candidate and sub-topic, its score times the chance that no rival is right."""
+    sureness = by_subtopic.copy()
+    for column in range(by_subtopic.shape[1]):
+        sureness[:, column] *= 1 - np.delete(by_subtopic, column, axis=1).max(axis=1, initial=0)
+    return sureness

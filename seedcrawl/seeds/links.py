@@ -2,7 +2,7 @@
 
 import re
 
-from seedcrawl.urls import host_of, site_of
+from seedcrawl.urls import host_of, names_a_file, site_of
 
 _SHORTENERS = """
     adf.ly amzn.to apple.co aka.ms bddy.me bit.do bit.ly bitly.com bl.ink buff.ly cli.gs clck.ru
@@ -16,15 +16,6 @@ SHORTENER_HOSTS = frozenset(_SHORTENERS.split())
 # These shorten one site's links only, so their site is known without a fetch.
 _SITE_ALIASES = {"youtu.be": "youtube.com", "redd.it": "reddit.com", "flic.kr": "flickr.com"}
 
-_NOT_A_PAGE = re.compile(
-    r"\.(jpe?g|png|gifv?|webp|avif|heic|bmp|tiff?|svg|ico"
-    r"|mp[34]|m4[av]|mov|avi|mkv|webm|wmv|flv|mpe?g|og[gv]|wav|flac"
-    r"|zip|rar|7z|tar|t?gz|bz2|xz|zst|iso|dmg|exe|msi|apk|deb|rpm|jar|torrent"
-    r"|pdf|ps|epub|docx?|pptx?|xlsx?|swf)(:\w+)?$",
-    re.IGNORECASE,
-)
-# A wiki's or a repository's page about a file is named after the file.
-_PAGE_ABOUT_A_FILE = re.compile(r"/wiki/\w+:|/blob/")
 _LOGIN = r"(log[-_]?(in|on)|sign[-_]?(in|on|up)|wp-login|servicelogin|authwall)"
 _LOGIN_PATH = re.compile(
     rf"^(/([a-z]{{1,3}}\d?|[a-z]{{2}}-[a-z]{{2}}|v\d|accounts?|users?|auth|oauth2?|flow"
@@ -52,10 +43,10 @@ def can_be_seed(url: str) -> bool:
     """False for login pages and for files that the crawler can't keep."""
     if is_short_link(url):
         return True
+    if names_a_file(url):
+        return False
     address, _, query = url.partition("?")
     path = address[address.index("/", len("https://")) :]
-    if _NOT_A_PAGE.search(path) and not _PAGE_ABOUT_A_FILE.search(path):
-        return False
     # Deeper in a site, "login" may be an article's name, unless it says where to go next.
     return not (
         _LOGIN_PATH.match(path) or (_LOGIN_SEGMENT.search(path) and _RETURN_PARAMETER.search(query))

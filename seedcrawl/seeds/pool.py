@@ -10,7 +10,8 @@ import numpy as np
 
 from seedcrawl.seeds.candidate import MAX_POSTS, MAX_TEXTS, Candidate
 from seedcrawl.seeds.links import can_be_seed, known_site
-from seedcrawl.seeds.search import ON_TOPIC, Match
+from seedcrawl.seeds.search import Match
+from seedcrawl.topics.classifier import RELEVANCE_THRESHOLD
 from seedcrawl.urls import url_key, web_url
 
 _POPULARITY_WEIGHT = 0.05
@@ -114,7 +115,7 @@ def _user(name: str) -> str:
 def _best_subtopic(candidate: Candidate) -> int:
     scores: list[float] = candidate.by_subtopic.tolist()
     best = max(scores, default=0.0)
-    return scores.index(best) if best >= ON_TOPIC else -1
+    return scores.index(best) if best >= RELEVANCE_THRESHOLD else -1
 
 
 def _promise(candidate: Candidate) -> float:

@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.seeds.text import clean_text
 from seedcrawl.sources.post import Post
-from seedcrawl.topics.classifier import Classifier
+from seedcrawl.topics.classifier import RELEVANCE_THRESHOLD, Classifier
 from seedcrawl.topics.keywords import KeywordMatcher
 
-ON_TOPIC = 0.5
-# A post is a few words, so meaning alone must be surer than the line that serves for pages.
-_MEANING_CUTOFF = 0.6
-# Any topic resembles a few posts by chance. Without one literal match, this share must match.
-_BEYOND_CHANCE = 0.05
+# Any topic resembles some posts by chance. Until this share of the posts is surely on the
+# topic, those would outnumber the true matches, so meaning alone must score higher.
+_COMMON_SHARE = 0.05
+_SURE_SCORE = 0.7
 _BATCH_SIZE = 1024
 _MAX_TEXT_LENGTH = 2000
 
@@ -37,7 +36,8 @@ class PostSearch:
         self.posts_read = 0
         self.posts_matched = 0
         self._classifier = classifier
-        self._linked_posts = 0
+        self._posts_scored = 0
+        self._sure_matches = 0
         self._literal_matches = 0
         subtopics = classifier.topic.subtopics if classifier else {}
         self.subtopics = tuple(subtopics)
@@ -60,7 +60,6 @@ class PostSearch:
             text = clean_text(post.text[:_MAX_TEXT_LENGTH])
             literal = self._classifier is None or self._any_term.matches(text)
             self._literal_matches += literal
-            self._linked_posts += bool(post.urls)
             if self._classifier and post.urls and (literal or self._widen):
                 batch.append((post, text, literal))
                 if len(batch) == _BATCH_SIZE:
@@ -79,24 +78,30 @@ class PostSearch:
         row_of = {text: row for row, text in enumerate(dict.fromkeys(t for _, t, _ in batch))}
         scored = self._classifier.score_texts(list(row_of))
         table = np.column_stack([scored.relevance, scored.by_subtopic]).astype(np.float32)
-        by_meaning = scored.by_subtopic.max(axis=1, initial=0) >= _MEANING_CUTOFF
+        best = scored.by_subtopic.max(axis=1, initial=0).tolist()
+        self._posts_scored += len(batch)
+        self._sure_matches += sum(
+            literal or best[row_of[text]] >= _SURE_SCORE for _, text, literal in batch
+        )
+        cutoff = RELEVANCE_THRESHOLD if self._is_common() else _SURE_SCORE
         for post, text, literal in batch:
             row = row_of[text]
-            if not (literal or by_meaning[row]):
+            if not literal and best[row] < cutoff:
                 continue
             scores = table[row].copy()
             if literal:
                 named = [True, *(phrases.matches(text) for phrases in self._phrases)]
-                np.maximum(scores, ON_TOPIC, out=scores, where=named)
+                np.maximum(scores, RELEVANCE_THRESHOLD, out=scores, where=named)
             self.posts_matched += 1
             yield Match(post, text, scores)
+
+    def _is_common(self) -> bool:
+        return self._sure_matches > _COMMON_SHARE * self._posts_scored
 
     def _require_a_match(self) -> None:
         if not self.posts_read:
             raise SeedcrawlError("There are no posts to choose seeds from. Give a file with posts.")
-        if self._classifier is None or self._literal_matches:
-            return
-        if self.posts_matched > _BEYOND_CHANCE * self._linked_posts:
+        if self._classifier is None or self._literal_matches or self._is_common():
             return
         terms = ", ".join(self._terms[:5]) + (", ..." if len(self._terms) > 5 else "")
         raise SeedcrawlError(

@@ -18,10 +18,12 @@ class WordListClassifier:
     _MEANINGS = ({"beach", "surf"}, {"mountain", "summit"}, {"food", "curry"})
 
     def score_texts(self, texts):
-        words = [set(text.lower().split()) for text in texts]
-        by_subtopic = np.array(
-            [[0.9 if own & meaning else 0.1 for meaning in self._MEANINGS] for own in words]
-        )
+        rows = []
+        for text in texts:
+            words = set(text.lower().split())
+            score = 0.6 if "perhaps" in words else 0.9
+            rows.append([score if words & meaning else 0.1 for meaning in self._MEANINGS])
+        by_subtopic = np.array(rows)
         return TextScores(by_subtopic.max(axis=1), by_subtopic)
 
 

@@ -74,6 +74,13 @@ def test_a_few_chance_matches_by_meaning_do_not_make_a_topic_match(classifier):
         urls_found([*posts, post("Tax summit", "https://summit.test/")], classifier)
 
 
+@pytest.mark.parametrize(("others", "kept"), [(5, True), (100, False)])
+def test_a_weak_match_by_meaning_counts_only_where_the_topic_is_common(classifier, others, kept):
+    posts = [post("I travel", "https://a.test/"), post("perhaps surf", "https://weak.test/")]
+    posts += [post("Tax forms", f"https://tax.test/{n}") for n in range(others)]
+    assert ("https://weak.test/" in urls_found(posts, classifier)) == kept
+
+
 def test_posts_that_mostly_match_by_meaning_need_no_keyword(classifier):
     assert urls_found([post("Good surf", "https://a.test/")], classifier) == {"https://a.test/"}
 

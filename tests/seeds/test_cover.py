@@ -53,6 +53,12 @@ def test_posts_of_no_subtopic_fill_what_is_left(classifier):
     assert shares(seeds) == {"beaches": 2, None: 2}
 
 
+@pytest.mark.parametrize("vague", ["perhaps surf", "surf summit curry"])
+def test_a_sure_match_beats_a_more_typical_vague_one(classifier, vague):
+    posts = [*about(vague, 4), post("surf", "https://sure.test/")]
+    assert "https://sure.test/" in {seed.url for seed in select(posts, 3, classifier).fill()}
+
+
 def test_a_dead_pick_is_replaced_from_its_own_subtopic(classifier):
     selection = select(about("beach", 9) + about("summit", 5) + about("curry", 5), 6, classifier)
     for pick in selection.fill():
