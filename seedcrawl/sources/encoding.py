@@ -12,6 +12,8 @@ _MARKS = (
 )
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _NON_ASCII = re.compile(rb"[\x80-\xff]+")
+# What Windows saves in each region. Rarer encodings would only add wrong guesses.
+_CODE_PAGES = [f"cp{number}" for number in (*range(1250, 1259), 874, 932, 949, 950)] + ["gb18030"]
 _STRAY_BYTES_AS_WINDOWS = "seedcrawl-cp1252"
 
 
@@ -43,7 +45,7 @@ def _legacy_encoding(head: bytes) -> str:
         return "cp1252"
     from charset_normalizer import from_bytes
 
-    guess = from_bytes(head[: head.rfind(b"\n") + 1] or head).best()
+    guess = from_bytes(head[: head.rfind(b"\n") + 1] or head, cp_isolation=_CODE_PAGES).best()
     return guess.encoding if guess else "cp1252"
 
 

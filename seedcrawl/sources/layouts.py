@@ -9,7 +9,7 @@ from seedcrawl.sources.formats.url_lines import looks_like_url_list
 
 X_ARCHIVE_PREFIX = re.compile(r"\s*window\.YTD\.(\w+)\.part\d+\s*=")
 
-_JSON_START = re.compile(r"""(\s*(#|//).*\n)*\s*(\{\s*["'}/]|\[\s*([\[\]{"/]|$))""")
+_JSON_START = re.compile(r"""(\s*(#|//|```).*\n)*\s*(\{\s*["'}/]|\[\s*([\[\]{"/]|$))""")
 _JSON_LINE = re.compile(r'^\{\s*".*\}\s*$', re.MULTILINE)
 _BOOKMARKS = re.compile(r"\s*<.*?(NETSCAPE-Bookmark-file|<DT>\s*<A\s)", re.IGNORECASE | re.DOTALL)
 _SNAP = re.compile(r"^T[\t ]+\d.*\n+U[\t ].*\n+W\s", re.MULTILINE)

@@ -34,7 +34,7 @@ _NAMES = {
     "recipient": "recipient recipientid recipientscreenname to",
 }
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
-_LINK_SEPARATOR = re.compile(r"""\s+|["'],\s*["']|[,;|](?=https?://)""")
+_LINK_SEPARATOR = re.compile(r"""["'],\s*["']|[\s,;|]+(?=https?://)|\s*\n\s*""")
 _LIST_SYNTAX = re.compile(r"""^(\[|c\()["']?|["']?[\])]$""")
 
 
@@ -104,5 +104,7 @@ def links_in_cell(cell: str) -> list[str]:
     """Split a cell that lists links, as plain words or as a JSON, Python or R list."""
     if cell.startswith(("[", "c(")):
         cell = _LIST_SYNTAX.sub("", cell).replace(r"\/", "/")
-    parts = [part for part in _LINK_SEPARATOR.split(cell) if part]
-    return [part.rstrip(",;") for part in parts] if len(parts) > 1 else parts
+    if "://" not in cell:
+        return cell.split()
+    # A space that no other link follows is part of a file's name.
+    return [link.replace(" ", "%20") for link in _LINK_SEPARATOR.split(cell)]

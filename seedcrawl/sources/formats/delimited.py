@@ -4,7 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from seedcrawl.sources.documents import Document
@@ -12,6 +12,9 @@ from seedcrawl.sources.formats.columns import HEADER_SEARCH_ROWS, Columns, best_
 from seedcrawl.sources.report import Skip
 
 _SEPARATORS = ",\t;|"
+# No header comes after a URL or a JSON record.
+_DATA = re.compile(r'https?://|\[?\{\s*"')
+_BARE_QUOTE = re.compile(r'[^" ][^"]*"[^"]+"')
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)', re.IGNORECASE)
 
 
@@ -23,7 +26,8 @@ class Dialect(NamedTuple):
 
 def find_dialect(head: str) -> Dialect | None:
     """The separator and the line that give the best header, if any does."""
-    lines = head.split("\n", HEADER_SEARCH_ROWS)[:HEADER_SEARCH_ROWS]
+    top = head.split("\n", HEADER_SEARCH_ROWS)[:HEADER_SEARCH_ROWS]
+    lines = list(takewhile(lambda line: not _DATA.match(line), top))
     declared = _SEPARATOR_LINE.match(head)
     dialects = []
     for separator in declared[1] if declared else _SEPARATORS:
@@ -37,7 +41,14 @@ def read_delimited(document: Document, dialect: Dialect) -> Iterator[tuple[int, 
     """The rows under the header, each with the number of its first line."""
     separator, width = dialect.separator, len(dialect.columns.header)
     lines = _Lines(islice(document.lines(), dialect.header_line, None))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    is_unquoted = separator == "\t" and _has_bare_quotes(document.head_text, width)
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if is_unquoted else csv.QUOTE_MINIMAL,
+        skipinitialspace=True,
+        strict=True,
+    )
     number = dialect.header_line + 1
     while True:
         lines.taken.clear()
@@ -77,6 +88,12 @@ class _Lines:
     def keep_only_first(self) -> None:
         self._returned.extendleft(reversed(self.taken[1:]))
         del self.taken[1:]
+
+
+def _has_bare_quotes(head: str, width: int) -> bool:
+    """Whether a whole row has a lone quote inside a cell, which no quoting writer leaves."""
+    rows = (line.split("\t") for line in head.split("\n"))
+    return any(_BARE_QUOTE.match(cell) for row in rows if len(row) == width for cell in row)
 
 
 def _is_one_row(row: list[str], lines: list[str], separator: str, width: int) -> bool:

@@ -14,7 +14,7 @@ CHUNK_CHARACTERS = 256 * 1024
 MAX_RECORD_CHARACTERS = 128 * 1024 * 1024
 
 # Passing over brackets and commas makes each item of a top-level array a record.
-_BETWEEN_RECORDS = re.compile(r"(?:[\s,;\[\]\ufeff\x1a]+|(?:#|//)[^\n]*)*+")
+_BETWEEN_RECORDS = re.compile(r"(?:[\s,;\[\]\ufeff\x1a]+|(?:#|//|```)[^\n]*)*+")
 _LONGEST_TOKEN = len(r"\ud83d\ude00")
 _LONGEST_INDENT = 64
 

@@ -21,7 +21,14 @@ def read(document: Document) -> Iterator[Record]:
         if tag in ("T", "U"):
             pending[tag] = value
         elif tag == "W":
-            yield number, _post(unescape(value), pending)
+            post = _post(unescape(value), pending)
+            if isinstance(post, Post) and not post.created_at:
+                document.warn(
+                    "date",
+                    f"dates such as that above line {number} are unclear and are left out. "
+                    "Write them as 2009-06-07 09:30:00.",
+                )
+            yield number, post
             pending = {}
         elif line.strip() and not line.startswith("total number"):
             yield number, Skip.BROKEN

@@ -165,7 +165,7 @@ def _date_text(columns: Columns, cells: list[str]) -> str:
     date, time = _cell(cells, columns.date), _cell(cells, columns.time)
     if date and time and ":" not in date:
         zone = _cell(cells, columns.zone)
-        if _OFFSET.fullmatch(zone):
+        if _OFFSET.fullmatch(zone) and date[4:5] == "-":
             return f"{date} {time}{zone}"
         if columns.created_at == columns.date:
             return f"{date} {time} {zone}".strip()

@@ -17,7 +17,7 @@ _SAMPLE_LINES = 50
 def looks_like_url_list(head: str) -> bool:
     lines = [line for line in head.split("\n") if _has_content(line)][:_SAMPLE_LINES]
     urls = sum(isinstance(post_from_line(line), Post) for line in lines)
-    return urls > 0 and urls >= len(lines) / 3
+    return urls > 0 and urls >= len(lines) / 2
 
 
 def read(document: Document) -> Iterator[Record]:
