@@ -13,6 +13,15 @@ _TRACKING_PARAMETER = re.compile(
 )
 _ALREADY_CANONICAL = re.compile(r"https?://[a-z0-9.-]+(:\d+)?/[A-Za-z0-9/._~-]*")
 _IP_LITERAL = re.compile(r"\[.*\]|[\d.]+")
+_FILE_TYPES = """
+    jpg jpeg png gif gifv webp avif heic bmp tif tiff svg ico
+    mp3 mp4 m4a m4v mov avi mkv webm wmv flv mpg mpeg ogg ogv wav flac
+    zip rar 7z tar gz tgz bz2 xz zst iso dmg exe msi apk deb rpm jar torrent
+    pdf ps epub doc docx ppt pptx xls xlsx swf
+"""
+_FILE_EXTENSIONS = frozenset(_FILE_TYPES.split())
+# A wiki's or a repository's page about a file is named after the file.
+_PAGE_ABOUT_A_FILE = re.compile(r"/wiki/\w+:|/blob/")
 
 
 def web_url(reference: str, base: str | None = None) -> str | None:
@@ -50,6 +59,13 @@ def url_key(url: str) -> str:
 def url_id(url: str) -> int:
     """A signed 64-bit hash of the key, the same in every collection."""
     return int.from_bytes(blake2b(url_key(url).encode(), digest_size=8).digest(), signed=True)
+
+
+def names_a_file(url: str) -> bool:
+    """Whether the path ends like an image, an archive or another file that is not a page."""
+    address = url.partition("?")[0]
+    extension = address.rpartition(".")[2].partition(":")[0].lower()
+    return extension in _FILE_EXTENSIONS and not _PAGE_ABOUT_A_FILE.search(address)
 
 
 def origin_of(url: str) -> str:

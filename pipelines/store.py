@@ -1,0 +1,39 @@
+"""Storage in the collection."""
+
+from typing import Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from twisted.python.failure import Failure
+
+from seedcrawl.components.runs import run_of
+from seedcrawl.crawl.run import Run
+from seedcrawl.pages.page import Page, Status
+
+
+class StorePipeline:
+    """Stores every page with its links, also one that an earlier pipeline dropped or broke on."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        pipeline = cls(run_of(crawler))
+        crawler.signals.connect(pipeline._dropped, signals.item_dropped)
+        crawler.signals.connect(pipeline._broke, signals.item_error)
+        return pipeline
+
+    def process_item(self, page: Page) -> Page:
+        self._run.fetches.store(page)
+        return page
+
+    def _dropped(self, item: object, exception: Exception) -> None:
+        self._rescue(item, Status.REFUSED, f"dropped by a pipeline: {exception}")
+
+    def _broke(self, item: object, failure: Failure) -> None:
+        self._rescue(item, Status.FAILED, f"a pipeline raised {type(failure.value).__name__}")
+
+    def _rescue(self, item: object, status: Status, reason: str) -> None:
+        if isinstance(item, Page) and item.job_id in self._run.ledger.leased:
+            self._run.fetches.store(item.reject(status, reason))

@@ -1,0 +1,5 @@
+import sys
+
+from seedcrawl.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,97 @@
+"""The add-on that wires seedcrawl into Scrapy. A value that the user sets always wins."""
+
+from typing import Any
+
+from scrapy.settings import BaseSettings
+
+from seedcrawl.components.messages import DOWNLOAD_SLOT
+from seedcrawl.config.catalogue import SETTINGS
+from seedcrawl.pages.decoding import ACCEPT_ENCODING
+
+_OURS = "seedcrawl.components"
+_STOCK_DOWNLOADER = "scrapy.downloadermiddlewares"
+_STOCK_SPIDER = "scrapy.spidermiddlewares"
+
+_PROCESS_SETTINGS = {
+    "BOT_NAME": "seedcrawl",
+    "SPIDER_MODULES": ["seedcrawl.spiders"],
+    "TWISTED_DNS_RESOLVER": f"{_OURS}.resolver.GuardedResolver",
+    # Each dead domain holds a thread until its look-up times out.
+    "REACTOR_THREADPOOL_MAXSIZE": 64,
+    "LOG_LEVEL": "WARNING",
+    "LOG_VERSIONS": [],
+    # Both consoles run Python for whoever connects.
+    "TELNETCONSOLE_ENABLED": False,
+    "REMOTE_CONTROL_ENABLED": False,
+}
+
+_CRAWLER_SETTINGS = {
+    "SCHEDULER": f"{_OURS}.scheduler.FrontierScheduler",
+    # Scrapy starts this many tasks for every response, and ours yields one item.
+    "CONCURRENT_ITEMS": 1,
+    "COOKIES_ENABLED": False,
+    "DOWNLOAD_WARNSIZE": 0,
+    "DEFAULT_DROPITEM_LOG_LEVEL": "DEBUG",
+    "WARN_ON_GENERATOR_RETURN_VALUE": False,
+    "FEED_EXPORT_ENCODING": "utf-8",
+}
+
+_COMPONENTS: dict[str, dict[str, Any]] = {
+    "EXTENSIONS": {
+        f"{_OURS}.seed_selection.SeedSelection": 100,
+        f"{_OURS}.progress.Progress": 200,
+        "scrapy.extensions.throttle.AutoThrottle": None,
+        "scrapy.extensions.logstats.LogStats": None,
+        "scrapy.extensions.spiderstate.SpiderState": None,
+    },
+    "DOWNLOAD_HANDLERS": {
+        "http": f"{_OURS}.internals.BoundedHttpHandler",
+        "https": f"{_OURS}.internals.BoundedHttpHandler",
+        **dict.fromkeys(("data", "file", "ftp", "s3")),
+    },
+    "DOWNLOADER_MIDDLEWARES": {
+        f"{_OURS}.downloads.JobMiddleware": 950,
+        # Retries, redirects and robots.txt are jobs on the frontier.
+        f"{_STOCK_DOWNLOADER}.robotstxt.RobotsTxtMiddleware": None,
+        f"{_STOCK_DOWNLOADER}.retry.RetryMiddleware": None,
+        f"{_STOCK_DOWNLOADER}.redirect.RedirectMiddleware": None,
+        f"{_STOCK_DOWNLOADER}.redirect.MetaRefreshMiddleware": None,
+        f"{_STOCK_DOWNLOADER}.offsite.OffsiteMiddleware": None,
+        # Bodies are stored as received.
+        f"{_STOCK_DOWNLOADER}.httpcompression.HttpCompressionMiddleware": None,
+    },
+    # The spider yields no requests, and has to see every response.
+    "SPIDER_MIDDLEWARES": {
+        f"{_STOCK_SPIDER}.httperror.HttpErrorMiddleware": None,
+        f"{_STOCK_SPIDER}.referer.RefererMiddleware": None,
+        f"{_STOCK_SPIDER}.urllength.UrlLengthMiddleware": None,
+        f"{_STOCK_SPIDER}.depth.DepthMiddleware": None,
+        f"{_STOCK_SPIDER}.metacopy.MetaCopyDetectionMiddleware": None,
+    },
+    "ITEM_PIPELINES": {
+        "seedcrawl.pipelines.classify.ClassifyPipeline": 100,
+        "seedcrawl.pipelines.dedup.DedupPipeline": 701,
+        "seedcrawl.pipelines.dispersion.DispersionPipeline": 702,
+        "seedcrawl.pipelines.store.StorePipeline": 703,
+        "seedcrawl.pipelines.feed.FeedPipeline": 704,
+    },
+}
+
+
+class Addon:
+    @classmethod
+    def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
+        defaults = {name: setting.default for name, setting in SETTINGS.items()}
+        settings.setdict(defaults | _PROCESS_SETTINGS, priority="addon")
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        settings.setdict(_CRAWLER_SETTINGS, priority="addon")
+        for name, components in _COMPONENTS.items():
+            for component, value in components.items():
+                settings[name].setdefault(component, value, priority="addon")
+        headers = settings["DEFAULT_REQUEST_HEADERS"]
+        headers.set("Accept-Language", None, priority="addon")
+        headers.set("Accept-Encoding", ACCEPT_ENCODING, priority="addon")
+        # The frontier alone keeps time, so the downloader has one slot that never waits.
+        slot = {"delay": 0, "jitter": 0, "concurrency": settings.getint("CONCURRENT_REQUESTS")}
+        settings["DOWNLOAD_SLOTS"][DOWNLOAD_SLOT] = slot

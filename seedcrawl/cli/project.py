@@ -1,0 +1,41 @@
+"""Scrapy's settings and process, for commands that work from any folder."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.settings import Settings
+from scrapy.utils.project import get_project_settings
+
+from seedcrawl.addon import Addon
+from seedcrawl.components.launch import launch
+from seedcrawl.components.runs import attach, config_of
+from seedcrawl.config.config import Config
+from seedcrawl.crawl.run import Run
+from seedcrawl.errors import SeedcrawlError
+
+_ADDON = "seedcrawl.addon.Addon"
+
+
+def load_settings(given: Mapping[str, Any]) -> tuple[Settings, Config]:
+    """The surrounding project's settings if it uses seedcrawl, else the bundled ones."""
+    try:
+        settings = get_project_settings()
+    except Exception as error:
+        raise SeedcrawlError(f"The settings that scrapy.cfg names don't load: {error}") from error
+    if _ADDON not in settings["ADDONS"]:
+        settings = Settings()
+        settings.setmodule("seedcrawl.settings", priority="project")
+    try:
+        settings.setdict(dict(given), priority="cmdline")
+    except ValueError as error:
+        raise SeedcrawlError(f"A setting that holds a table must be JSON: {error}.") from error
+    Addon.update_pre_crawler_settings(settings)
+    return settings, config_of(settings)
+
+
+def run_scrapy(settings: Settings, run: Run) -> None:
+    process = AsyncCrawlerProcess(settings)
+    crawler = process.create_crawler("seeds")
+    attach(crawler, run)
+    launch(process, crawler)

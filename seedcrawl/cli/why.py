@@ -1,0 +1,57 @@
+"""``seedcrawl why``."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from seedcrawl.cli.arguments import add_command, add_directory, add_json
+from seedcrawl.cli.output import for_people, print_records, print_text
+from seedcrawl.errors import SeedcrawlError
+
+if TYPE_CHECKING:
+    from seedcrawl.cli.arguments import Commands
+    from seedcrawl.collection.explain import Explanation
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "why",
+        _run,
+        summary="say why a URL was kept, or why not",
+        example="seedcrawl why crawls/tourism https://example.org/beaches",
+    )
+    add_directory(parser)
+    parser.add_argument("url", metavar="URL")
+    add_json(parser)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from seedcrawl.collection.collection import Collection
+    from seedcrawl.collection.explain import explain
+    from seedcrawl.urls import web_url
+
+    with Collection(args.directory) as collection:
+        if (url := web_url(args.url)) is None:
+            raise SeedcrawlError(f"{args.url!r} is not a URL. Start it with http:// or https://.")
+        explanation = explain(collection, url)
+    if for_people(args):
+        print_text(_in_words(explanation))
+    else:
+        print_records([asdict(explanation)])
+
+
+def _in_words(found: Explanation) -> str:
+    details = {
+        "Title": found.title,
+        "Sub-topics": ", ".join(found.subtopics),
+        "Original": found.duplicate_of,
+        "Fetched": found.fetched_at,
+        "Seed": found.seed,
+        "Chosen because": found.seed_why,
+        "Reached by": f"\n{'':18}".join(found.path) if len(found.path) > 1 else None,
+    }
+    headline = f"{found.url}\n{found.status.replace('_', ' ').capitalize()}: {found.reason}."
+    return "\n".join([headline, *(f"  {name:<16}{text}" for name, text in details.items() if text)])

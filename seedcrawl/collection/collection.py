@@ -1,0 +1,113 @@
+"""A collection: one folder, with one database."""
+
+import json
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from seedcrawl.collection import database
+from seedcrawl.collection.pages import PageStore
+from seedcrawl.collection.seeds import SeedStore
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.frontier.queue_view import QueueView
+from seedcrawl.topics.topic import Topic
+
+_LOCK_NAME = "crawl.lock"
+# Long enough to outlast a reader that only checks whether a crawl is running.
+_LOCK_SECONDS = 1.0
+
+
+class Collection:
+    """Any number of processes may read a collection while one writes it."""
+
+    def __init__(self, directory: Path, *, writable: bool = False) -> None:
+        self.directory = directory
+        with ExitStack() as resources:
+            if writable:
+                resources.callback(_lock(directory).release)
+            elif not self.exists(directory):
+                raise SeedcrawlError(
+                    f"There is no collection in {directory}. Give the folder that a crawl "
+                    "wrote, which is crawls/<topic> unless SEEDCRAWL_DIR names another."
+                )
+            self.db = database.connect(directory, writable=writable)
+            resources.callback(self.db.close)
+            self._writer = database.Writer(self.db, directory)
+            resources.callback(self._writer.close)
+            self._resources = resources.pop_all()
+        self.pages = PageStore(self.db)
+        self.seeds = SeedStore(self.db)
+        self.queue = QueueView(self.db)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    @staticmethod
+    def exists(directory: Path) -> bool:
+        try:
+            return (directory / database.FILE_NAME).is_file()
+        except OSError as error:
+            raise SeedcrawlError(
+                f"Can't look in {directory}: {error.strerror}. Use another folder."
+            ) from error
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self._writer.transaction()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Make several reads agree with each other while a crawl goes on."""
+        self.db.execute("SAVEPOINT reading")
+        try:
+            yield
+        finally:
+            self.db.execute("RELEASE reading")
+
+    def recall(self, key: str, default: Any = None) -> Any:
+        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return default if row is None else json.loads(row[0])
+
+    def remember(self, key: str, value: object) -> None:
+        self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
+
+    @property
+    def topic(self) -> Topic | None:
+        stored = self.recall("topic")
+        return None if stored is None else Topic.from_dict(stored)
+
+    def is_being_crawled(self) -> bool:
+        try:
+            with FileLock(self.directory / _LOCK_NAME, timeout=0):
+                return False
+        except Timeout:
+            return True
+        except OSError:
+            return False
+
+
+def _lock(directory: Path) -> FileLock:
+    """The operating system releases the lock when its holder dies."""
+    lock = FileLock(directory / _LOCK_NAME, timeout=_LOCK_SECONDS, thread_local=False)
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise SeedcrawlError(
+            f"Another crawl is using {directory}. Wait for it, stop it, or set SEEDCRAWL_DIR to "
+            "another folder."
+        ) from None
+    except OSError as error:
+        raise SeedcrawlError(
+            f"Can't keep a collection in {directory}: {error.strerror}. Set SEEDCRAWL_DIR to a "
+            "folder that you can write to."
+        ) from error
+    return lock

@@ -1,0 +1,123 @@
+"""Opening a collection's SQLite database, and keeping its commits short."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from seedcrawl.errors import SeedcrawlError
+
+FILE_NAME = "collection.sqlite3"
+FORMAT_VERSION = 1
+
+_APPLICATION_ID = int.from_bytes(b"SEED")
+_BUSY_SECONDS = 30
+_COMMITS_PER_CHECKPOINT = 200
+
+
+def connect(directory: Path, *, writable: bool) -> sqlite3.Connection:
+    """Open the database. A writer, who holds the collection's lock, creates it if need be."""
+    path = (directory / FILE_NAME).absolute()
+    if writable:
+        options = "mode=rwc"
+    elif os.access(directory, os.W_OK) or Path(f"{path}-wal").exists():
+        options = "mode=ro"
+    else:
+        # Reading in WAL mode creates files, which a read-only folder does not allow.
+        options = "immutable=1"
+    try:
+        if writable and not path.exists():
+            _create(path)
+        db = sqlite3.connect(
+            f"{path.as_uri()}?{options}", uri=True, isolation_level=None, timeout=_BUSY_SECONDS
+        )
+        try:
+            _check_format(db, directory)
+        except BaseException:
+            db.close()
+            raise
+    except sqlite3.Error as error:
+        raise SeedcrawlError(
+            f"Can't open {path}: {error}. Restore it from a backup, or use another folder."
+        ) from error
+    if writable:
+        db.executescript(
+            """PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000;
+               PRAGMA wal_autocheckpoint = 0; PRAGMA temp_store = MEMORY;"""
+        )
+    return db
+
+
+def _create(path: Path) -> None:
+    """Build the file beside its place, so that a crash never leaves half a collection."""
+    draft = path.with_suffix(".new")
+    draft.unlink(missing_ok=True)
+    with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+        db.execute("PRAGMA journal_mode = OFF")
+        db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        schemas = (
+            files(f"seedcrawl.{package}").joinpath("schema.sql").read_text(encoding="utf-8")
+            for package in ("collection", "frontier")
+        )
+        db.executescript(f"BEGIN; {''.join(schemas)} COMMIT; PRAGMA journal_mode = WAL;")
+    draft.replace(path)
+
+
+def _check_format(db: sqlite3.Connection, directory: Path) -> None:
+    [(application_id,)] = db.execute("PRAGMA application_id")
+    [(version,)] = db.execute("PRAGMA user_version")
+    if application_id != _APPLICATION_ID:
+        raise SeedcrawlError(
+            f"{directory / FILE_NAME} is not a seedcrawl collection. Use another folder."
+        )
+    if version > FORMAT_VERSION:
+        raise SeedcrawlError(
+            f"The collection in {directory} has format {version}, and this seedcrawl reads up to "
+            f"format {FORMAT_VERSION}. Upgrade seedcrawl to open it."
+        )
+
+
+class Writer:
+    """Runs transactions, and moves the log into the database on another thread.
+
+    A commit only appends to the log. The wait for the disk is in the checkpoint.
+    """
+
+    def __init__(self, db: sqlite3.Connection, directory: Path) -> None:
+        self._db = db
+        self._path = (directory / FILE_NAME).absolute()
+        self._commits = 0
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="checkpoint")
+        self._checkpoint: Future[None] | None = None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._db.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self._db.execute("COMMIT")
+        finally:
+            if self._db.in_transaction:
+                self._db.execute("ROLLBACK")
+        self._after_commit()
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _after_commit(self) -> None:
+        self._commits += 1
+        if self._checkpoint is None and self._commits >= _COMMITS_PER_CHECKPOINT:
+            self._checkpoint = self._thread.submit(self._copy_log)
+        elif self._checkpoint is not None and self._checkpoint.done():
+            finished, self._checkpoint, self._commits = self._checkpoint, None, 0
+            finished.result()
+            # The log starts over only once all of it is copied, so copy the last few commits.
+            self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def _copy_log(self) -> None:
+        with closing(sqlite3.connect(self._path, isolation_level=None)) as db:
+            db.execute("PRAGMA wal_checkpoint(PASSIVE)")

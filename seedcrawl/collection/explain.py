@@ -1,0 +1,97 @@
+"""Why a URL is, or is not, in a collection."""
+
+from dataclasses import dataclass, field, replace
+
+from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.pages import PageRecord
+from seedcrawl.collection.seeds import Verdict
+from seedcrawl.collection.status import last_limits
+from seedcrawl.pages.page import Status
+from seedcrawl.urls import names_a_file, url_id
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """``status`` is a page's, or ``queued``, ``probed`` or ``unknown``."""
+
+    url: str
+    status: str
+    reason: str
+    title: str | None = None
+    relevance: float | None = None
+    subtopics: list[str] = field(default_factory=list)
+    duplicate_of: str | None = None
+    redirects_to: str | None = None
+    fetched_at: str | None = None
+    depth: int | None = None
+    seed: str | None = None
+    seed_why: str | None = None
+    path: list[str] = field(default_factory=list)
+
+
+def explain(collection: Collection, url: str) -> Explanation:
+    with collection.snapshot():
+        found = _stored(collection, url) or _queued(collection, url) or _probed(collection, url)
+        if found is None:
+            return Explanation(url=url, status="unknown", reason=_why_unknown(url))
+        seed = collection.seeds.get(url_id(found.seed)) if found.seed else None
+        return replace(found, seed_why=seed.why if seed else None)
+
+
+def _stored(collection: Collection, url: str) -> Explanation | None:
+    record = collection.pages.record(url_id(url))
+    if record is None:
+        return None
+    return Explanation(
+        url=record["url"],
+        status=record["status"],
+        reason=_why_kept(record) if record["status"] == Status.KEPT else record["reason"] or "",
+        title=record["title"],
+        relevance=record["relevance"],
+        subtopics=record["subtopics"],
+        duplicate_of=record["duplicate_of"],
+        redirects_to=record["redirects_to"],
+        fetched_at=record["fetched_at"],
+        depth=record["depth"],
+        seed=record["seed"],
+        path=collection.pages.path_to(url_id(url)),
+    )
+
+
+def _queued(collection: Collection, url: str) -> Explanation | None:
+    limits = last_limits(collection)
+    if limits is None or (waiting := collection.queue.waiting(url, limits)) is None:
+        return None
+    seed = collection.seeds.get(waiting.seed)
+    return Explanation(
+        url=url,
+        status="queued",
+        reason=f"not fetched yet: {waiting.reason}",
+        depth=waiting.depth,
+        seed=seed.url if seed else None,
+        path=[*collection.pages.path_to(waiting.parent), url],
+    )
+
+
+def _probed(collection: Collection, url: str) -> Explanation | None:
+    probe = collection.seeds.probe(url)
+    if probe is None:
+        return None
+    target = None if url_id(probe.target) == url_id(url) else probe.target
+    if probe.verdict is not Verdict.ALIVE:
+        reason = f"picked as a seed, but {probe.verdict}: {probe.reason}"
+    elif target:
+        reason = f"picked as a seed; it leads to {target}"
+    else:
+        reason = "picked as a seed and alive, but not used as one"
+    return Explanation(url=url, status="probed", reason=reason, redirects_to=target)
+
+
+def _why_kept(record: PageRecord) -> str:
+    return f"on topic with a relevance of {record['relevance']:.2f}, and repeats no kept page"
+
+
+def _why_unknown(url: str) -> str:
+    if names_a_file(url):
+        return "links to this type of file are not followed"
+    return "it is not a seed, and no fetched page has a link to it that may be followed"

@@ -1,0 +1,163 @@
+"""Storing pages, and reading them back."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any, TypedDict
+
+from seedcrawl._zstd import zstd
+from seedcrawl.pages.fetch import Fetch
+from seedcrawl.pages.page import Page
+from seedcrawl.urls import host_of, site_of, url_id
+
+# Pages made from one template can share a band by the thousand.
+_PAGES_PER_BAND = 16
+
+_RECORDS = """
+SELECT p.url, p.status, p.reason, p.title, f.text, p.language, p.relevance, p.subtopics,
+    (SELECT url FROM pages WHERE id = p.duplicate_of),
+    (SELECT url FROM seeds WHERE id = p.seed ORDER BY seq),
+    p.depth, f.fetched_at, f.http_status, p.redirects_to
+FROM pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch
+"""
+
+
+class PageRecord(TypedDict):
+    """A page as exports and feeds show it."""
+
+    url: str
+    status: str
+    reason: str | None
+    title: str
+    text: str
+    language: str | None
+    relevance: float | None
+    subtopics: list[str]
+    duplicate_of: str | None
+    seed: str | None
+    depth: int
+    fetched_at: str | None
+    http_status: int | None
+    redirects_to: str | None
+
+
+class PageStore:
+    """Also the duplicate index's ``SignatureStore``."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._compressor = zstd.ZstdCompressor(level=1)
+
+    def put(self, page: Page) -> None:
+        """Store a page in place of whatever its URL had before."""
+        page_id = url_id(page.url)
+        fetch = self._put_fetch(page_id, page, page.fetch) if page.fetch else None
+        self._db.execute("DELETE FROM pages WHERE id = ?", (page_id,))
+        self._db.execute(
+            "INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(page_id, page.url, site_of(host_of(page.url))),
+                *(page.status.value, page.reason, page.counted, page.title, page.language),
+                *(page.relevance, json.dumps(page.subtopics), next(iter(page.subtopics), "")),
+                *(page.duplicate_of, page.redirects_to, page.seed, page.parent, page.depth, fetch),
+            ),
+        )
+        if page.signature:
+            self._db.execute(
+                "REPLACE INTO signatures VALUES (?, ?)", (page_id, page.signature.values)
+            )
+            self._db.executemany(
+                "INSERT OR IGNORE INTO bands VALUES (?, ?)",
+                [(band, page_id) for band in page.signature.bands],
+            )
+
+    def records(self, *, kept_only: bool) -> Iterator[PageRecord]:
+        where = "WHERE p.status = 'kept'" if kept_only else ""
+        return map(_record, self._db.execute(f"{_RECORDS} {where} ORDER BY p.seq"))
+
+    def record(self, page_id: int) -> PageRecord | None:
+        row = self._db.execute(f"{_RECORDS} WHERE p.id = ?", (page_id,)).fetchone()
+        return None if row is None else _record(row)
+
+    def path_to(self, page_id: int | None) -> list[str]:
+        """The pages whose links led to this one, from its seed to itself."""
+        path: dict[int, str] = {}
+        while page_id is not None and page_id not in path:
+            query = "SELECT url, parent FROM pages WHERE id = ?"
+            if (row := self._db.execute(query, (page_id,)).fetchone()) is None:
+                break
+            path[page_id], page_id = row[0], row[1]
+        return list(reversed(path.values()))
+
+    def kept_texts(self, after_seq: int) -> Iterator[str]:
+        rows = self._db.execute(
+            """SELECT text FROM pages JOIN fetches ON fetches.seq = pages.fetch
+               WHERE pages.seq > ? AND status = 'kept'""",
+            (after_seq,),
+        )
+        return (_text(text) for (text,) in rows)
+
+    def last_seq(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM pages").fetchone()[0])
+
+    def sharing_bands(self, bands: Sequence[int]) -> list[tuple[int, bytes]]:
+        in_band = f"SELECT * FROM (SELECT page FROM bands WHERE band = ? LIMIT {_PAGES_PER_BAND})"
+        pages = " UNION ALL ".join([in_band] * len(bands))
+        query = f"SELECT page, minhash FROM signatures WHERE page IN ({pages})"
+        return self._db.execute(query, bands).fetchall()
+
+    def text_of(self, page_id: int) -> str:
+        record = self.record(page_id)
+        return record["text"] if record else ""
+
+    def _put_fetch(self, page_id: int, page: Page, fetch: Fetch) -> int | None:
+        links = json.dumps(page.links, separators=(",", ":"))
+        return self._db.execute(
+            "INSERT INTO fetches VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(page_id, fetch.url, fetch.fetched_at, fetch.status, fetch.protocol),
+                *(fetch.address, fetch.truncated),
+                *(json.dumps(fetch.request_headers), json.dumps(fetch.headers)),
+                *map(self._compress, (page.text.encode(), links.encode(), fetch.body)),
+            ),
+        ).lastrowid
+
+    def _compress(self, data: bytes) -> bytes:
+        return self._compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+
+
+def record_of_kept(page: Page, seed_url: str | None) -> PageRecord:
+    """What ``PageStore.record`` will give for a kept page once it is committed."""
+    return PageRecord(
+        url=page.url,
+        status=page.status.value,
+        reason=page.reason,
+        title=page.title,
+        text=page.text,
+        language=page.language,
+        relevance=page.relevance,
+        subtopics=list(page.subtopics),
+        duplicate_of=None,
+        seed=seed_url,
+        depth=page.depth,
+        fetched_at=iso_time(page.fetch.fetched_at) if page.fetch else None,
+        http_status=page.fetch.status if page.fetch else None,
+        redirects_to=None,
+    )
+
+
+def iso_time(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+def _record(row: tuple[Any, ...]) -> PageRecord:
+    record: Any = dict(zip(PageRecord.__annotations__, row, strict=True))
+    record["text"] = _text(record["text"]) if record["text"] else ""
+    record["subtopics"] = json.loads(record["subtopics"])
+    record["fetched_at"] = record["fetched_at"] and iso_time(record["fetched_at"])
+    return record  # type: ignore[no-any-return]
+
+
+def _text(compressed: bytes) -> str:
+    return zstd.decompress(compressed).decode()

@@ -1,0 +1,124 @@
+-- Ids are urls.url_id hashes. Times are Unix seconds.
+
+-- Values are JSON.
+CREATE TABLE meta (
+    key   TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) WITHOUT ROWID;
+
+-- One row a URL. A row is replaced when it changes, so seq also orders the changes.
+CREATE TABLE pages (
+    seq          INTEGER PRIMARY KEY AUTOINCREMENT,
+    id           INTEGER NOT NULL UNIQUE,
+    url          TEXT NOT NULL,
+    site         TEXT NOT NULL,
+    status       TEXT NOT NULL,
+    reason       TEXT,
+    counted      INTEGER NOT NULL,
+    title        TEXT NOT NULL,
+    language     TEXT,
+    relevance    REAL,
+    subtopics    TEXT NOT NULL, -- JSON, best first
+    subtopic     TEXT NOT NULL, -- the first of them, or ''
+    duplicate_of INTEGER,
+    redirects_to TEXT,
+    seed         INTEGER,
+    parent       INTEGER,
+    depth        INTEGER NOT NULL,
+    fetch        INTEGER        -- the row of fetches that this one describes
+);
+CREATE INDEX pages_not_read ON pages (reason)
+    WHERE status IN ('refused', 'failed') AND redirects_to IS NULL;
+
+-- A URL may have many. body, text and links are compressed with zstd.
+CREATE TABLE fetches (
+    seq             INTEGER PRIMARY KEY,
+    page            INTEGER NOT NULL,
+    url             TEXT NOT NULL,
+    fetched_at      REAL NOT NULL,
+    http_status     INTEGER NOT NULL,
+    protocol        TEXT,
+    address         TEXT,
+    truncated       INTEGER NOT NULL,
+    request_headers TEXT NOT NULL, -- JSON pairs
+    headers         TEXT NOT NULL, -- JSON pairs
+    text            BLOB NOT NULL,
+    links           BLOB NOT NULL, -- JSON triples of URL, anchor and rel
+    body            BLOB NOT NULL  -- as received, before content decoding
+);
+CREATE INDEX fetches_by_page ON fetches (page);
+
+CREATE TABLE page_counts (
+    status   TEXT NOT NULL,
+    subtopic TEXT NOT NULL,
+    counted  INTEGER NOT NULL,
+    redirect INTEGER NOT NULL,
+    pages    INTEGER NOT NULL,
+    PRIMARY KEY (status, subtopic, counted, redirect)
+) WITHOUT ROWID;
+CREATE TRIGGER page_added AFTER INSERT ON pages BEGIN
+    INSERT INTO page_counts
+    VALUES (new.status, new.subtopic, new.counted, new.redirects_to IS NOT NULL, 1)
+    ON CONFLICT DO UPDATE SET pages = pages + 1;
+END;
+CREATE TRIGGER page_removed AFTER DELETE ON pages BEGIN
+    UPDATE page_counts SET pages = pages - 1
+    WHERE status = old.status AND subtopic = old.subtopic AND counted = old.counted
+        AND redirect = (old.redirects_to IS NOT NULL);
+END;
+
+-- Kept pages only.
+CREATE TABLE signatures (
+    page    INTEGER PRIMARY KEY,
+    minhash BLOB NOT NULL
+);
+CREATE TABLE bands (
+    band INTEGER NOT NULL,
+    page INTEGER NOT NULL,
+    PRIMARY KEY (band, page)
+) WITHOUT ROWID;
+
+-- batch names the input that a seed was chosen from.
+CREATE TABLE seeds (
+    seq       INTEGER PRIMARY KEY,
+    id        INTEGER NOT NULL,
+    batch     TEXT NOT NULL,
+    url       TEXT NOT NULL,
+    subtopics TEXT NOT NULL, -- JSON
+    score     REAL NOT NULL,
+    why       TEXT NOT NULL,
+    shared_as TEXT,
+    UNIQUE (id, batch)
+);
+
+CREATE TABLE probes (
+    id         INTEGER PRIMARY KEY,
+    url        TEXT NOT NULL,
+    verdict    TEXT NOT NULL,
+    target     TEXT NOT NULL,
+    reason     TEXT NOT NULL,
+    checked_at REAL NOT NULL
+);
+
+CREATE TABLE robots (
+    origin      TEXT PRIMARY KEY,
+    host        TEXT NOT NULL,
+    crawl_delay REAL NOT NULL,
+    fetched_at  REAL NOT NULL,
+    rules       TEXT NOT NULL
+);
+CREATE INDEX robots_by_host ON robots (host, crawl_delay);
+
+-- The figures as the crawl went on.
+CREATE TABLE history (
+    fetched  INTEGER PRIMARY KEY,
+    taken_at REAL NOT NULL,
+    figures  TEXT NOT NULL -- JSON
+);
+
+-- Streamed sums over the pages up to a seq. Later pages are read again at the next start.
+CREATE TABLE snapshots (
+    name    TEXT PRIMARY KEY,
+    through INTEGER NOT NULL,
+    state   BLOB NOT NULL
+);

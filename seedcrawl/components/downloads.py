@@ -1,0 +1,69 @@
+"""The downloader middleware nearest to the network."""
+
+import time
+from typing import Self
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import StopDownload
+from scrapy.http import Response
+from scrapy.http.headers import Headers
+
+from seedcrawl.components.messages import SAVED_FETCH, fetch_of, job_of
+from seedcrawl.components.runs import run_of
+from seedcrawl.crawl.dispatcher import Dispatcher
+from seedcrawl.frontier.jobs import Job, Kind
+from seedcrawl.pages.fetch import Fetch
+from seedcrawl.pages.reader import refusal_by_type
+from seedcrawl.politeness.robots import MAX_ROBOTS_SIZE
+
+_SENT_AT = "seedcrawl_sent_at"
+_BYTES = "seedcrawl_bytes"
+_WORTH_CUTTING = 64 * 1024
+
+
+class JobMiddleware:
+    """Starts a host's wait when its response ends, and cuts off bodies that we won't read."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        middleware = cls(run_of(crawler).dispatcher)
+        crawler.signals.connect(middleware._headers_received, signals.headers_received)
+        crawler.signals.connect(middleware._bytes_received, signals.bytes_received)
+        return middleware
+
+    def process_request(self, request: Request) -> Response | None:
+        if SAVED_FETCH in request.meta:
+            return Response(request.url)
+        request.meta[_SENT_AT] = time.monotonic()
+        return None
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        if job := job_of(request):
+            self._rest_host(job, request, fetch_of(job, request, response))
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        if job := job_of(request):
+            self._rest_host(job, request, None)
+
+    def _rest_host(self, job: Job, request: Request, fetch: Fetch | None) -> None:
+        if sent_at := request.meta.pop(_SENT_AT, None):
+            self._dispatcher.rest_host(job, fetch, time.monotonic() - sent_at)
+
+    def _headers_received(self, headers: Headers, body_length: object, request: Request) -> None:
+        job = job_of(request)
+        small = isinstance(body_length, int) and body_length < _WORTH_CUTTING
+        if job is None or job.kind is Kind.ROBOTS or small:
+            return
+        if refusal_by_type((headers.get("Content-Type") or b"").decode("latin-1")):
+            raise StopDownload(fail=False)
+
+    def _bytes_received(self, data: bytes, request: Request) -> None:
+        if (job := job_of(request)) and job.kind is Kind.ROBOTS:
+            request.meta[_BYTES] = request.meta.get(_BYTES, 0) + len(data)
+            if request.meta[_BYTES] > MAX_ROBOTS_SIZE:
+                raise StopDownload(fail=False)

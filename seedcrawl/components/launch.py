@@ -1,0 +1,22 @@
+"""Running a crawler to its end, for the commands that do."""
+
+import logging
+from typing import Any
+
+from scrapy.crawler import Crawler
+
+from seedcrawl.components.runs import run_of
+from seedcrawl.errors import SeedcrawlError
+
+
+def launch(process: Any, crawler: Crawler) -> None:
+    """Raises SeedcrawlError for bad input, before the reactor starts where that is possible."""
+    run = run_of(crawler)
+    # It warns of every oversized body. The collection records those.
+    logging.getLogger("scrapy.core.downloader.handlers.http11").setLevel(logging.ERROR)
+    process.crawl(crawler)
+    process.start()
+    if error := run.error or run.ledger.error:
+        raise error
+    if process.bootstrap_failed:
+        raise SeedcrawlError("Scrapy could not start. Check the setting that the log above names.")

@@ -1,0 +1,67 @@
+"""The one ``Run`` that a crawler's components share."""
+
+from weakref import WeakKeyDictionary
+
+from scrapy.crawler import Crawler
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+
+from seedcrawl.config.config import Config, read_config
+from seedcrawl.crawl.run import Run
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.politeness.addresses import proxy_hosts
+from seedcrawl.terminal import say
+
+_runs: WeakKeyDictionary[Crawler, Run] = WeakKeyDictionary()
+
+_WITHOUT_EFFECT = {
+    "JOBDIR": "the collection holds the queue, and running again resumes it",
+    "DEPTH_LIMIT": "use SEEDCRAWL_MAX_DEPTH",
+}
+
+
+def run_of(crawler: Crawler) -> Run:
+    """The first call checks the settings, reads the inputs and opens the collection."""
+    if crawler not in _runs:
+        attach(crawler, Run.to_crawl(config_of(crawler.settings)))
+    return _runs[crawler]
+
+
+def attach(crawler: Crawler, run: Run) -> None:
+    _runs[crawler] = run
+    if not run.inputs.is_example:
+        _warn(crawler.settings, run.config)
+
+
+def config_of(settings: BaseSettings) -> Config:
+    try:
+        slots = settings.getdict("DOWNLOAD_SLOTS").items()
+        host_delays = {host: float(slot["delay"]) for host, slot in slots if "delay" in slot}
+    except (ValueError, TypeError) as error:
+        raise SeedcrawlError(
+            'DOWNLOAD_SLOTS must be like {"example.org": {"delay": 5}}.'
+        ) from error
+    given = {name: settings[name] for name in settings if isinstance(name, str)}
+    if _is_set(settings, "RANDOMIZE_DOWNLOAD_DELAY") and not _is_set(
+        settings, "DOWNLOAD_DELAY_JITTER"
+    ):
+        given["DOWNLOAD_DELAY_JITTER"] = 0.5 * settings.getbool("RANDOMIZE_DOWNLOAD_DELAY")
+    return read_config(given, host_delays)
+
+
+def _warn(settings: BaseSettings, config: Config) -> None:
+    if not config.contact:
+        say(
+            "Warning: sites can't tell who is crawling them. Set SEEDCRAWL_CONTACT (--contact) "
+            "to your URL or email."
+        )
+    if proxy_hosts():
+        say("A proxy is set. It looks up host names, so their addresses go unchecked.")
+    if _is_set(settings, "ROBOTSTXT_OBEY") and not settings.getbool("ROBOTSTXT_OBEY"):
+        say("Warning: ROBOTSTXT_OBEY has no effect: robots.txt is always obeyed.")
+    for name, instead in _WITHOUT_EFFECT.items():
+        if settings[name]:
+            say(f"Warning: {name} has no effect: {instead}.")
+
+
+def _is_set(settings: BaseSettings, name: str) -> bool:
+    return (settings.getpriority(name) or 0) > SETTINGS_PRIORITIES["addon"]

@@ -1,0 +1,128 @@
+"""The scheduler: it turns the frontier's leases into requests."""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from typing import Any, Self
+
+from scrapy import Request, Spider
+from scrapy.core.scheduler import BaseScheduler
+from scrapy.crawler import Crawler
+
+from seedcrawl.components.internals import wake
+from seedcrawl.components.messages import DOWNLOAD_SLOT, JOB, SAVED_FETCH, job_of
+from seedcrawl.components.runs import run_of
+from seedcrawl.crawl.faults import Cause, Fault
+from seedcrawl.crawl.run import Run
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.frontier.jobs import Job, Kind, Link
+from seedcrawl.urls import web_url
+
+# While the downloader is full, no lease comes along to commit finished pages with.
+_COMMIT_SECONDS = 0.2
+
+
+class FrontierScheduler(BaseScheduler):
+    def __init__(self, crawler: Crawler, run: Run) -> None:
+        self._crawler = crawler
+        self._run = run
+        self._ledger = run.ledger
+        self._cleared: deque[Job] = deque()
+        self._alarm: asyncio.TimerHandle | None = None
+        self._commit: asyncio.TimerHandle | None = None
+        self._closing: asyncio.Task[None] | None = None
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler, run_of(crawler))
+
+    def open(self, spider: Spider) -> None:
+        self._ledger.on_change = self._changed
+
+    def close(self, reason: str) -> None:
+        self._ledger.on_change = lambda: None
+        for timer in (self._alarm, self._commit):
+            if timer:
+                timer.cancel()
+        with suppress(SeedcrawlError):
+            self._run.finish(reason)
+
+    def has_pending_requests(self) -> bool:
+        """The engine asks only when nothing is being downloaded or parsed."""
+        if self._cleared or self._ledger.error:
+            return True
+        for job in list(self._ledger.leased.values()):
+            self._run.dispatcher.failed(job, Fault(Cause.FINAL, "lost by a Scrapy component"))
+        with suppress(SeedcrawlError):
+            self._ledger.commit()
+        return self._run.frontier.next_due() is not None
+
+    def enqueue_request(self, request: Request) -> bool:
+        """A request from another component becomes a retry or a link, and obeys every rule."""
+        if (job := job_of(request)) and job.id in self._ledger.leased:
+            self._run.dispatcher.failed(job, Fault(Cause.PASSING, "sent back by a middleware"))
+            return True
+        if url := web_url(request.url):
+            with self._ledger.transaction() as frontier:
+                frontier.add([Link(url)])
+        return url is not None
+
+    def next_request(self) -> Request | None:
+        if not self._cleared:
+            try:
+                self._lease()
+            except SeedcrawlError:
+                engine = self._crawler.engine
+                self._closing = self._closing or asyncio.ensure_future(
+                    engine.close_spider_async(reason="an error")
+                )
+        while self._cleared:
+            job = self._cleared.popleft()
+            try:
+                return self._request(job)
+            except ValueError:
+                self._run.dispatcher.failed(job, Fault(Cause.FINAL, "its URL can't be requested"))
+        return None
+
+    def _lease(self) -> None:
+        free = self._run.config.concurrency - len(self._crawler.engine.downloader.active)
+        jobs = self._ledger.lease(free)
+        self._cleared.extend(filter(self._run.dispatcher.clears, jobs))
+        if not jobs:
+            if self._alarm:
+                self._alarm.cancel()
+            if (due := self._run.frontier.next_due()) is not None:
+                self._alarm = asyncio.get_running_loop().call_later(due, self._wake)
+
+    def _request(self, job: Job) -> Request:
+        run = self._run
+        meta: dict[str, Any] = {JOB: job, "download_slot": DOWNLOAD_SLOT}
+        if job.kind is Kind.ROBOTS:
+            # It is cut off at its own limit, and what came before still holds.
+            meta["download_maxsize"] = 0
+        elif job.kind is Kind.FETCH and run.seeding and (saved := run.seeding.take_saved(job.url)):
+            meta[SAVED_FETCH] = saved
+        if run.proxy:
+            meta["proxy"] = run.proxy
+        spider: Any = self._crawler.spider
+        return Request(
+            job.url,
+            callback=spider.parse,
+            errback=spider.failed,
+            headers={"User-Agent": run.config.user_agent},
+            meta=meta,
+            dont_filter=True,
+        )
+
+    def _changed(self) -> None:
+        self._wake()
+        if self._commit is None:
+            self._commit = asyncio.get_running_loop().call_later(_COMMIT_SECONDS, self._commit_now)
+
+    def _commit_now(self) -> None:
+        self._commit = None
+        with suppress(SeedcrawlError):
+            self._ledger.commit()
+
+    def _wake(self) -> None:
+        wake(self._crawler.engine)

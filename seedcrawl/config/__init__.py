@@ -1,0 +1,1 @@
+"""Settings: their names, their checks, and their values as plain types."""

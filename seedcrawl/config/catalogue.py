@@ -1,0 +1,96 @@
+"""Every setting that seedcrawl reads, with its default and its check."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from seedcrawl.config import values
+from seedcrawl.config.values import Reader, number, one_of, optional, whole_number
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.frontier.strategies import STRATEGIES
+from seedcrawl.seeds.options import METHODS, SIGNALS, SeedOptions
+
+_PREFIX = "SEEDCRAWL_"
+_SEEDS = SeedOptions()
+
+
+class Setting(NamedTuple):
+    default: object
+    read: Reader[Any]
+
+
+SETTINGS = {
+    "SEEDCRAWL_DIR": Setting(None, optional(values.path)),
+    "SEEDCRAWL_TOPIC": Setting(None, optional(values.text)),
+    "SEEDCRAWL_POSTS": Setting(None, values.paths),
+    "SEEDCRAWL_URLS": Setting(None, optional(values.path)),
+    "SEEDCRAWL_SEED_COUNT": Setting(_SEEDS.count, whole_number(1)),
+    "SEEDCRAWL_SEED_METHOD": Setting(_SEEDS.method, one_of(METHODS)),
+    "SEEDCRAWL_SEED_SIGNALS": Setting(sorted(_SEEDS.signals), values.some_of(SIGNALS)),
+    "SEEDCRAWL_SEED_THRESHOLD": Setting(_SEEDS.threshold, number(0, 1)),
+    "SEEDCRAWL_SEED_TIME_WINDOW": Setting(_SEEDS.time_window.total_seconds(), number(0)),
+    "SEEDCRAWL_MAX_CANDIDATES": Setting(_SEEDS.max_candidates, whole_number(1)),
+    "SEEDCRAWL_RANDOM_SEED": Setting(None, optional(whole_number(0))),
+    "SEEDCRAWL_MAX_PAGES": Setting(10_000, whole_number(1)),
+    "SEEDCRAWL_MAX_DEPTH": Setting(20, whole_number(0)),
+    "SEEDCRAWL_SITE_BUDGET": Setting(1_000, whole_number(1)),
+    "SEEDCRAWL_STRATEGY": Setting("best-first", one_of(STRATEGIES)),
+    "SEEDCRAWL_MODEL": Setting(None, optional(values.text)),
+    "SEEDCRAWL_RELEVANCE_THRESHOLD": Setting(0.5, number(0, 1)),
+    "SEEDCRAWL_DUPLICATE_THRESHOLD": Setting(0.8, number(0.7, 1)),
+    "SEEDCRAWL_CONTACT": Setting(None, optional(values.contact)),
+    "SEEDCRAWL_ALLOW_NETWORKS": Setting(None, values.networks),
+    "SEEDCRAWL_MAX_WAIT": Setting(120, number(1)),
+    "SEEDCRAWL_MAX_LINKS": Setting(10_000, whole_number(0)),
+    "SEEDCRAWL_NAME": Setting("seeds", values.text),
+    "REDIS_URL": Setting(None, optional(values.text)),
+    # Scrapy's own, some with other defaults than Scrapy gives them.
+    "USER_AGENT": Setting(None, optional(values.header_text)),
+    "DOWNLOAD_DELAY": Setting(1.0, number(0)),
+    "DOWNLOAD_DELAY_JITTER": Setting(0.25, number(0)),
+    "DOWNLOAD_TIMEOUT": Setting(30, number(0.1)),
+    "DOWNLOAD_MAXSIZE": Setting(10 * 1024 * 1024, whole_number(1)),
+    "DOWNLOAD_VERIFY_CERTIFICATES": Setting(True, values.flag),
+    "DNS_TIMEOUT": Setting(15, number(0.1)),
+    "CONCURRENT_REQUESTS": Setting(64, whole_number(1)),
+    "CONCURRENT_REQUESTS_PER_DOMAIN": Setting(8, whole_number(1)),
+    "AUTOTHROTTLE_ENABLED": Setting(False, values.flag),
+    "AUTOTHROTTLE_START_DELAY": Setting(5.0, number(0)),
+    "AUTOTHROTTLE_MAX_DELAY": Setting(60.0, number(0)),
+    "AUTOTHROTTLE_TARGET_CONCURRENCY": Setting(1.0, number(0.01)),
+    "RETRY_ENABLED": Setting(True, values.flag),
+    "RETRY_TIMES": Setting(2, whole_number(0)),
+    "REDIRECT_MAX_TIMES": Setting(10, whole_number(0)),
+    "URLLENGTH_LIMIT": Setting(2083, whole_number(1)),
+    "CLOSESPIDER_TIMEOUT": Setting(0, number(0)),
+    "CLOSESPIDER_ITEMCOUNT": Setting(0, whole_number(0)),
+    "CLOSESPIDER_PAGECOUNT": Setting(0, whole_number(0)),
+    "CLOSESPIDER_ERRORCOUNT": Setting(0, whole_number(0)),
+}
+
+
+def check_settings(given: Mapping[str, object]) -> dict[str, Any]:
+    """The value of every setting in the catalogue, or an error that lists all that is wrong."""
+    problems = [problem for name in given if (problem := _misspelling(name))]
+    checked = {}
+    for name, setting in SETTINGS.items():
+        value = given.get(name, setting.default)
+        try:
+            checked[name] = setting.read(value)
+        except ValueError as expected:
+            problems.append(f"{name} is {value!r}, but must be {expected}.")
+    if problems:
+        raise SeedcrawlError("\n".join(problems))
+    return checked
+
+
+def _misspelling(name: str) -> str | None:
+    ours = [known.removeprefix(_PREFIX) for known in SETTINGS if known.startswith(_PREFIX)]
+    prefix, _, rest = name.upper().replace("-", "_").partition("_")
+    if name in SETTINGS or not difflib.get_close_matches(prefix, [_PREFIX[:-1]], cutoff=0.8):
+        return None
+    scrapys = [known for known in SETTINGS if known.endswith(f"_{rest}") or known == rest]
+    close = [_PREFIX + known for known in difflib.get_close_matches(rest, ours, n=1)]
+    if suggestions := scrapys or close:
+        return f"There is no setting {name}. Did you mean {suggestions[0]}?"
+    return f"There is no setting {name}. After {_PREFIX} may come: {', '.join(ours)}."

@@ -1,0 +1,105 @@
+"""Checked settings, grouped as the parts of a crawl take them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from seedcrawl import __version__
+from seedcrawl.config.catalogue import check_settings
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.frontier.jobs import Limits
+from seedcrawl.politeness.addresses import Network
+from seedcrawl.politeness.pacing import Pacing, Throttle
+from seedcrawl.seeds.options import SeedOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    directory: Path | None
+    topic: str | None
+    posts: tuple[str, ...]
+    urls: Path | None
+    seed_options: SeedOptions
+    random_seed: int | None
+    limits: Limits
+    strategy: str
+    model: str | None
+    relevance_threshold: float
+    duplicate_threshold: float
+    contact: str | None
+    user_agent: str
+    allowed_networks: tuple[Network, ...]
+    pacing: Pacing
+    concurrency: int
+    retries: int
+    max_redirects: int
+    max_size: int
+    max_links: int
+    max_url_length: int
+
+
+def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = {}) -> Config:
+    value = check_settings(given)
+    if value["REDIS_URL"]:
+        raise SeedcrawlError(
+            "REDIS_URL is set, but this version of seedcrawl crawls in one process. Unset it."
+        )
+    pacing = _pacing(value, host_delays)
+    return Config(
+        directory=value["SEEDCRAWL_DIR"],
+        topic=value["SEEDCRAWL_TOPIC"],
+        posts=value["SEEDCRAWL_POSTS"],
+        urls=value["SEEDCRAWL_URLS"],
+        seed_options=SeedOptions(
+            count=value["SEEDCRAWL_SEED_COUNT"],
+            method=value["SEEDCRAWL_SEED_METHOD"],
+            signals=value["SEEDCRAWL_SEED_SIGNALS"],
+            threshold=value["SEEDCRAWL_SEED_THRESHOLD"],
+            time_window=timedelta(seconds=value["SEEDCRAWL_SEED_TIME_WINDOW"]),
+            max_candidates=value["SEEDCRAWL_MAX_CANDIDATES"],
+        ),
+        random_seed=value["SEEDCRAWL_RANDOM_SEED"],
+        limits=Limits(
+            max_pages=value["SEEDCRAWL_MAX_PAGES"],
+            max_depth=value["SEEDCRAWL_MAX_DEPTH"],
+            site_budget=value["SEEDCRAWL_SITE_BUDGET"],
+            # The operator's own delay never parks a host.
+            max_wait=max(value["SEEDCRAWL_MAX_WAIT"], pacing.longest_own_wait + 1),
+        ),
+        strategy=value["SEEDCRAWL_STRATEGY"],
+        model=value["SEEDCRAWL_MODEL"],
+        relevance_threshold=value["SEEDCRAWL_RELEVANCE_THRESHOLD"],
+        duplicate_threshold=value["SEEDCRAWL_DUPLICATE_THRESHOLD"],
+        contact=value["SEEDCRAWL_CONTACT"],
+        user_agent=_user_agent(value["USER_AGENT"], value["SEEDCRAWL_CONTACT"]),
+        allowed_networks=value["SEEDCRAWL_ALLOW_NETWORKS"],
+        pacing=pacing,
+        concurrency=value["CONCURRENT_REQUESTS"],
+        retries=value["RETRY_TIMES"] if value["RETRY_ENABLED"] else 0,
+        max_redirects=value["REDIRECT_MAX_TIMES"],
+        max_size=value["DOWNLOAD_MAXSIZE"],
+        max_links=value["SEEDCRAWL_MAX_LINKS"],
+        max_url_length=value["URLLENGTH_LIMIT"],
+    )
+
+
+def _pacing(value: Mapping[str, Any], host_delays: Mapping[str, float]) -> Pacing:
+    throttle = Throttle(
+        start_delay=value["AUTOTHROTTLE_START_DELAY"],
+        max_delay=value["AUTOTHROTTLE_MAX_DELAY"],
+        target_concurrency=value["AUTOTHROTTLE_TARGET_CONCURRENCY"],
+    )
+    return Pacing(
+        delay=value["DOWNLOAD_DELAY"],
+        jitter=value["DOWNLOAD_DELAY_JITTER"],
+        slots_without_delay=value["CONCURRENT_REQUESTS_PER_DOMAIN"],
+        host_delays=host_delays,
+        throttle=throttle if value["AUTOTHROTTLE_ENABLED"] else None,
+    )
+
+
+def _user_agent(chosen: str | None, contact: str | None) -> str:
+    agent = chosen or f"seedcrawl/{__version__}"
+    return f"{agent} (+{contact})" if contact and contact not in agent else agent

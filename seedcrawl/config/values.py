@@ -1,0 +1,125 @@
+"""Readers of one setting's value, as Python gives it or as text from the command line.
+
+Each raises ValueError with what the value must be.
+"""
+
+import math
+import os
+import re
+from collections.abc import Callable, Sequence
+from ipaddress import ip_network
+from pathlib import Path
+from typing import TypeVar
+
+from seedcrawl.politeness.addresses import Network
+
+_T = TypeVar("_T")
+Reader = Callable[[object], _T]
+
+_LARGEST = 10**15
+_CONTACT = re.compile(r"https?://[!-'*-~]+|[!-'*-?A-~]+@[\w-]+(\.[\w-]+)+", re.ASCII)
+
+
+def whole_number(minimum: int) -> Reader[int]:
+    def read(value: object) -> int:
+        number = _finite(value)
+        if number is None or not number.is_integer() or not minimum <= number <= _LARGEST:
+            raise ValueError(f"a whole number, {minimum} or more")
+        return int(number)
+
+    return read
+
+
+def number(minimum: float, maximum: float | None = None) -> Reader[float]:
+    def read(value: object) -> float:
+        found = _finite(value)
+        if found is None or not minimum <= found <= (10**9 if maximum is None else maximum):
+            bounds = (
+                f", {minimum:g} or more" if maximum is None else f" from {minimum:g} to {maximum:g}"
+            )
+            raise ValueError(f"a number{bounds}")
+        return found
+
+    return read
+
+
+def one_of(choices: Sequence[str]) -> Reader[str]:
+    def read(value: object) -> str:
+        if (choice := str(value).strip().lower()) not in choices:
+            raise ValueError(f"one of {', '.join(choices)}")
+        return choice
+
+    return read
+
+
+def some_of(choices: Sequence[str]) -> Reader[frozenset[str]]:
+    def read(value: object) -> frozenset[str]:
+        names = {name.lower() for name in _items(value, separators="[,+ ]")}
+        if names != {"none"} and not names <= set(choices):
+            raise ValueError(f"none, or any of {', '.join(choices)} separated by commas")
+        return frozenset(names - {"none"})
+
+    return read
+
+
+def optional(read: Reader[_T]) -> Reader[_T | None]:
+    return lambda value: None if value is None or value == "" else read(value)
+
+
+def flag(value: object) -> bool:
+    if (word := str(value)) not in ("True", "true", "1", "False", "false", "0"):
+        raise ValueError("True or False")
+    return word in ("True", "true", "1")
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
+        raise ValueError("one piece of text")
+    return str(value)
+
+
+def path(value: object) -> Path:
+    return Path(os.path.expanduser(text(value)))  # noqa: PTH111  (this one never raises)
+
+
+def paths(value: object) -> tuple[str, ...]:
+    if isinstance(value, str | os.PathLike) and str(value) and os.path.exists(value):  # noqa: PTH110
+        return (str(value),)
+    return tuple(_items(value, separators=","))
+
+
+def networks(value: object) -> tuple[Network, ...]:
+    try:
+        return tuple(ip_network(item, strict=False) for item in _items(value, separators="[, ]"))
+    except ValueError:
+        raise ValueError("networks such as 10.0.0.0/8, separated by commas") from None
+
+
+def header_text(value: object) -> str:
+    if not isinstance(value, str) or not (value.isascii() and value.isprintable() and value):
+        raise ValueError("one line of ASCII text")
+    return value
+
+
+def contact(value: object) -> str:
+    if not isinstance(value, str) or not _CONTACT.fullmatch(value.strip()):
+        raise ValueError("a URL or an email address in ASCII, such as you@example.org")
+    return value.strip()
+
+
+def _finite(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    try:
+        found = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return found if math.isfinite(found) else None
+
+
+def _items(value: object, separators: str) -> list[str]:
+    if value is None:
+        return []
+    if isinstance(value, list | tuple | set | frozenset):
+        return [str(item) for item in value]
+    return [item.strip() for item in re.split(separators, text(value)) if item.strip()]

@@ -1,0 +1,74 @@
+"""First fetches: every way that one ends leaves a page, or leaves its URL queued."""
+
+import math
+
+from seedcrawl.crawl.faults import Cause, Fault
+from seedcrawl.crawl.handler import HOLD_SECONDS
+from seedcrawl.crawl.ledger import Ledger
+from seedcrawl.frontier.jobs import Done, Job, Redirected, SetAside
+from seedcrawl.frontier.strategies import Strategy
+from seedcrawl.pages.fetch import Fetch
+from seedcrawl.pages.page import Page, Status
+from seedcrawl.pages.reader import PageReader
+from seedcrawl.politeness.pacing import retry_after
+from seedcrawl.urls import url_id
+
+
+class FetchJobs:
+    def __init__(
+        self, ledger: Ledger, reader: PageReader, strategy: Strategy, retries: int
+    ) -> None:
+        self._ledger = ledger
+        self._reader = reader
+        self._strategy = strategy
+        self._retries = retries
+
+    def retry_wait(self, job: Job, fault: Fault) -> float | None:
+        return float(2 ** min(job.attempts, 6)) if job.attempts < self._retries else None
+
+    def answered(self, job: Job, fetch: Fetch) -> Page:
+        return self._reader.read(Page.of(job, fetch), fetch)
+
+    def store(self, page: Page) -> None:
+        """End the lease of a page that has been through the pipelines. Its links always count."""
+        if job := self._ledger.leased.get(page.job_id):
+            self._ledger.end(job, Done(self._strategy.links(page)), page)
+
+    def redirected(self, job: Job, fetch: Fetch, target: str) -> None:
+        page = Page.of(job, fetch).reject(Status.REFUSED, f"it redirects to {target}")
+        page.redirects_to, page.counted = target, False
+        # Another spelling of the same URL is the same page, which is yet to come.
+        self._ledger.end(job, Redirected(target), None if url_id(target) == job.id else page)
+
+    def failed(self, job: Job, fault: Fault, fetch: Fetch | None) -> None:
+        if fault.cause is Cause.NON_PUBLIC:
+            self.unreachable(job, fault)
+        elif fetch and fault.cause is Cause.PASSING and _asks_for_later(fetch):
+            self._ledger.end(job, SetAside(HOLD_SECONDS))
+        else:
+            self._ledger.end(job, Done(), Page.of(job, fetch).reject(Status.FAILED, fault.reason))
+
+    def forbidden(self, job: Job) -> None:
+        page = _unfetched(job, Status.REFUSED, "forbidden by robots.txt")
+        self._ledger.end(job, Done(requested=False), page)
+
+    def unreachable(self, job: Job, fault: Fault) -> None:
+        """The URL stays queued, since the fault may lie with this run's network or settings."""
+        if fault.cause is Cause.NON_PUBLIC:
+            page = _unfetched(job, Status.REFUSED, fault.reason)
+            self._ledger.end(job, SetAside(math.inf), page)
+        elif fault.cause is Cause.NO_SERVER:
+            page = _unfetched(job, Status.FAILED, fault.reason)
+            self._ledger.end(job, SetAside(HOLD_SECONDS), page)
+        else:
+            self._ledger.end(job, SetAside(HOLD_SECONDS))
+
+
+def _unfetched(job: Job, status: Status, reason: str) -> Page:
+    page = Page.of(job).reject(status, reason)
+    page.counted = False
+    return page
+
+
+def _asks_for_later(fetch: Fetch) -> bool:
+    return fetch.status == 429 or retry_after(fetch) is not None

@@ -1,0 +1,84 @@
+"""Working out what to crawl from the settings, and from the collection if there is one."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from seedcrawl import example
+from seedcrawl.collection.collection import Collection
+from seedcrawl.config.config import Config
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.seeds.options import SeedOptions
+from seedcrawl.terminal import say
+from seedcrawl.topics.topic import Topic, load_topic
+
+_CRAWLS = Path("crawls")
+_EXAMPLE_SEED_COUNT = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    config: Config
+    directory: Path
+    topic: Topic | None
+    is_example: bool = False
+    has_seeds: bool = False
+
+
+def resolve_inputs(config: Config) -> Inputs:
+    """Reads only, so a mistake leaves nothing behind and changes nothing."""
+    topic = load_topic(config.topic) if config.topic else None
+    unconfigured = not (config.topic or config.posts or config.urls)
+    name = "example" if unconfigured else topic.slug if topic else "all"
+    directory = config.directory or _CRAWLS / name
+    if not Collection.exists(directory):
+        if unconfigured:
+            return _example(config, directory)
+        return Inputs(config=config, directory=directory, topic=topic)
+    with Collection(directory) as collection:
+        if collection.recall("example"):
+            if unconfigured:
+                return _example(config, directory)
+            raise SeedcrawlError(
+                f"{directory} holds the invented example. Set SEEDCRAWL_DIR to another folder."
+            )
+        return Inputs(
+            config=config,
+            directory=directory,
+            topic=_continued_topic(collection, topic, config.topic),
+            has_seeds=not collection.queue.is_empty(),
+        )
+
+
+def _example(config: Config, directory: Path) -> Inputs:
+    options = config.seed_options
+    if options.count == SeedOptions().count:
+        options = replace(options, count=_EXAMPLE_SEED_COUNT)
+    config = replace(
+        config,
+        posts=(str(example.POSTS),),
+        seed_options=options,
+        random_seed=config.random_seed or 0,
+    )
+    return Inputs(
+        config=config, directory=directory, topic=load_topic(example.TOPIC), is_example=True
+    )
+
+
+def _continued_topic(collection: Collection, given: Topic | None, spec: str | None) -> Topic | None:
+    stored = collection.topic
+    if given is None or spec is None:
+        return stored
+    if stored is None and collection.queue.is_empty():
+        return given
+    if stored is None or stored.name.casefold() != given.name.casefold():
+        made_for = f"for the topic {stored.name!r}" if stored else "without a topic"
+        raise SeedcrawlError(
+            f"The collection in {collection.directory} was made {made_for}, not for "
+            f"{given.name!r}. Set SEEDCRAWL_DIR to another folder, or leave SEEDCRAWL_TOPIC out "
+            "to go on with that collection."
+        )
+    if spec.strip().casefold() == stored.name.casefold():
+        return stored
+    if given != stored:
+        say(f"The phrases of {given.name!r} have changed. Stored pages keep their judgement.")
+    return given

@@ -1,0 +1,92 @@
+"""The leases that are out, and the one commit that ends a page."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from seedcrawl.collection.collection import Collection
+from seedcrawl.crawl.recorder import Recorder
+from seedcrawl.dedup.index import DuplicateIndex
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.frontier.contract import Frontier
+from seedcrawl.frontier.jobs import Ending, Job, Pace
+from seedcrawl.pages.page import Page
+from seedcrawl.urls import url_id
+
+
+class Ledger:
+    """Gathers outcomes, and commits them together with whatever is written next.
+
+    A page, its signature, its links and the end of its lease become durable at once. A lease is
+    durable before its request is sent. So a crash costs a repeated fetch and never a page.
+    """
+
+    def __init__(
+        self,
+        collection: Collection,
+        frontier: Frontier,
+        duplicates: DuplicateIndex,
+        recorder: Recorder,
+    ) -> None:
+        self._collection = collection
+        self._frontier = frontier
+        self._duplicates = duplicates
+        self._recorder = recorder
+        self._paces: list[Pace] = []
+        self._endings: list[tuple[Job, Ending]] = []
+        self._pages: list[Page] = []
+        self.leased: dict[int, Job] = {}
+        self.on_change: Callable[[], None] = lambda: None
+        self.error: SeedcrawlError | None = None
+
+    def lease(self, count: int) -> list[Job]:
+        with self.transaction() as frontier:
+            jobs = frontier.lease(count)
+        self.leased.update((job.id, job) for job in jobs)
+        return jobs
+
+    def pace(self, pace: Pace) -> None:
+        self._paces.append(pace)
+
+    def end(self, job: Job, ending: Ending, page: Page | None = None) -> None:
+        """Only the first ending of a lease counts."""
+        if self.leased.pop(job.id, None):
+            self._endings.append((job, ending))
+            if page:
+                self._pages.append(page)
+            self.on_change()
+
+    def commit(self) -> None:
+        if self._paces or self._endings:
+            with self.transaction():
+                pass
+
+    @contextmanager
+    def transaction(self) -> Iterator[Frontier]:
+        """Write the gathered outcomes, then the caller's changes. After a failure, never again."""
+        if self.error:
+            raise self.error
+        try:
+            with self._collection.transaction():
+                self._write_outcomes()
+                yield self._frontier
+        except sqlite3.Error as cause:
+            self.error = SeedcrawlError(
+                f"Can't write to the collection in {self._collection.directory}: {cause}. What "
+                "was stored is safe. Check the disk, then run the crawl again to go on."
+            )
+            self.on_change()
+            raise self.error from cause
+        for page in self._pages:
+            self._duplicates.settle(url_id(page.url))
+        self._paces, self._endings, self._pages = [], [], []
+
+    def _write_outcomes(self) -> None:
+        for pace in self._paces:
+            self._frontier.pace(pace)
+        for job, ending in self._endings:
+            self._frontier.end(job, ending)
+        for page in self._pages:
+            self._collection.pages.put(page)
+        if self._pages:
+            self._recorder.record(len(self._pages))

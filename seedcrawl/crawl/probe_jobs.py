@@ -1,0 +1,74 @@
+"""Probes: following a pick to where it leads, to learn whether it can be a seed."""
+
+from collections.abc import Callable
+from urllib.parse import parse_qsl
+
+from seedcrawl.collection.seeds import Probe, Verdict
+from seedcrawl.crawl.faults import Cause, Fault
+from seedcrawl.crawl.ledger import Ledger
+from seedcrawl.frontier.jobs import Done, Job, Redirected
+from seedcrawl.pages.fetch import Fetch
+from seedcrawl.pages.reader import refusal_by_type
+from seedcrawl.seeds.links import can_be_seed
+from seedcrawl.urls import names_a_file, url_key, web_url
+
+_RETURN_PARAMETERS = ("next", "return", "redirect", "continue")
+_GONE = (404, 410)
+
+
+class ProbeJobs:
+    """``on_probe`` gets each result, and the fetch if it found a live page."""
+
+    def __init__(self, ledger: Ledger, on_probe: Callable[[Probe, Fetch | None], None]) -> None:
+        self._ledger = ledger
+        self._on_probe = on_probe
+
+    def retry_wait(self, job: Job, fault: Fault) -> float | None:
+        """One more try. After that, another pick is quicker."""
+        return None if job.attempts else 1.0
+
+    def answered(self, job: Job, fetch: Fetch) -> None:
+        if refusal := refusal_by_type(fetch.header("content-type")):
+            self._conclude(job, Verdict.UNUSABLE, refusal)
+        else:
+            self._conclude(job, Verdict.ALIVE, "", fetch)
+
+    def redirected(self, job: Job, fetch: Fetch, target: str) -> None:
+        if can_be_seed(target):
+            self._ledger.end(job, Redirected(target))
+        elif names_a_file(target):
+            self._conclude(job, Verdict.UNUSABLE, "it leads to a file that is not a page")
+        elif (wanted := _page_behind(target)) and url_key(wanted) != url_key(job.url):
+            self._ledger.end(job, Redirected(wanted))
+        else:
+            self._conclude(job, Verdict.UNUSABLE, "it is behind a login")
+
+    def failed(self, job: Job, fault: Fault, fetch: Fetch | None) -> None:
+        gone = fetch is not None and fetch.status in _GONE
+        self._conclude(job, Verdict.DEAD if gone else Verdict.UNRESOLVED, fault.reason)
+
+    def forbidden(self, job: Job) -> None:
+        self._conclude(job, Verdict.UNRESOLVED, "forbidden by robots.txt")
+
+    def unreachable(self, job: Job, fault: Fault) -> None:
+        if fault.cause is Cause.NO_SERVER:
+            self._conclude(job, Verdict.NO_SERVER, fault.reason)
+        elif fault.cause is Cause.NON_PUBLIC:
+            self._conclude(job, Verdict.UNRESOLVED, fault.reason)
+        else:
+            self._conclude(job, Verdict.UNRESOLVED, f"its robots.txt failed: {fault.reason}")
+
+    def _conclude(
+        self, job: Job, verdict: Verdict, reason: str, fetch: Fetch | None = None
+    ) -> None:
+        self._ledger.end(job, Done())
+        self._on_probe(Probe(job.subject, verdict, job.url, reason), fetch)
+
+
+def _page_behind(login_url: str) -> str | None:
+    """The page that a login page would go on to."""
+    for name, value in parse_qsl(login_url.partition("?")[2]):
+        if any(word in name.lower() for word in _RETURN_PARAMETERS):
+            target = web_url(value, login_url)
+            return target if target and can_be_seed(target) else None
+    return None

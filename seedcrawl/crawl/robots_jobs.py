@@ -1,0 +1,71 @@
+"""Fetching robots.txt, and knowing what each origin allows."""
+
+import time
+from collections import OrderedDict
+
+from seedcrawl.collection.robots import RobotsStore
+from seedcrawl.crawl.faults import Cause, Fault
+from seedcrawl.crawl.handler import HOLD_SECONDS
+from seedcrawl.crawl.ledger import Ledger
+from seedcrawl.frontier.jobs import Done, Job, Redirected
+from seedcrawl.pages.decoding import UnreadableBodyError, decompress
+from seedcrawl.pages.fetch import Fetch
+from seedcrawl.politeness.robots import MAX_ROBOTS_SIZE, RobotsRules
+
+_RETRY_WAITS = {Cause.PASSING: (3.0, 8.0, 15.0), Cause.NO_SERVER: (2.0,)}
+# Timeouts are long, so the tries are bounded in time as well.
+_TRYING_SECONDS = 30.0
+
+
+class RobotsJobs:
+    def __init__(self, ledger: Ledger, store: RobotsStore) -> None:
+        self._ledger = ledger
+        self._store = store
+        self._first_failures: dict[str, float] = {}
+        self._out_of_reach: OrderedDict[str, tuple[float, Fault]] = OrderedDict()
+
+    def known(self, origin: str) -> RobotsRules | Fault | None:
+        """The origin's rules, or why they can't be had, or None if it is time to ask."""
+        while self._out_of_reach and next(iter(self._out_of_reach.values()))[0] < time.time():
+            self._out_of_reach.popitem(last=False)
+        if origin in self._out_of_reach:
+            return self._out_of_reach[origin][1]
+        return self._store.rules(origin)
+
+    def crawl_delay(self, host: str) -> float:
+        return self._store.crawl_delay(host)
+
+    def retry_wait(self, job: Job, fault: Fault) -> float | None:
+        waits = _RETRY_WAITS[fault.cause]
+        first_failure = self._first_failures.setdefault(job.subject, time.time())
+        if job.attempts >= len(waits) or time.time() - first_failure > _TRYING_SECONDS:
+            return None
+        return waits[job.attempts]
+
+    def answered(self, job: Job, fetch: Fetch) -> None:
+        try:
+            body = decompress(fetch, MAX_ROBOTS_SIZE)
+        except UnreadableBodyError as error:
+            self.failed(job, Fault(Cause.PASSING, str(error)), fetch)
+        else:
+            self._learn(job, RobotsRules.parse(body))
+
+    def redirected(self, job: Job, fetch: Fetch, target: str) -> None:
+        self._ledger.end(job, Redirected(target))
+
+    def failed(self, job: Job, fault: Fault, fetch: Fetch | None) -> None:
+        if fetch and fault.cause is Cause.FINAL and fetch.status < 500:
+            # RFC 9309: a file that is unavailable, or behind endless redirects, forbids nothing.
+            self._learn(job, RobotsRules())
+        else:
+            self._out_of_reach[job.subject] = (time.time() + HOLD_SECONDS, fault)
+            self._end(job)
+
+    def _learn(self, job: Job, rules: RobotsRules) -> None:
+        with self._ledger.transaction():
+            self._store.put(job.subject, rules)
+        self._end(job)
+
+    def _end(self, job: Job) -> None:
+        self._first_failures.pop(job.subject, None)
+        self._ledger.end(job, Done())

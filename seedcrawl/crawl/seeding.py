@@ -1,0 +1,98 @@
+"""Turning picks into seeds: probe each, keep the live, and replace the rest."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from seedcrawl.collection.seeds import Probe, SeedStore, Verdict
+from seedcrawl.crawl.ledger import Ledger
+from seedcrawl.frontier.contract import Frontier
+from seedcrawl.pages.fetch import Fetch
+from seedcrawl.seeds.seed import Seed
+from seedcrawl.seeds.selection import Selection
+from seedcrawl.urls import url_id
+
+_MAX_SAVED_BYTES = 64 * 1024 * 1024
+
+
+class Seeding:
+    """``on_seed`` is called inside the transaction that records the seed's probe."""
+
+    def __init__(
+        self,
+        selection: Selection,
+        ledger: Ledger,
+        store: SeedStore,
+        on_seed: Callable[[Seed, Frontier], None],
+    ) -> None:
+        self._selection = selection
+        self._ledger = ledger
+        self._store = store
+        self._on_seed = on_seed
+        self._pending: dict[str, Seed] = {}
+        self._saved: dict[int, Fetch] = {}
+        self._saved_bytes = 0
+        self._replaced: dict[Verdict, Counter[str]] = {}
+        self.accepted = 0
+
+    @property
+    def pending(self) -> int:
+        """Picks that wait for a probe. Seeding is over when none is left after ``start``."""
+        return len(self._pending)
+
+    def start(self) -> None:
+        with self._ledger.transaction() as frontier:
+            self._pick_more(frontier)
+        self._ledger.on_change()
+
+    def probed(self, probe: Probe, fetch: Fetch | None) -> None:
+        with self._ledger.transaction() as frontier:
+            self._store.put_probe(probe)
+            if self._settle(self._pending.pop(probe.url), probe, frontier) and fetch:
+                self._save(fetch)
+            self._pick_more(frontier)
+
+    def give_up_stalled(self) -> None:
+        """Replace the picks whose hosts have asked for a long wait."""
+        with self._ledger.transaction() as frontier:
+            idle = not self._ledger.leased and frontier.next_due() is None
+            stalled = frontier.withdraw_probes(parked_only=not idle)
+        for url in stalled:
+            self.probed(Probe(url, Verdict.UNRESOLVED, url, "its host asked for a long wait"), None)
+            self._ledger.on_change()
+
+    def take_saved(self, url: str) -> Fetch | None:
+        """The response to a seed's probe, which spares the site a second request."""
+        fetch = self._saved.pop(url_id(url), None)
+        return fetch if fetch and fetch.url == url else None
+
+    def notes(self) -> list[str]:
+        notes = self._selection.notes()
+        for verdict, reasons in self._replaced.items():
+            listed = "; ".join(f"{count}: {reason}" for reason, count in reasons.most_common(3))
+            links = "1 link was" if reasons.total() == 1 else f"{reasons.total():,} links were"
+            notes.append(f"{links} {verdict} and passed over ({listed}).")
+        return notes
+
+    def _pick_more(self, frontier: Frontier) -> None:
+        while picks := self._selection.fill():
+            for pick in picks:
+                if cached := self._store.cached_probe(pick.url):
+                    self._settle(pick, cached, frontier)
+                else:
+                    self._pending[pick.url] = pick
+                    frontier.add_probes([pick.url])
+
+    def _settle(self, pick: Seed, probe: Probe, frontier: Frontier) -> bool:
+        if probe.verdict is not Verdict.ALIVE:
+            self._replaced.setdefault(probe.verdict, Counter())[probe.reason] += 1
+            self._selection.drop(pick)
+            return False
+        if seed := self._selection.accept(pick, probe.target):
+            self.accepted += 1
+            self._on_seed(seed, frontier)
+        return seed is not None
+
+    def _save(self, fetch: Fetch) -> None:
+        if self._saved_bytes + len(fetch.body) <= _MAX_SAVED_BYTES:
+            self._saved_bytes += len(fetch.body)
+            self._saved[url_id(fetch.url)] = fetch

@@ -1,0 +1,34 @@
+"""What every store of the frontier does."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from seedcrawl.frontier.jobs import Ending, Job, Link, Pace
+
+
+class Frontier(Protocol):
+    """Owns the seen set, priorities, budgets and each host's next allowed time."""
+
+    def add(self, links: Iterable[Link]) -> None:
+        """Queue the URLs not seen before, and update the priority of those still queued."""
+
+    def add_probes(self, urls: Iterable[str]) -> None:
+        """Queue probes. Each holds a place in the page limit for the seed it may become."""
+
+    def lease(self, count: int) -> list[Job]:
+        """Hand out the best jobs that may start now. The caller must end each one."""
+
+    def pace(self, pace: Pace) -> None:
+        """Rest a host. Call it before ending the job whose response set the pace."""
+
+    def end(self, job: Job, ending: Ending) -> None:
+        """End a lease. Ending one that is already over changes nothing."""
+
+    def next_due(self) -> float | None:
+        """Seconds until a job may start.
+
+        None means that none will within ``max_wait``, unless a lease that is out ends.
+        """
+
+    def withdraw_probes(self, *, parked_only: bool) -> list[str]:
+        """Remove probes that are not leased, and return the URLs they were for."""

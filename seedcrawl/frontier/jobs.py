@@ -1,0 +1,112 @@
+"""What goes into a frontier, and what comes out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+SEED_MERIT = 1000.0
+"""The merit of a seed, which puts it ahead of every discovered link."""
+
+
+class Kind(IntEnum):
+    """Why a URL is requested. Only a fetch counts against the page limit and budgets."""
+
+    FETCH = 0
+    PROBE = 1
+    ROBOTS = 2
+
+
+class Link(NamedTuple):
+    """One sighting of a URL.
+
+    A queued URL's priority is the best ``merit`` of its sightings plus their mean ``support``.
+    ``seed`` and ``parent`` are URL ids.
+    """
+
+    url: str
+    merit: float = 0.0
+    support: float = 0.0
+    depth: int = 0
+    seed: int | None = None
+    parent: int | None = None
+
+
+class HostHistory(NamedTuple):
+    """The host's last delay, and how many times in a row it asked us to slow down."""
+
+    delay: float | None = None
+    strikes: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job:
+    """A leased request. ``subject`` is a probe's first URL, or the origin a robots.txt is for."""
+
+    id: int
+    kind: Kind
+    url: str
+    subject: str = ""
+    priority: float = 0.0
+    depth: int = 0
+    seed: int | None = None
+    parent: int | None = None
+    attempts: int = 0
+    redirects: int = 0
+    host_history: HostHistory = HostHistory()  # noqa: RUF009
+
+
+class Pace(NamedTuple):
+    """A host rests for ``wait`` seconds from now, then takes ``slots`` requests at a time."""
+
+    host: str
+    wait: float
+    slots: int = 1
+    history: HostHistory = HostHistory()
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    """The job is over. A URL that was never requested gives its place in the limits back."""
+
+    links: Sequence[Link] = ()
+    requested: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Redirected:
+    """The job goes on at another URL, under that host's rules and delay."""
+
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
+class Retry:
+    """The job is tried again in a while, and keeps its place in the limits."""
+
+    wait: float
+
+
+@dataclass(frozen=True, slots=True)
+class SetAside:
+    """The job gives up its place until ``wait`` seconds have passed or the next run starts."""
+
+    wait: float
+
+
+@dataclass(frozen=True, slots=True)
+class AwaitRobots:
+    """The job's host is held until a new job has fetched the robots.txt of its origin."""
+
+
+Ending = Done | Redirected | Retry | SetAside | AwaitRobots
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Limits:
+    """``max_wait`` is the longest rest, in seconds, that does not count as parking a host."""
+
+    max_pages: int
+    max_depth: int
+    site_budget: int
+    max_wait: float

@@ -1,0 +1,91 @@
+"""Reading the SQLite frontier from outside a crawl, or beside one."""
+
+import sqlite3
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from seedcrawl.frontier.jobs import Limits
+from seedcrawl.urls import host_of, site_of, url_id
+
+
+class QueueCounts(NamedTuple):
+    """URLs not yet fetched: within the depth limit, and beyond it."""
+
+    queued: int
+    too_deep: int
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    """A URL that is known but not done, and what keeps it waiting."""
+
+    reason: str
+    depth: int
+    seed: int | None
+    parent: int | None
+
+
+class QueueView:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def counts(self) -> QueueCounts:
+        jobs = dict(self._db.execute("SELECT state, jobs FROM job_counts WHERE kind = 0"))
+        return QueueCounts(sum(jobs.get(state, 0) for state in (0, 1, 2)), jobs.get(3, 0))
+
+    def is_empty(self) -> bool:
+        """Whether no URL was ever added."""
+        return not self._db.execute("SELECT 1 FROM jobs WHERE kind = 0 LIMIT 1").fetchone()
+
+    def set_aside(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM jobs WHERE state = 2").fetchone()[0])
+
+    def sites_out_of_budget(self, site_budget: int) -> int:
+        """Sites that have spent their budget and still have URLs queued."""
+        [(sites,)] = self._db.execute(
+            """SELECT count(*) FROM sites WHERE spent >= ? AND EXISTS (
+               SELECT 1 FROM hosts JOIN jobs USING (host) WHERE site = sites.site AND state = 0)""",
+            (site_budget,),
+        )
+        return int(sites)
+
+    def resting_hosts(self, longer_than: float, limit: int) -> list[tuple[str, float]]:
+        """Hosts with work that must wait, soonest first, with the seconds left."""
+        now = time.time()
+        return self._db.execute(
+            """SELECT host, ready_at - ? FROM hosts WHERE rested = 0 AND ready_at > ?
+               AND EXISTS (SELECT 1 FROM jobs WHERE jobs.host = hosts.host AND state = 0)
+               ORDER BY ready_at LIMIT ?""",
+            (now, now + longer_than, limit),
+        ).fetchall()
+
+    def waiting(self, url: str, limits: Limits) -> Waiting | None:
+        row = self._db.execute(
+            "SELECT state, depth, seed, parent FROM jobs WHERE id = ? AND state != 4",
+            (url_id(url),),
+        ).fetchone()
+        if row is None:
+            return None
+        state, depth, seed, parent = row
+        return Waiting(self._obstacle(host_of(url), state, depth, limits), depth, seed, parent)
+
+    def _obstacle(self, host: str, state: int, depth: int, limits: Limits) -> str:
+        [(ready_at, site_spent, spent)] = self._db.execute(
+            """SELECT (SELECT ready_at FROM hosts WHERE host = ?),
+               coalesce((SELECT spent FROM sites WHERE site = ?), 0), spent FROM frontier""",
+            (host, site_of(host)),
+        )
+        if state == 1:
+            return "it is being fetched, or was when the crawl stopped"
+        if depth > limits.max_depth:
+            return f"its depth of {depth} is beyond SEEDCRAWL_MAX_DEPTH ({limits.max_depth})"
+        if ready_at > time.time() + limits.max_wait:
+            return "its host asked for a long wait, by Retry-After or Crawl-delay"
+        if state == 2:
+            return "its host or its robots.txt did not answer; the next run tries again"
+        if site_spent >= limits.site_budget:
+            return f"its site has used up SEEDCRAWL_SITE_BUDGET ({limits.site_budget:,})"
+        if spent >= limits.max_pages:
+            return f"the crawl reached SEEDCRAWL_MAX_PAGES ({limits.max_pages:,}) first"
+        return "its turn has not come yet"

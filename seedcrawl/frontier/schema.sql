@@ -1,0 +1,76 @@
+-- kind:  0 fetch, 1 probe, 2 robots.txt
+-- state: 0 queued, 1 leased, 2 due later, 3 beyond the depth limit, 4 done
+-- An admitted job has its place in the page limit and its site's budget, or needs none.
+CREATE TABLE jobs (
+    id        INTEGER PRIMARY KEY,
+    kind      INTEGER NOT NULL,
+    state     INTEGER NOT NULL,
+    admitted  INTEGER NOT NULL DEFAULT 0,
+    host      TEXT NOT NULL,
+    url       TEXT NOT NULL,
+    subject   TEXT NOT NULL DEFAULT '',
+    merit     REAL NOT NULL DEFAULT 0,
+    support   REAL NOT NULL DEFAULT 0,
+    sightings INTEGER NOT NULL DEFAULT 1,
+    arrival   INTEGER NOT NULL,
+    depth     INTEGER NOT NULL DEFAULT 0,
+    seed      INTEGER,
+    parent    INTEGER,
+    attempts  INTEGER NOT NULL DEFAULT 0,
+    redirects INTEGER NOT NULL DEFAULT 0,
+    due       REAL,
+    rank      REAL AS (4000 * (kind = 2) + 2000 * admitted + merit + support / sightings)
+);
+CREATE INDEX jobs_queued ON jobs (host, rank DESC, arrival) WHERE state = 0;
+CREATE INDEX jobs_later ON jobs (due) WHERE state = 2;
+CREATE INDEX jobs_too_deep ON jobs (depth) WHERE state = 3;
+CREATE INDEX jobs_admitted ON jobs (host) WHERE admitted = 1;
+CREATE INDEX jobs_seeds ON jobs (arrival) WHERE state = 0 AND admitted = 0 AND merit >= 1000;
+
+CREATE TABLE job_counts (
+    kind  INTEGER NOT NULL,
+    state INTEGER NOT NULL,
+    jobs  INTEGER NOT NULL,
+    PRIMARY KEY (kind, state)
+) WITHOUT ROWID;
+CREATE TRIGGER job_added AFTER INSERT ON jobs BEGIN
+    INSERT INTO job_counts VALUES (new.kind, new.state, 1) ON CONFLICT DO UPDATE SET jobs = jobs + 1;
+END;
+CREATE TRIGGER job_moved AFTER UPDATE OF state ON jobs WHEN old.state != new.state BEGIN
+    UPDATE job_counts SET jobs = jobs - 1 WHERE kind = old.kind AND state = old.state;
+    INSERT INTO job_counts VALUES (new.kind, new.state, 1) ON CONFLICT DO UPDATE SET jobs = jobs + 1;
+END;
+CREATE TRIGGER job_removed AFTER DELETE ON jobs BEGIN
+    UPDATE job_counts SET jobs = jobs - 1 WHERE kind = old.kind AND state = old.state;
+END;
+
+-- best and best_arrival copy the host's first job, or are NULL when none of its jobs may start.
+CREATE TABLE hosts (
+    host          TEXT PRIMARY KEY,
+    site          TEXT NOT NULL,
+    best          REAL,
+    best_arrival  INTEGER,
+    ready_at      REAL NOT NULL DEFAULT 0,
+    rested        INTEGER NOT NULL DEFAULT 1,
+    in_flight     INTEGER NOT NULL DEFAULT 0,
+    slots         INTEGER NOT NULL DEFAULT 1,
+    robots_wanted INTEGER NOT NULL DEFAULT 0,
+    delay         REAL,
+    strikes       INTEGER NOT NULL DEFAULT 0
+) WITHOUT ROWID;
+CREATE INDEX hosts_ready ON hosts (best DESC, best_arrival)
+    WHERE rested = 1 AND in_flight < slots AND best IS NOT NULL;
+CREATE INDEX hosts_resting ON hosts (ready_at) WHERE rested = 0;
+CREATE INDEX hosts_by_site ON hosts (site);
+
+CREATE TABLE sites (
+    site  TEXT PRIMARY KEY,
+    spent INTEGER NOT NULL
+) WITHOUT ROWID;
+
+-- One row. spent counts the pages fetched and the admitted fetches that are not done.
+CREATE TABLE frontier (
+    spent    INTEGER NOT NULL,
+    arrivals INTEGER NOT NULL
+);
+INSERT INTO frontier VALUES (0, 0);

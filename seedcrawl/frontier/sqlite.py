@@ -1,0 +1,254 @@
+"""The frontier's SQLite store. It lives in the collection's database, so that one commit
+ends a page. The caller owns the transaction.
+"""
+
+import math
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+from seedcrawl.frontier.budgets import Budgets
+from seedcrawl.frontier.hosts import Hosts
+from seedcrawl.frontier.jobs import (
+    SEED_MERIT,
+    AwaitRobots,
+    Done,
+    Ending,
+    HostHistory,
+    Job,
+    Kind,
+    Limits,
+    Link,
+    Pace,
+    Redirected,
+    Retry,
+    SetAside,
+)
+from seedcrawl.urls import host_of, origin_of, url_id
+
+# The numbers in these statements are the kinds, states and ranks of schema.sql. They are
+# literals because SQLite only uses a partial index whose condition it can read in the query.
+_ADMITTED_RANK = 1900
+
+_SIGHT = """
+INSERT INTO jobs (id, kind, state, host, arrival, url, merit, support, depth, seed, parent)
+VALUES (?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT DO UPDATE SET
+    merit = max(merit, excluded.merit),
+    support = support + excluded.support,
+    sightings = sightings + 1,
+    state = min(state, excluded.state),
+    seed = iif(excluded.depth < depth, excluded.seed, seed),
+    parent = iif(excluded.depth < depth, excluded.parent, parent),
+    depth = min(depth, excluded.depth)
+WHERE state IN (0, 3)
+"""
+
+
+class SqliteFrontier:
+    """Implements ``Frontier`` for the one process that holds the collection's lock."""
+
+    def __init__(
+        self, db: sqlite3.Connection, limits: Limits, clock: Callable[[], float] = time.time
+    ) -> None:
+        self._db = db
+        self._limits = limits
+        self._clock = clock
+        self._hosts = Hosts(db, limits.site_budget)
+        self._budgets = Budgets(db, self._hosts, limits)
+
+    def restart(self, delay: float) -> None:
+        """Take back what the last run held, and apply this run's limits and delay."""
+        self._hosts.restart(self._clock(), delay)
+        self._db.execute("DELETE FROM jobs WHERE admitted = 1 AND kind != 0")
+        held = self._db.execute("UPDATE jobs SET state = 0 WHERE admitted = 1 RETURNING host")
+        for (host,) in set(held):
+            self._budgets.release_host(host)
+        self._requeue("state = 2 AND due <= ?", math.inf)
+        self._requeue("state = 3 AND depth <= ?", self._limits.max_depth)
+        self._budgets.admit_seeds(self._parked_after())
+        self._hosts.refresh_all()
+
+    def add(self, links: Iterable[Link]) -> None:
+        links = list(links)
+        if not links:
+            return
+        max_depth = self._limits.max_depth
+        rows = [
+            (url_id(link.url), 3 * (link.depth > max_depth), host_of(link.url), arrival, *link)
+            for arrival, link in enumerate(links, self._arrivals(len(links)))
+        ]
+        hosts = {row[2] for row in rows}
+        self._hosts.register(hosts)
+        self._db.executemany(_SIGHT, rows)
+        if any(link.merit >= SEED_MERIT for link in links):
+            hosts |= self._budgets.admit_seeds(self._parked_after())
+        self._hosts.refresh(hosts)
+
+    def add_probes(self, urls: Iterable[str]) -> None:
+        for url in urls:
+            self._add_errand(Kind.PROBE, url, subject=url)
+
+    def lease(self, count: int) -> list[Job]:
+        now = self._clock()
+        self._hosts.refresh(self._requeue("state = 2 AND due <= ?", now))
+        self._hosts.wake(now)
+        jobs: list[Job] = []
+        while len(jobs) < count and (ready := self._hosts.first_ready(self._min_rank())):
+            host, history = ready
+            if job := self._lease_from(host, history):
+                jobs.append(job)
+            self._hosts.refresh([host])
+        return jobs
+
+    def pace(self, pace: Pace) -> None:
+        self._hosts.pace(pace, self._clock())
+
+    def end(self, job: Job, ending: Ending) -> None:
+        if not self._update(job, "state = 0", where="state = 1"):
+            return
+        host = host_of(job.url)
+        self._hosts.count_in_flight(host, -1)
+        match ending:
+            case Done(links, requested):
+                self._finish(job, links, requested)
+            case Redirected(target):
+                self._redirect(job, target)
+            case Retry(wait):
+                self._update(job, "state = 2, attempts = attempts + 1, due = ?", self._in(wait))
+            case SetAside(wait):
+                self._update(job, "state = 2, admitted = 0, attempts = 0, due = ?", self._in(wait))
+                self._budgets.refund(host)
+            case AwaitRobots():
+                origin = origin_of(job.url)
+                if self._add_errand(Kind.ROBOTS, f"{origin}/robots.txt", subject=origin):
+                    self._hosts.count_robots_wanted(host, +1)
+        if self._hosts.ready_at(host) > self._parked_after():
+            self._budgets.release_host(host)
+        self._hosts.refresh([host])
+
+    def next_due(self) -> float | None:
+        min_rank = self._min_rank()
+        if self._hosts.first_ready(min_rank):
+            return 0.0
+        [(retry_at,)] = self._db.execute(
+            "SELECT min(due) FROM jobs WHERE state = 2 AND due <= ? AND admitted",
+            (self._parked_after(),),
+        )
+        times = [at for at in (retry_at, self._hosts.next_ready_at(min_rank)) if at is not None]
+        if not times or min(times) > self._parked_after():
+            return None
+        return float(max(0.0, min(times) - self._clock()))
+
+    def withdraw_probes(self, *, parked_only: bool) -> list[str]:
+        rows = self._db.execute(
+            """DELETE FROM jobs WHERE admitted = 1 AND kind = 1 AND state != 1
+               AND (SELECT ready_at FROM hosts WHERE hosts.host = jobs.host) > ?
+               RETURNING host, subject""",
+            (self._parked_after() if parked_only else -1,),
+        ).fetchall()
+        self._hosts.refresh({host for host, _ in rows})
+        return [subject for _, subject in rows]
+
+    def _lease_from(self, host: str, history: HostHistory) -> Job | None:
+        [(job_id, admitted, kind, url, subject, priority, depth, seed, parent, tries, hops)] = (
+            self._db.execute(
+                """SELECT id, admitted, kind, url, subject, merit + support / sightings,
+                   depth, seed, parent, attempts, redirects FROM jobs
+                   WHERE host = ? AND state = 0 ORDER BY rank DESC, arrival LIMIT 1""",
+                (host,),
+            )
+        )
+        if kind == Kind.FETCH and depth > self._limits.max_depth:
+            # Queued by a run with a higher limit.
+            self._db.execute("UPDATE jobs SET state = 3 WHERE id = ?", (job_id,))
+            return None
+        if not admitted and not self._budgets.admit(job_id, host):
+            return None
+        self._db.execute("UPDATE jobs SET state = 1 WHERE id = ?", (job_id,))
+        self._hosts.count_in_flight(host, +1)
+        return Job(
+            id=job_id,
+            kind=Kind(kind),
+            url=url,
+            subject=subject,
+            priority=priority,
+            depth=depth,
+            seed=seed,
+            parent=parent,
+            attempts=tries,
+            redirects=hops,
+            host_history=history,
+        )
+
+    def _finish(self, job: Job, links: Sequence[Link], requested: bool) -> None:
+        if job.kind is Kind.FETCH:
+            self._update(job, "state = 4, admitted = 0")
+            if not requested:
+                self._budgets.refund(host_of(job.url))
+        else:
+            self._db.execute("DELETE FROM jobs WHERE id = ?", (job.id,))
+        if job.kind is Kind.ROBOTS:
+            held = host_of(job.subject)
+            self._hosts.count_robots_wanted(held, -1)
+            self._hosts.refresh([held])
+        self.add(links)
+
+    def _redirect(self, job: Job, target: str) -> None:
+        target_id, target_host = url_id(target), host_of(target)
+        if job.kind is not Kind.FETCH or target_id == job.id:
+            self._hosts.register([target_host])
+            changes = "url = ?, host = ?, attempts = 0, redirects = redirects + 1"
+            self._update(job, changes, target, target_host)
+        else:
+            self._update(job, "state = 4, admitted = 0")
+            known = self._db.execute("SELECT 1 FROM jobs WHERE id = ?", (target_id,)).fetchone()
+            # Endless redirects to one login page must still use up their site's budget.
+            self._budgets.refund(host_of(job.url), budget=not known)
+            self.add([Link(target, job.priority, 0.0, job.depth, job.seed, job.parent)])
+            if self._db.execute(
+                """UPDATE jobs SET redirects = ? WHERE id = ? AND state = 0 RETURNING admitted""",
+                (job.redirects + 1, target_id),
+            ).fetchall() == [(0,)]:
+                self._pass_place_to(target_id, target_host)
+        self._hosts.refresh([target_host])
+
+    def _pass_place_to(self, job_id: int, host: str) -> None:
+        if self._budgets.pages_left() > 0 and self._hosts.ready_at(host) <= self._parked_after():
+            self._budgets.admit(job_id, host)
+
+    def _add_errand(self, kind: Kind, url: str, *, subject: str) -> bool:
+        """Queue a job that counts against no limit. False if it is there already."""
+        host = host_of(url)
+        self._hosts.register([host])
+        added = self._db.execute(
+            """INSERT OR IGNORE INTO jobs (id, kind, state, admitted, host, url, subject, merit,
+               arrival) VALUES (?, ?, 0, 1, ?, ?, ?, ?, ?)""",
+            (url_id(url) ^ kind, kind, host, url, subject, SEED_MERIT, self._arrivals(1)),
+        ).rowcount
+        self._hosts.refresh([host])
+        return bool(added)
+
+    def _update(self, job: Job, changes: str, *values: object, where: str = "TRUE") -> bool:
+        statement = f"UPDATE jobs SET {changes} WHERE id = ? AND {where}"
+        return bool(self._db.execute(statement, (*values, job.id)).rowcount)
+
+    def _requeue(self, condition: str, bound: float) -> set[str]:
+        statement = f"UPDATE jobs SET state = 0 WHERE {condition} RETURNING host"
+        return {host for (host,) in self._db.execute(statement, (bound,))}
+
+    def _arrivals(self, count: int) -> int:
+        """Reserve arrival numbers, which break ties first come, first served."""
+        [(last,)] = self._db.execute(
+            "UPDATE frontier SET arrivals = arrivals + ? RETURNING arrivals", (count,)
+        )
+        return int(last) - count
+
+    def _min_rank(self) -> float:
+        return -math.inf if self._budgets.has_room_for_links() else _ADMITTED_RANK
+
+    def _in(self, seconds: float) -> float:
+        return self._clock() + seconds
+
+    def _parked_after(self) -> float:
+        return self._in(self._limits.max_wait)

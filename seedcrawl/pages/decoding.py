@@ -1,0 +1,86 @@
+"""From a body as received to text."""
+
+import zlib
+from collections.abc import Callable
+
+import brotli
+from resiliparse.parse.encoding import detect_encoding
+from w3lib.encoding import html_to_unicode
+
+from seedcrawl._zstd import zstd
+from seedcrawl.pages.fetch import Fetch
+
+ACCEPT_ENCODING = "gzip, deflate, br, zstd"
+
+
+class UnreadableBodyError(Exception):
+    """The message is the reason to record."""
+
+
+def decompress(fetch: Fetch, limit: int) -> bytes:
+    """Undo the content codings. Stops soon after ``limit`` bytes, so check the length."""
+    body = fetch.body
+    codings = ",".join(fetch.header_values("content-encoding")).lower().split(",")
+    for coding in reversed([coding.strip() for coding in codings]):
+        # Servers put charsets and "none" here too, and browsers ignore what they don't know.
+        if (undo := _CODINGS.get(coding)) and body:
+            try:
+                body = undo(body, limit + 1)
+            except (zlib.error, brotli.error, zstd.ZstdError) as error:
+                raise UnreadableBodyError(f"its {coding} compression is broken") from error
+            if len(body) > limit:
+                break
+    return body
+
+
+def decode(body: bytes, content_type: str) -> str:
+    """By byte-order mark, then header, then meta tag, then the bytes themselves."""
+    return html_to_unicode(content_type, body, auto_detect_fun=_guess_encoding)[1]
+
+
+def _guess_encoding(body: bytes) -> str:
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        return detect_encoding(body) or "cp1252"
+    return "utf-8"
+
+
+def _gunzip(data: bytes, limit: int) -> bytes:
+    body = bytearray()
+    while True:
+        member = zlib.decompressobj(zlib.MAX_WBITS | 16)
+        body += member.decompress(data, limit - len(body))
+        data = member.unused_data
+        if len(body) >= limit or not data.startswith(b"\x1f\x8b"):
+            return bytes(body)
+
+
+def _inflate(data: bytes, limit: int) -> bytes:
+    try:
+        return zlib.decompressobj().decompress(data, limit)
+    except zlib.error:
+        # Some servers leave out the zlib header.
+        return zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, limit)
+
+
+def _unbrotli(data: bytes, limit: int) -> bytes:
+    return bytes(brotli.Decompressor().process(data, output_buffer_limit=limit))
+
+
+def _unzstd(data: bytes, limit: int) -> bytes:
+    body = bytearray()
+    while data and len(body) < limit:
+        frame = zstd.ZstdDecompressor()
+        body += frame.decompress(data, limit - len(body))
+        data = frame.unused_data
+    return bytes(body)
+
+
+_CODINGS: dict[str, Callable[[bytes, int], bytes]] = {
+    "gzip": _gunzip,
+    "x-gzip": _gunzip,
+    "deflate": _inflate,
+    "br": _unbrotli,
+    "zstd": _unzstd,
+}

@@ -1,0 +1,91 @@
+"""The item that goes through the pipelines."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from seedcrawl.urls import names_a_file
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from seedcrawl.dedup.sketch import Signature
+    from seedcrawl.frontier.jobs import Job
+    from seedcrawl.pages.fetch import Fetch
+
+
+class Status(StrEnum):
+    KEPT = "kept"
+    DUPLICATE = "duplicate"
+    OFF_TOPIC = "off_topic"
+    SPAM = "spam"
+    GONE = "gone"
+    REFUSED = "refused"
+    FAILED = "failed"
+
+
+class Outlink(NamedTuple):
+    """``rel`` holds whichever of nofollow, ugc and sponsored apply, separated by spaces."""
+
+    url: str
+    anchor: str = ""
+    rel: str = ""
+
+
+@dataclass(slots=True, kw_only=True, repr=False)
+class Page:
+    """What became of a URL. It is kept until a pipeline gives a reason why not.
+
+    ``counted`` says that it counts as a fetched page: redirects and URLs that were never
+    requested do not.
+    """
+
+    url: str
+    job_id: int
+    depth: int = 0
+    seed: int | None = None
+    parent: int | None = None
+    status: Status = Status.KEPT
+    reason: str | None = None
+    counted: bool = True
+    fetch: Fetch | None = None
+    redirects_to: str | None = None
+    title: str = ""
+    text: str = ""
+    language: str | None = None
+    links: list[Outlink] = field(default_factory=list)
+    relevance: float | None = None
+    subtopics: tuple[str, ...] = ()
+    duplicate_of: int | None = None
+    words: NDArray[np.uint64] | None = None
+    signature: Signature | None = None
+
+    @classmethod
+    def of(cls, job: Job, fetch: Fetch | None = None) -> Self:
+        return cls(
+            url=job.url,
+            job_id=job.id,
+            depth=job.depth,
+            seed=job.seed,
+            parent=job.parent,
+            fetch=fetch,
+        )
+
+    @property
+    def kept(self) -> bool:
+        return self.status is Status.KEPT
+
+    def reject(self, status: Status, reason: str) -> Self:
+        self.status, self.reason, self.signature = status, reason, None
+        return self
+
+    def followable(self) -> list[Outlink]:
+        return [
+            link for link in self.links if "nofollow" not in link.rel and not names_a_file(link.url)
+        ]
+
+    def __repr__(self) -> str:
+        return f"<Page {self.status} {self.url}>"

@@ -1,0 +1,52 @@
+"""Filling in a page from its successful fetch."""
+
+from dataclasses import dataclass, replace
+
+from seedcrawl.pages.decoding import UnreadableBodyError, decode, decompress
+from seedcrawl.pages.fetch import Fetch
+from seedcrawl.pages.html import parse_html
+from seedcrawl.pages.page import Page, Status
+from seedcrawl.politeness.directives import page_directives
+
+_HTML_TYPES = ("text/html", "application/xhtml+xml", "")
+
+
+def refusal_by_type(content_type: str) -> str | None:
+    """Why a body of this type is not worth downloading, if it isn't."""
+    media_type = content_type.partition(";")[0].strip().lower()
+    return None if media_type in _HTML_TYPES else f"not an HTML page but {media_type[:60]}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PageReader:
+    max_size: int
+    max_links: int
+    max_url_length: int
+
+    def read(self, page: Page, fetch: Fetch) -> Page:
+        content_type = fetch.header("content-type")
+        if refusal := refusal_by_type(content_type):
+            return page.reject(Status.REFUSED, refusal)
+        try:
+            body = decompress(fetch, self.max_size)
+        except UnreadableBodyError as error:
+            return page.reject(Status.FAILED, str(error))
+        if len(body) > self.max_size:
+            return page.reject(Status.REFUSED, "larger than DOWNLOAD_MAXSIZE once decompressed")
+        document = parse_html(
+            decode(body, content_type),
+            page.url,
+            max_links=self.max_links,
+            max_url_length=self.max_url_length,
+        )
+        directives = page_directives(document.robots_tags, fetch.header_values("x-robots-tag"))
+        page.links = document.links
+        if directives.nofollow:
+            page.links = [link._replace(rel="nofollow") for link in page.links]
+        if directives.noindex:
+            page.fetch = replace(fetch, body=b"", truncated=True)
+            return page.reject(Status.REFUSED, "it asks not to be indexed (noindex)")
+        page.title, page.text, page.language = document.title, document.text, document.language
+        if not page.text:
+            page.reject(Status.REFUSED, "it has no text")
+        return page

@@ -1,0 +1,90 @@
+"""How long a host rests after a response."""
+
+import random
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+from seedcrawl.frontier.jobs import HostHistory, Job, Pace
+from seedcrawl.pages.fetch import Fetch
+from seedcrawl.urls import host_of
+
+LONGEST_REST = 30 * 24 * 3600.0
+
+_SLOW_DOWN = (429, 503)
+_LONGEST_BACK_OFF = 3600.0
+_SECONDS = re.compile(r"[0-9]+(\.[0-9]+)?")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Throttle:
+    """Scrapy's AutoThrottle settings."""
+
+    start_delay: float
+    max_delay: float
+    target_concurrency: float
+
+    def delay(self, previous: float | None, latency: float, *, succeeded: bool) -> float:
+        previous = self.start_delay if previous is None else previous
+        target = latency / self.target_concurrency
+        delay = min(self.max_delay, max(target, (previous + target) / 2))
+        # Errors come back quickly, and are no reason to speed up.
+        return delay if succeeded else max(delay, previous)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pacing:
+    delay: float
+    jitter: float = 0.0
+    slots_without_delay: int = 1
+    host_delays: Mapping[str, float] = field(default_factory=dict)
+    throttle: Throttle | None = None
+
+    @property
+    def longest_own_wait(self) -> float:
+        throttled = self.throttle.max_delay if self.throttle else 0.0
+        return max(self.delay, throttled, *self.host_delays.values()) * (1 + self.jitter)
+
+    def after(self, job: Job, fetch: Fetch | None, latency: float, crawl_delay: float) -> Pace:
+        """The pace that follows a response, or a failed request if ``fetch`` is None."""
+        host = host_of(job.url)
+        ours = self.host_delays.get(host, self.delay)
+        if self.throttle:
+            succeeded = fetch is not None and fetch.status < 400
+            previous = job.host_history.delay
+            ours = max(ours, self.throttle.delay(previous, latency, succeeded=succeeded))
+        delay = max(ours, crawl_delay)
+        wait = max(delay, ours * (1 + random.uniform(0, self.jitter)))
+        strikes = 0
+        asked = retry_after(fetch) if fetch else None
+        if fetch and fetch.status in _SLOW_DOWN:
+            strikes = job.host_history.strikes + 1
+            if asked is None:
+                asked = min(_LONGEST_BACK_OFF, 2.0 ** min(strikes, 20))
+        wait = min(LONGEST_REST, max(wait, asked or 0.0))
+        slots = 1 if wait else self.slots_without_delay
+        return Pace(host, wait, slots, HostHistory(min(delay, LONGEST_REST), strikes))
+
+
+def retry_after(fetch: Fetch) -> float | None:
+    """The seconds that a redirect or an error asks us to wait."""
+    value = fetch.header("retry-after").strip()
+    if not value or fetch.status < 300:
+        return None
+    if _SECONDS.fullmatch(value):
+        return float(value)
+    if (until := _timestamp(value)) is None:
+        return None
+    # The server's clock may differ from ours. Take the reading that waits longer.
+    sent = min(fetch.fetched_at, _timestamp(fetch.header("date")) or fetch.fetched_at)
+    return max(0.0, until - sent)
+
+
+def _timestamp(http_date: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(http_date)
+    except (ValueError, OverflowError):
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

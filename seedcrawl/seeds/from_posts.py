@@ -1,0 +1,41 @@
+"""From files of posts to a selection, telling the user what was found."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+
+from seedcrawl.seeds.candidates import Candidates, find_candidates
+from seedcrawl.seeds.options import SeedOptions
+from seedcrawl.sources.files import read_posts
+from seedcrawl.sources.post import Post
+from seedcrawl.sources.report import ReadReport
+from seedcrawl.terminal import counted, say
+from seedcrawl.topics.classifier import Classifier
+
+_SECONDS_BETWEEN_NOTES = 10
+
+
+def candidates_in_files(
+    patterns: Sequence[str], classifier: Classifier | None, options: SeedOptions
+) -> Candidates:
+    report = ReadReport()
+    try:
+        candidates = find_candidates(_noting(read_posts(patterns, report)), classifier, options)
+    finally:
+        for note in report.notes():
+            say(note)
+    matched = f", {candidates.posts_matched:,} on topic" if classifier else ""
+    say(
+        f"Read {counted(candidates.posts_read, 'post')}{matched}. Choosing among "
+        f"{counted(len(candidates), 'link')} by {options.method}, with random seed "
+        f"{options.random_seed}."
+    )
+    return candidates
+
+
+def _noting(posts: Iterable[Post]) -> Iterator[Post]:
+    next_note = time.monotonic() + _SECONDS_BETWEEN_NOTES
+    for count, post in enumerate(posts):
+        if count % 1000 == 0 and time.monotonic() > next_note:
+            say(f"Reading posts: {count:,} so far.")
+            next_note = time.monotonic() + _SECONDS_BETWEEN_NOTES
+        yield post

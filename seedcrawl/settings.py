@@ -1,0 +1,36 @@
+"""What operators tune. docs/settings.md lists every setting.
+
+Change a value for one run with:  scrapy crawl seeds -s NAME=VALUE
+With no topic, posts or URLs, the bundled example is crawled.
+"""
+
+ADDONS = {"seedcrawl.addon.Addon": 100}
+COMMANDS_MODULE = "seedcrawl.components.commands"
+
+# A topic file, a bundled topic's name or plain words. With none, every page is on topic.
+SEEDCRAWL_TOPIC: str | None = None
+
+# Where seeds come from: files of posts to choose among, and a file of URLs that are all seeds.
+SEEDCRAWL_POSTS: list[str] = []
+SEEDCRAWL_URLS: str | None = None
+SEEDCRAWL_SEED_COUNT = 100
+
+# Your URL or email, sent in the User-Agent so that a site's owner can reach you.
+SEEDCRAWL_CONTACT: str | None = None
+
+# The collection's folder, crawls/<topic> by default. Running again resumes it.
+SEEDCRAWL_DIR: str | None = None
+
+# Pages fetched over all runs, pages from one site, and links from a seed.
+SEEDCRAWL_MAX_PAGES = 10_000
+SEEDCRAWL_SITE_BUDGET = 1_000
+SEEDCRAWL_MAX_DEPTH = 20
+
+# Seconds from the end of one response to the next request to that host. robots.txt can add to it.
+DOWNLOAD_DELAY = 1.0
+
+# Requests in flight over all hosts.
+CONCURRENT_REQUESTS = 64
+
+# Non-public networks that may be crawled, such as ["10.0.0.0/8"].
+SEEDCRAWL_ALLOW_NETWORKS: list[str] = []

@@ -1,0 +1,112 @@
+"""A collection's standing, in words."""
+
+import shlex
+from collections.abc import Iterator
+
+from seedcrawl.collection.figures import Figures
+from seedcrawl.collection.status import Standing, State
+from seedcrawl.terminal import counted, duration
+
+_BAR_WIDTH = 30
+_HEADLINES = {
+    State.NEW: "No crawl has run here yet.",
+    State.RUNNING: "The crawl is running.",
+    State.FINISHED: "Finished: no link is left to follow.",
+    State.PAGE_LIMIT: "Stopped at the page limit. Raise SEEDCRAWL_MAX_PAGES to go on.",
+    State.BLOCKED: "Stopped: none of the queued URLs may be fetched now.",
+    State.INTERRUPTED: "Interrupted. Nothing is lost: run the same command again to resume.",
+    State.STOPPED: "Stopped by {reason}. Run the same command again to resume.",
+    State.DIED: "The last run was killed. Nothing is lost: run it again to resume.",
+}
+
+
+def summarise(standing: Standing) -> str:
+    sections = (
+        [_HEADLINES[standing.state].format(reason=(standing.stop_reason or "").upper())],
+        _overview(standing),
+        _subtopics(standing.figures),
+        _diversity(standing.figures),
+        _problems(standing),
+        _next_steps(standing),
+    )
+    return "\n\n".join(text for lines in sections if (text := "\n".join(lines)))
+
+
+def _overview(standing: Standing) -> Iterator[str]:
+    figures = standing.figures
+    yield _row("Collection", standing.directory)
+    judge = f", judged by {standing.classifier}" if standing.classifier else ""
+    yield _row(
+        "Topic", f"{standing.topic}{judge}" if standing.topic else "none, so all is on topic"
+    )
+    yield _row("Seeds", f"{standing.seeds:,}")
+    yield _row("Fetched", f"{counted(figures.fetched, 'page')}{_listed(figures.statuses, ': ')}")
+    if figures.not_fetched:
+        yield _row("Not fetched", _listed(figures.not_fetched))
+    if figures.redirects:
+        yield _row("Redirects", f"{figures.redirects:,}")
+    if figures.harvest is not None:
+        yield _row("Harvest", f"{figures.harvest:.0%} of fetched pages were judged on topic")
+    yield _row("Queued", counted(standing.queued, "URL"))
+    yield from (_row("", obstacle) for obstacle in _obstacles(standing))
+
+
+def _obstacles(standing: Standing) -> Iterator[str]:
+    if standing.sites_out_of_budget:
+        yield f"{counted(standing.sites_out_of_budget, 'site')} used up SEEDCRAWL_SITE_BUDGET"
+    if standing.set_aside:
+        yield f"{standing.set_aside:,} out of reach, to be tried again by the next run"
+    for host, seconds in standing.parked_hosts.items():
+        yield f"{host} asked us to wait; {duration(seconds)} left"
+    if standing.too_deep:
+        yield f"{standing.too_deep:,} more beyond SEEDCRAWL_MAX_DEPTH"
+
+
+def _subtopics(figures: Figures) -> Iterator[str]:
+    if not figures.subtopics:
+        return
+    yield "Kept pages by sub-topic"
+    width = max(map(len, figures.subtopics))
+    most = max(1, *figures.subtopics.values())
+    for name, pages in figures.subtopics.items():
+        bar = "#" * -(-_BAR_WIDTH * pages // most)
+        yield f"  {name:<{width}}  {pages:>{len(f'{most:,}')},}  {bar}".rstrip()
+
+
+def _diversity(figures: Figures) -> Iterator[str]:
+    if figures.dispersion is None:
+        return
+    yield "Diversity of kept pages"
+    unit = f"{figures.dispersion_unit:.3f} on unit-length vectors"
+    yield _row("  Dispersion", f"{figures.dispersion:,.1f} (D2), {unit}")
+    indices = {"Shannon": figures.shannon, "Evenness": figures.evenness, "Simpson": figures.simpson}
+    for name, value in indices.items():
+        if value is not None:
+            yield _row(f"  {name}", f"{value:.3f}")
+
+
+def _problems(standing: Standing) -> Iterator[str]:
+    if standing.problems:
+        yield "Commonest reasons for refused and failed URLs"
+        width = len(f"{max(standing.problems.values()):,}")
+        for reason, urls in standing.problems.items():
+            yield f"  {urls:>{width},}  {reason}"
+
+
+def _next_steps(standing: Standing) -> Iterator[str]:
+    directory = shlex.quote(standing.directory)
+    yield "Next"
+    yield f"  seedcrawl export {directory} > pages.jsonl"
+    yield f"  seedcrawl why {directory} URL"
+    if standing.queued and standing.state is not State.RUNNING:
+        more = f" --max-pages {2 * standing.figures.fetched}" * (standing.state is State.PAGE_LIMIT)
+        yield f"  seedcrawl crawl --dir {directory}{more}"
+
+
+def _listed(counts: dict[str, int], lead: str = "") -> str:
+    parts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
+    return lead + parts if parts else ""
+
+
+def _row(label: str, value: str) -> str:
+    return f"{label:<14}{value}"
