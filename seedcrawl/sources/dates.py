@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from email.utils import parsedate_to_datetime
 
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})(?![\d/.])")
 _NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
 _COMPACT_DATE = re.compile(r"(19|20)\d{6}(\d{6})?")
-_TWITTER_DATE = re.compile(r"\w{3} \w{3} \d\d [\d:]{8} \+0000 \d{4}")
+_TWITTER_DATE = re.compile(r"\w{3} (\w{3}) (\d\d) ([\d:]{8}) \+0000 (\d{4})")
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _NO_DATE = datetime(1, 1, 1, tzinfo=None)  # noqa: DTZ001
 # CST, IST and BST each name several zones, so they are left out.
@@ -61,8 +61,9 @@ def _shows_day_first(date: re.Match[str]) -> bool | None:
 def _parse(text: str, day_first: bool | None) -> datetime | None:
     if _NUMBER.fullmatch(text) and not _COMPACT_DATE.fullmatch(text):
         return _from_number(float(text.replace(",", ".")))
-    if _TWITTER_DATE.fullmatch(text):
-        return parsedate_to_datetime(text)
+    if twitter := _TWITTER_DATE.fullmatch(text):
+        month, day, time, year = twitter.groups()
+        text = f"{year}-{_MONTHS.index(month.title()) + 1:02}-{day}T{time}Z"
     try:
         return datetime.fromisoformat(text)
     except ValueError:

@@ -1,5 +1,6 @@
 """Browser bookmarks: the HTML that every browser exports, and Chrome's and Firefox's JSON."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -11,17 +12,19 @@ from seedcrawl.sources.links import outside_urls
 from seedcrawl.sources.post import Post
 from seedcrawl.sources.report import Skip
 
+# Exports never close these tags, so each bookmark would nest in the last and parse ever slower.
+_UNCLOSED_TAG = re.compile(r"<(dt|dd|p)>", re.IGNORECASE)
 _MICROSECONDS_FROM_1601_TO_1970 = 11_644_473_600_000_000
 
 
 def read_html(document: Document) -> Iterator[Record]:
     with document.text() as stream:
-        soup = parse_html(stream.read())
+        soup = parse_html(_UNCLOSED_TAG.sub(r"<\1/>", stream.read()))
     for anchor in soup.find_all("a", href=True):
         words = [anchor.get_text(), as_text(anchor.get("tags")).replace(",", " ")]
         following = anchor.find_next_sibling()
         if following and following.name == "dd":
-            words.append(as_text(next(following.children, "")))
+            words.append(as_text(following.next_sibling))
         added = parse_date(anchor.get("add_date") or anchor.get("time_added"))
         yield anchor.sourceline or 1, _post(anchor["href"], words, added)
 
