@@ -1,5 +1,6 @@
 """The URL graph: a node for each candidate, and an edge wherever a chosen signal joins two."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -40,21 +41,21 @@ class UrlGraph:
 
     def neighbours(self, node: int) -> Mask:
         """The nodes joined to this one, found without building the rest of the graph."""
-        row: Mask = self._rows(np.array([node]))[0]
+        row: Mask = self._rows(np.array([node]), 0)[0]
         return row
 
-    def within(self, nodes: Iterable[int], hops: int) -> tuple[Mask, int]:
-        """The nodes at most ``hops`` from any of these, and the distance to the farthest."""
-        reached = np.zeros(self._size, bool)
-        reached[list(nodes)] = True
-        frontier = reached
-        for distance in range(hops):
-            bits = np.bitwise_or.reduce(self._bits[frontier], axis=0)
-            frontier = np.unpackbits(bits, count=self._size).view(bool) & ~reached
-            if not frontier.any():
-                return reached, distance
-            reached |= frontier
-        return reached, hops
+    def rings(self, node: int, hops: int) -> list[Nodes]:
+        """The nodes at each distance from this one, from 0 up to ``hops`` or the farthest."""
+        rings = [np.array([node])]
+        unreached = np.ones(self._size, bool)
+        while len(rings) <= hops:
+            unreached[rings[-1]] = False
+            bits = np.bitwise_or.reduce(self._bits[rings[-1]], axis=0)
+            ring = np.flatnonzero(np.unpackbits(bits, count=self._size).view(bool) & unreached)
+            if not len(ring):
+                break
+            rings.append(ring)
+        return rings
 
     def edge_count(self) -> int:
         return int(np.bitwise_count(self._bits).sum()) // 2
@@ -90,7 +91,7 @@ class UrlGraph:
                 text=_NOT_XML.sub("", candidate.texts[0] if candidate.texts else ""),
             )
         for nodes in self._blocks():
-            joined = {name: signal.joined(nodes) for name, signal in self._signals.items()}
+            joined = {name: signal.joined(nodes, 0) for name, signal in self._signals.items()}
             rows = np.unpackbits(self._bits[nodes], axis=1, count=self._size)
             for row, column in np.argwhere(np.triu(rows, nodes[0] + 1)).tolist():
                 signals = ",".join(name for name, mask in joined.items() if mask[row, column])
@@ -99,18 +100,25 @@ class UrlGraph:
 
     @cached_property
     def _bits(self) -> NDArray[np.uint8]:
-        return np.vstack([np.packbits(self._rows(nodes), axis=1) for nodes in self._blocks()])
+        """Each block is compared only with the nodes from its own on, and then mirrored."""
+        bits = np.zeros((self._size, math.ceil(self._size / 8)), np.uint8)
+        for nodes in self._blocks():
+            first = nodes[0]
+            rows = self._rows(nodes, first)
+            bits[nodes, first // 8 :] = np.packbits(rows, axis=1)
+            bits[first:, first // 8 : nodes[-1] // 8 + 1] = np.packbits(rows.T.copy(), axis=1)
+        return bits
 
     def _blocks(self) -> Iterator[Nodes]:
-        step = max(1, _PAIRS_PER_BLOCK // self._size)
+        step = 8 * max(1, _PAIRS_PER_BLOCK // self._size // 8)  # Whole bytes of bits.
         for start in range(0, self._size, step):
             yield np.arange(start, min(start + step, self._size))
 
-    def _rows(self, nodes: Nodes) -> Mask:
-        rows = np.zeros((len(nodes), self._size), bool)
+    def _rows(self, nodes: Nodes, first: int) -> Mask:
+        rows = np.zeros((len(nodes), self._size - first), bool)
         for signal in self._signals.values():
-            rows |= signal.joined(nodes)
-        rows[np.arange(len(nodes)), nodes] = False
+            rows |= signal.joined(nodes, first)
+        rows[np.arange(len(nodes)), nodes - first] = False
         return rows
 
 

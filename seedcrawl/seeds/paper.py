@@ -2,8 +2,11 @@
 (WWW 2014 Companion), and the ``random`` baseline that it is measured against.
 """
 
+import numpy as np
+
 from seedcrawl.seeds.graph import UrlGraph
 from seedcrawl.seeds.picker import Board, Pick
+from seedcrawl.seeds.signals import Mask, Nodes
 
 
 class PaperPicker:
@@ -17,6 +20,8 @@ class PaperPicker:
         self._board = board
         self._held: set[int] = set()
         self._hops = len(board.order) - 1
+        # h only falls, so one search from a node serves every later attempt.
+        self._surroundings: dict[int, tuple[Nodes, Nodes]] = {}
 
     def propose(self, count: int) -> list[Pick]:
         while True:
@@ -35,19 +40,23 @@ class PaperPicker:
 
     def _attempt(self, count: int) -> tuple[list[int], int]:
         """Up to ``count`` picks, and the most hops that any elimination took."""
-        eliminated, farthest = self._graph.within(self._held, self._hops)
-        order = self._board.order
+        order, left = self._board.order, self._board.open.copy()
+        farthest = max((self._eliminate(node, left) for node in self._held), default=0)
         nodes: list[int] = []
-        for node in order[(self._board.open & ~eliminated)[order]].tolist():
-            if eliminated[node]:
-                continue
-            nodes.append(node)
-            if len(nodes) == count:
-                break
-            near, distance = self._graph.within([node], self._hops)
-            eliminated |= near
-            farthest = max(farthest, distance)
+        while len(nodes) < count and left.any():
+            nodes.append(int(order[left[order].argmax()]))
+            farthest = max(farthest, self._eliminate(nodes[-1], left))
         return nodes, farthest
+
+    def _eliminate(self, node: int, left: Mask) -> int:
+        """Strike all within h hops from ``left``, and return the distance to the farthest."""
+        if node not in self._surroundings:
+            rings = self._graph.rings(node, self._hops)
+            self._surroundings[node] = np.concatenate(rings), np.cumsum(list(map(len, rings)))
+        nearest_first, ring_ends = self._surroundings[node]
+        distance = min(self._hops, len(ring_ends) - 1)
+        left[nearest_first[: ring_ends[distance]]] = False
+        return distance
 
     def _why(self) -> str:
         if self._hops == len(self._board.order) - 1:

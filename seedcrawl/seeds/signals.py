@@ -1,4 +1,4 @@
-"""The signals that join two URLs. Each answers for a block of nodes against all nodes."""
+"""The signals that join two URLs. Each answers for a block of nodes against the others."""
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
@@ -18,8 +18,11 @@ Mask = NDArray[np.bool_]
 
 
 class Signal(Protocol):
-    def joined(self, nodes: Nodes) -> Mask:
-        """A row for each of ``nodes``, true where it is joined. Ignore its own column."""
+    def joined(self, nodes: Nodes, first: int) -> Mask:
+        """Whether each of ``nodes`` is joined to each node from ``first`` on.
+
+        The answer for a node and itself means nothing.
+        """
 
 
 def make_signal(name: str, candidates: Candidates, options: SeedOptions) -> Signal:
@@ -56,14 +59,14 @@ class _Jaccard:
         self._sizes = np.diff(self._sets.indptr)
         self._threshold = threshold
 
-    def joined(self, nodes: Nodes) -> Mask:
-        overlaps = self._sets[nodes] @ self._holders
+    def joined(self, nodes: Nodes, first: int) -> Mask:
+        overlaps = self._sets[nodes] @ (self._holders[:, first:] if first else self._holders)
         # A union is no smaller than either set, which rules out most pairs without a division.
         least = (self._sizes[nodes] * self._threshold).astype(np.int32)
         likely = np.flatnonzero(overlaps.data >= np.repeat(least, np.diff(overlaps.indptr)))
         rows = np.searchsorted(overlaps.indptr, likely, side="right") - 1
         columns, shared = overlaps.indices[likely], overlaps.data[likely]
-        union = self._sizes[nodes][rows] + self._sizes[columns] - shared
+        union = self._sizes[nodes][rows] + self._sizes[first + columns] - shared
         joined = np.zeros(overlaps.shape, bool)
         joined[rows, columns] = shared / union >= self._threshold
         return joined
@@ -81,8 +84,8 @@ class _Shared:
         tied = csr_array((np.ones(len(ends), bool), tuple(ends.T)), (size, size))
         self._ties = tied + tied.T + eye_array(size, dtype=bool, format="csr")
 
-    def joined(self, nodes: Nodes) -> Mask:
-        joined: Mask = (self._sets[nodes] @ self._ties @ self._holders).toarray()
+    def joined(self, nodes: Nodes, first: int) -> Mask:
+        joined: Mask = (self._sets[nodes] @ self._ties @ self._holders).toarray()[:, first:]
         return joined
 
 
@@ -97,7 +100,7 @@ class _CloseInTime:
         self._owners = np.repeat(np.arange(len(times)), list(map(len, self._times)))[order]
         self._window = window.total_seconds()
 
-    def joined(self, nodes: Nodes) -> Mask:
+    def joined(self, nodes: Nodes, first: int) -> Mask:
         joined = np.zeros((len(nodes), len(self._times)), bool)
         for row, node in zip(joined, nodes, strict=True):
             starts = self._moments.searchsorted(self._times[node] - self._window, side="left")
@@ -106,4 +109,4 @@ class _CloseInTime:
             for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
                 row[self._owners[max(start, done) : end]] = True
                 done = end
-        return joined
+        return joined[:, first:]

@@ -43,7 +43,8 @@ def url_words(url: str) -> list[str]:
     host = host_of(url)
     suffix = site_of(host).partition(".")[2]
     name = _WWW.sub("", host).removesuffix(suffix)
-    rest = unquote(url_key(url).split("/", 3)[3])
+    untracked = url_key(url) if "?" in url else url
+    rest = unquote(untracked.split("/", 3)[3])
     return _NOT_LETTERS.sub(" ", f"{name} {rest}".casefold()).split()
 
 

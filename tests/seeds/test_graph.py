@@ -33,7 +33,7 @@ POSTS = st.lists(
         location=st.none() | st.sampled_from(["delhi", "pune"]),
     ),
     min_size=3,
-    max_size=15,
+    max_size=30,
 ).filter(lambda posts: any(post.urls for post in posts))
 
 
@@ -83,15 +83,25 @@ def test_the_graph_equals_comparing_all_pairs(posts, signals, threshold):
         assert nx.get_edge_attributes(graph.to_networkx(), "signals") == expected
 
 
+def test_edges_found_in_blocks_are_seen_from_both_ends(monkeypatch):
+    monkeypatch.setattr(graph_module, "_PAIRS_PER_BLOCK", 1)
+    posts = [
+        Post(text=f"word{n % 7}", urls=(f"https://a.test/{n}",), author=f"user{n % 5}")
+        for n in range(29)
+    ]
+    graph = UrlGraph(find_candidates(posts, None, SeedOptions()), SeedOptions())
+    for node in range(29):
+        assert graph.rings(node, 1)[1].tolist() == graph.neighbours(node).nonzero()[0].tolist()
+
+
 @given(POSTS, st.integers(0, 4))
 def test_hops_agree_with_networkx(posts, hops):
     options = SeedOptions(signals=frozenset({"content"}), threshold=0.35)
     candidates = find_candidates(posts, None, options)
     graph = UrlGraph(candidates, options)
     distances = nx.single_source_shortest_path_length(graph.to_networkx(), candidates[0].url, hops)
-    reached, farthest = graph.within([0], hops)
-    assert {candidates[node].url for node in reached.nonzero()[0]} == set(distances)
-    assert farthest == max(distances.values())
+    rings = enumerate(graph.rings(0, hops))
+    assert {candidates[node].url: away for away, ring in rings for node in ring} == distances
 
 
 @pytest.mark.parametrize(("threshold", "edges"), [(0.2, 1), (0.21, 0)])
