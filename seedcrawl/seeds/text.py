@@ -6,8 +6,10 @@ from urllib.parse import unquote
 from seedcrawl.seeds.links import is_short_link
 from seedcrawl.urls import host_of, site_of, url_key
 
+# Every branch opens with a literal and then looks back, which lets `re` skip ahead.
 _LINK_OR_HANDLE = re.compile(
-    r"^RT @\S+|https?://\S*|\b(?:www\.|pic\.twitter\.com/)\S+|(?<!\w)@\w+(?:[.@-]\w+)*"
+    r"RT(?<=^RT) @\S+|https?://\S*|www(?<!\wwww)\.\S+|pic\.twitter\.com/\S+"
+    r"|@(?<!\w@)\w+(?:[.@-]\w+)*"
 )
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # \w leaves out the vowel signs of Indic scripts, which would cut their words apart.
