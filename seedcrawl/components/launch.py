@@ -20,3 +20,6 @@ def launch(process: Any, crawler: Crawler) -> None:
         raise error
     if process.bootstrap_failed:
         raise SeedcrawlError("Scrapy could not start. Check the setting that the log above names.")
+    if not run.closed:
+        # A second Ctrl-C stops the reactor under the crawl.
+        raise KeyboardInterrupt

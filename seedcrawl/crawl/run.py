@@ -71,6 +71,7 @@ class Run:
         self.plan: SeedPlan | None = None
         self.proxy: str | None = None
         self.error: SeedcrawlError | None = None
+        self.closed = False
         self._example: ExampleServer | None = None
         with self.ledger.transaction():
             frontier.restart(config.pacing.delay)
@@ -127,6 +128,7 @@ class Run:
         if self._example:
             self._example.stop()
         self.collection.close()
+        self.closed = True
 
     def _begin(self, plan: SeedPlan) -> None:
         collection, classifier = self.collection, self.classifier

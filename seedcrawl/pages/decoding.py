@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Callable
 
 import brotli
-from resiliparse.parse.encoding import detect_encoding
 from w3lib.encoding import html_to_unicode
 
 from seedcrawl._zstd import zstd
@@ -33,17 +32,9 @@ def decompress(fetch: Fetch, limit: int) -> bytes:
     return body
 
 
-def decode(body: bytes, content_type: str) -> str:
+def decode(body: bytes, content_type: str, url: str) -> str:
     """By byte-order mark, then header, then meta tag, then the bytes themselves."""
-    return html_to_unicode(content_type, body, auto_detect_fun=_guess_encoding)[1]
-
-
-def _guess_encoding(body: bytes) -> str:
-    try:
-        body.decode()
-    except UnicodeDecodeError:
-        return detect_encoding(body) or "cp1252"
-    return "utf-8"
+    return html_to_unicode(content_type, body, url=url)[1]
 
 
 def _gunzip(data: bytes, limit: int) -> bytes:

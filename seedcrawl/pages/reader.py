@@ -34,7 +34,7 @@ class PageReader:
         if len(body) > self.max_size:
             return page.reject(Status.REFUSED, "larger than DOWNLOAD_MAXSIZE once decompressed")
         document = parse_html(
-            decode(body, content_type),
+            decode(body, content_type, page.url),
             page.url,
             max_links=self.max_links,
             max_url_length=self.max_url_length,

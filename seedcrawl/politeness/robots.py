@@ -5,19 +5,21 @@ meant for a crawler called "seed".
 """
 
 import re
+import string
 from collections.abc import Iterator
+from urllib.parse import quote
 
 from protego import Protego
 
 ROBOTS_TOKEN = "seedcrawl"
 MAX_ROBOTS_SIZE = 512 * 1024
 
-_LINE_END = re.compile(r"\r\n|\r|\n")
 _AGENT_LINE = re.compile(r"user[- ]?agent\s*(?::|\s)\s*(\*(?!\S)|[a-z_-]*)", re.IGNORECASE)
 _RULE_LINE = re.compile(r"(allow|di[as]{1,4}l{1,2}[oa]w|crawl[- ]delay)\s*(:|\s)", re.IGNORECASE)
-_UNDECODABLE = re.compile("[\udc80-\udcff]")
-# Protego would also end a line at these.
-_OTHER_BREAKS = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
+_ESCAPED_ALLOW = re.compile(r"^allow.*%", re.IGNORECASE | re.MULTILINE)
+_ESCAPE = re.compile(r"%([0-9A-Fa-f]{2})")
+_NO_BREAK_SPACE = b"\xc2\xa0"
+_BYTE_ORDER_MARK = re.compile(rb"^\xef(\xbb\xbf?)?")
 
 
 class RobotsRules:
@@ -27,6 +29,11 @@ class RobotsRules:
         self.lines = lines
         self._matcher = Protego.parse(f"User-agent: *\n{lines}")
         self.crawl_delay = self._matcher.crawl_delay("*") or 0.0
+        # RFC 9309 reads %62 as "b", and Google's crawler does not. Where that decides whether
+        # an Allow applies, the site's owner may have meant either, so both readings must agree.
+        self._literal_matcher = None
+        if _ESCAPED_ALLOW.search(lines):
+            self._literal_matcher = Protego.parse(f"User-agent: *\n{_as_written(lines)}")
 
     @classmethod
     def parse(cls, body: bytes, token: str = ROBOTS_TOKEN) -> "RobotsRules":
@@ -48,18 +55,25 @@ class RobotsRules:
         return cls("\n".join(groups.get(token, groups.get("*", []))))
 
     def allows(self, url: str) -> bool:
+        if self._literal_matcher and not self._literal_matcher.can_fetch(_as_written(url), "*"):
+            return False
         return not self.lines or self._matcher.can_fetch(url, "*")
 
 
+def _as_written(text: str) -> str:
+    """Escape the escapes, so that Protego compares them without decoding them."""
+    return _ESCAPE.sub(lambda escape: f"%25{escape[1].upper()}", text)
+
+
 def _lines(body: bytes) -> Iterator[str]:
-    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
-        text = body[:MAX_ROBOTS_SIZE].decode("utf-16", "replace")
-    else:
-        text = body[:MAX_ROBOTS_SIZE].decode("utf-8-sig", "surrogateescape")
-    lines = _LINE_END.split(text)
+    """Without comments, and with every byte beyond ASCII escaped as it would be in a URL."""
+    kept = body[:MAX_ROBOTS_SIZE]
+    if kept.startswith((b"\xff\xfe", b"\xfe\xff")):
+        kept = kept.decode("utf-16", "replace").encode()
+    lines = _BYTE_ORDER_MARK.sub(b"", kept).splitlines()
     if len(body) > MAX_ROBOTS_SIZE:
         # A rule cut short would mean something else.
-        lines.pop()
+        del lines[-1:]
     for line in lines:
-        rule = _OTHER_BREAKS.sub(" ", line.partition("#")[0]).strip()
-        yield _UNDECODABLE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", rule)
+        rule = line.partition(b"#")[0].replace(_NO_BREAK_SPACE, b" ")
+        yield quote(rule.strip(), safe=f"{string.punctuation} \t")
