@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.project import Project
+from tests.support.web import Web
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -21,3 +24,16 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"A skip fails in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def web():
+    with Web() as web:
+        yield web
+
+
+@pytest.fixture
+def project(tmp_path, web):
+    project = Project(tmp_path, proxy=web.url)
+    yield project
+    project.stop_all()

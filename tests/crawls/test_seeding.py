@@ -1,0 +1,104 @@
+"""From posts to seeds, with the picks probed through the frontier."""
+
+from collections import Counter
+
+from tests.support.project import records
+from tests.support.web import Reply, html, in_turn, prose, redirect, robots
+
+
+def about_kites(*urls):
+    return [(f"kites {prose(url, 6)}", url) for url in urls]
+
+
+def seeds_command(project, *flags, expect=0):
+    posts = project.settings["SEEDCRAWL_POSTS"]
+    arguments = ("--posts", posts, "--dir", project.directory, "--delay", 0.1, *flags)
+    return project.seedcrawl("seeds", *arguments, expect=expect)
+
+
+def test_short_links_are_expanded_and_dead_picks_replaced(web, project):
+    live = [web.page(f"http://live{n}.test/") for n in range(3)]
+    web["http://bit.ly/a"] = redirect(live[0], 301)
+    web["http://bit.ly/again"] = redirect(live[0], 301)
+    web["http://bit.ly/dead"] = redirect("http://dead.test/")
+    dead = [f"http://dead{n}.test/" for n in range(6)]
+    project.post(*about_kites(*web.routes.keys() - live[:1], *dead), ("tax", "http://off.test/"))
+    project.crawl(SEEDCRAWL_TOPIC="kites", SEEDCRAWL_SEED_COUNT=3, DOWNLOAD_DELAY=0.2)
+    seeds = {seed["url"]: seed for seed in project.status("--seeds")}
+    assert set(seeds) == set(project.pages()) == set(live)
+    assert seeds[live[0]]["shared_as"].startswith("http://bit.ly/a")
+    assert project.why(live[1])["seed_why"] == seeds[live[1]]["why"] != ""
+    assert web.of("off.test") == []
+    assert min(web.gaps("bit.ly")) >= 0.2
+    assert Counter(web.requested())[live[1]] == 1, "the probe's response serves as the fetch"
+
+
+def test_only_the_picks_are_probed_and_a_restart_never_chooses_again(web, project):
+    project.post(*about_kites(*(web.page(f"http://site{n}.test/") for n in range(40))))
+    for _ in range(2):
+        project.crawl(SEEDCRAWL_SEED_COUNT=4, SEEDCRAWL_SEED_METHOD="random")
+        assert len(web.requested()) == project.status()["seeds"] == 4
+    project.crawl(SEEDCRAWL_SEED_COUNT=6, SEEDCRAWL_SEED_METHOD="random")
+    assert len(web.requested()) == project.status()["seeds"] == 6
+
+
+def test_the_crawl_starts_with_the_first_good_seed_and_a_kill_keeps_it(web, project):
+    child = web.page("http://quick.test/child")
+    web["http://slow.test/"] = in_turn(Reply(delay=60), html(prose(0)))
+    project.post(*about_kites(web.page("http://quick.test/", [child]), "http://slow.test/"))
+    process = project.start(SEEDCRAWL_SEED_COUNT=2)
+    web.wait_for(lambda: {child, "http://slow.test/"} <= set(web.requested()))
+    process.kill()
+    project.crawl(SEEDCRAWL_SEED_COUNT=2)
+    assert [seed["url"] for seed in project.status("--seeds")] == [
+        "http://quick.test/",
+        "http://slow.test/",
+    ]
+    assert len(project.export()) == 3
+    assert web.requested().count("http://quick.test/") == 1
+
+
+def test_links_that_may_not_be_followed_are_unresolved_and_not_dead(web, project):
+    web["http://t.co/robots.txt"] = robots("User-agent: *\nDisallow: /")
+    web["http://ow.ly/robots.txt"] = robots("User-agent: *\nCrawl-delay: 86400")
+    project.post(*about_kites("http://t.co/a", "http://ow.ly/b", web.page("http://a.test/")))
+    result = seeds_command(project)
+    assert [seed["url"] for seed in records(result.stdout)] == web.requested() == ["http://a.test/"]
+    assert "2 links were unresolved" in result.stderr
+    assert "dead" not in result.stderr
+    assert "unresolved: forbidden by robots.txt" in project.why("http://t.co/a")["reason"]
+
+
+def test_links_that_end_at_a_login_page_keep_their_own_targets(web, project):
+    for name in ("one", "two"):
+        web[f"http://bit.ly/{name}"] = redirect(f"http://a.test/login?next=/{name}")
+        web.page(f"http://a.test/{name}")
+    web["http://bit.ly/walled"] = redirect("http://a.test/walled")
+    web["http://a.test/walled"] = redirect("/login?next=%2Fwalled")
+    project.post(*about_kites("http://bit.ly/one", "http://bit.ly/two", "http://bit.ly/walled"))
+    result = seeds_command(project)
+    assert {seed["url"] for seed in records(result.stdout)} == {
+        "http://a.test/one",
+        "http://a.test/two",
+    }
+    assert project.why("http://bit.ly/walled")["redirects_to"] == "http://a.test/walled"
+    assert not any("login" in url for url in web.requested())
+
+
+def test_probes_are_cached_and_offline_makes_none(web, project):
+    web["http://bit.ly/a"] = redirect(web.page("http://a.test/", ["/link"]))
+    project.post(*about_kites("http://bit.ly/a", "http://dead.test/"))
+    assert len(records(seeds_command(project, "--offline").stdout)) == 2
+    assert web.hits == []
+    assert not project.directory.exists()
+    first, requests = seeds_command(project, "--random-seed", 1).stdout, len(web.hits)
+    assert [seed["url"] for seed in records(first)] == ["http://a.test/"]
+    assert seeds_command(project, "--random-seed", 1).stdout == first
+    assert len(web.hits) == requests
+    assert "http://a.test/link" not in web.requested()
+
+
+def test_posts_whose_links_are_all_dead_are_an_error(web, project):
+    project.post(*about_kites("http://dead.test/"))
+    assert "None of the posts' links led to a page" in project.crawl(expect=1).stderr
+    assert "None of the posts' links led to a page" in seeds_command(project, expect=1).stderr

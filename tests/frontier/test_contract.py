@@ -1,0 +1,136 @@
+from seedcrawl.frontier.jobs import (
+    SEED_MERIT,
+    AwaitRobots,
+    Done,
+    Kind,
+    Link,
+    Pace,
+    Redirected,
+    Retry,
+    SetAside,
+)
+
+A, B, C = "http://a.test/", "http://b.test/", "http://c.test/"
+
+
+def test_the_best_link_goes_first_and_ties_go_in_order(bench):
+    bench.frontier.add([Link(C, 0.1), Link(A + "1", 0.1), Link(B, 0.9), Link(A + "2", 0.5)])
+    assert bench.drain() == [B, A + "2", C, A + "1"]
+
+
+def test_priority_is_the_best_merit_plus_the_mean_support(bench):
+    bench.frontier.add([Link(A, merit=0.5, support=1.0, depth=3, parent=7)])
+    bench.frontier.add([Link(A, merit=0.25, support=0.0, depth=1, parent=8)])
+    job = bench.lease_one()
+    assert (job.priority, job.depth, job.parent) == (1.0, 1, 8)
+
+
+def test_a_url_is_leased_once_however_it_is_spelt_or_seen(bench):
+    bench.frontier.add([Link(A + "?b=1&a=2")])
+    job = bench.lease_one()
+    bench.frontier.add([Link(A + "?a=2&b=1&utm_medium=x")])
+    bench.frontier.end(job, Done([Link(job.url)]))
+    bench.frontier.end(job, Retry(0))
+    assert bench.drain() == []
+
+
+def test_a_host_has_one_request_out_and_then_rests(bench):
+    bench.frontier.add([Link(A + "1"), Link(A + "2"), Link(A + "3"), Link(A + "4")])
+    [job] = bench.frontier.lease(9)
+    assert bench.frontier.next_due() is None
+    bench.frontier.pace(Pace("a.test", wait=5, slots=2))
+    bench.frontier.end(job, Done())
+    assert (bench.frontier.lease(9), bench.frontier.next_due()) == ([], 5)
+    bench.now += 5
+    assert len(bench.frontier.lease(9)) == 2
+
+
+def test_a_shorter_wait_never_cuts_a_longer_one(bench):
+    bench.frontier.add([Link(A)])
+    bench.frontier.pace(Pace("a.test", wait=30))
+    bench.frontier.pace(Pace("a.test", wait=1))
+    assert bench.frontier.next_due() == 30
+
+
+def test_robots_txt_holds_its_host_even_while_it_redirects(bench):
+    bench.frontier.add([Link(A)])
+    bench.frontier.end(bench.lease_one(), AwaitRobots())
+    robots = bench.lease_one()
+    assert (robots.kind, robots.url) == (Kind.ROBOTS, A + "robots.txt")
+    bench.frontier.end(robots, Redirected(B + "rules"))
+    [moved] = bench.frontier.lease(9)
+    assert (moved.url, moved.subject, moved.redirects) == (B + "rules", "http://a.test", 1)
+    bench.frontier.end(moved, Done())
+    assert bench.drain() == [A]
+
+
+def test_a_retry_keeps_its_place_and_a_job_set_aside_gives_it_up(bench):
+    bench.restart(max_pages=1)
+    bench.frontier.add([Link(A), Link(B)])
+    bench.frontier.end(bench.lease_one(), Retry(2))
+    assert (bench.drain(), bench.frontier.next_due()) == ([], 2)
+    bench.now += 2
+    job = bench.lease_one()
+    assert (job.url, job.attempts) == (A, 1)
+    bench.frontier.end(job, SetAside(10))
+    assert (bench.drain(), bench.frontier.next_due()) == ([B], None)
+    bench.restart(max_pages=2)
+    assert bench.drain() == [A]
+
+
+def test_a_redirect_passes_its_place_and_its_origin_on(bench):
+    bench.restart(max_pages=1)
+    bench.frontier.add([Link(A, 0.5, depth=2, seed=5)])
+    job = bench.lease_one()
+    bench.frontier.add([Link(C, 0.9)])
+    bench.frontier.end(job, Redirected(B))
+    job = bench.lease_one()
+    assert (job.url, job.depth, job.seed, job.redirects) == (B, 2, 5, 1)
+
+
+def test_redirects_to_one_known_page_use_up_the_sites_budget(bench):
+    bench.restart(site_budget=3)
+    bench.frontier.add([Link(B, 1)])
+    bench.drain()
+    bench.frontier.add(Link(f"{A}{n}") for n in range(9))
+    requests = 0
+    while jobs := bench.frontier.lease(1):
+        bench.frontier.end(jobs[0], Redirected(B))
+        requests += 1
+    assert requests == 3
+
+
+def test_probes_ignore_the_limits_but_hold_a_place_for_their_seed(bench):
+    bench.restart(max_pages=1, site_budget=1)
+    bench.frontier.add_probes([A + "1", A + "2"])
+    bench.frontier.add([Link(B)])
+    first = bench.lease_one()
+    assert bench.frontier.lease(9) == []
+    bench.frontier.end(first, Done([Link(C, SEED_MERIT)]))
+    assert sorted(bench.drain()) == [A + "2", C]
+
+
+def test_probes_of_a_parked_host_can_be_withdrawn(bench):
+    bench.frontier.add_probes([A, B])
+    bench.frontier.pace(Pace("a.test", wait=3600))
+    assert bench.frontier.withdraw_probes(parked_only=True) == [A]
+    assert bench.drain() == [B]
+
+
+def test_a_restart_takes_leases_back_and_rests_their_hosts(bench):
+    bench.restart(max_pages=2)
+    bench.frontier.add([Link(A), Link(B)])
+    bench.lease_one()
+    bench.restart(delay=3)
+    assert bench.drain() == [B]
+    bench.now += 3
+    assert bench.drain() == [A]
+
+
+def test_a_lower_limit_holds_for_what_an_earlier_run_queued(bench):
+    bench.frontier.add([Link(A, depth=4), Link(B, SEED_MERIT), Link(C, SEED_MERIT)])
+    bench.restart(max_depth=3, max_pages=1)
+    assert bench.drain() == [B]
+    bench.restart(max_pages=9)
+    assert bench.drain() == [C]
+    assert bench.collection.queue.counts() == (0, 1)
