@@ -1,0 +1,112 @@
+"""Whole-process CPU per page on real HTML, against the plain spider.
+
+python benchmarks/crawl_cost.py FOLDER_OF_HTML
+
+Both crawl the same random sample of the folder's pages, given as seeds, and extract and queue
+every link. Each stops after as many pages as the sample has.
+"""
+
+import argparse
+import random
+import zlib
+from pathlib import Path
+from statistics import median
+from urllib.parse import quote, unquote
+
+from loopback import Cost, Served, crawl, run_python, scratch, serve
+
+from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.figures import read_figures
+from seedcrawl.topics.vectors import load_vectors
+
+_CONCURRENCY = 16
+# Broad enough that most of a software manual is kept, and so passes through every pipeline.
+_TOPIC = """
+name = "software"
+keywords = ["software", "programming", "documentation", "function", "command"]
+[subtopics]
+databases = ["database", "SQL query", "table and index", "transaction"]
+languages = ["programming language", "Python module", "class and method", "library"]
+web = ["web server", "HTTP request", "web framework", "configuration directive"]
+"version control" = ["git repository", "commit", "branch and merge"]
+"""
+
+
+class Manuals:
+    """Each folder is a host, so relative links stay on their page's host."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.urls = [self._url(path) for path in sorted(root.rglob("*.html")) if path.is_file()]
+
+    def page(self, url: str) -> bytes | None:
+        path = self._root / unquote(url.partition("?")[0].split("/", 3)[3])
+        return path.read_bytes() if path.suffix == ".html" and path.is_file() else None
+
+    def _url(self, path: Path) -> str:
+        relative = path.relative_to(self._root)
+        return f"http://docs{zlib.crc32(bytes(relative.parent)) % 200}.test/{quote(str(relative))}"
+
+
+def plain(served: Served, folder: Path, seeds: list[str]) -> Cost:
+    (folder / "seeds.txt").write_text("\n".join(seeds))
+    settings = {
+        "CLOSESPIDER_PAGECOUNT": len(seeds),
+        "CONCURRENT_REQUESTS": _CONCURRENCY,
+        "LOG_LEVEL": "WARNING",
+        # First in, first out, so that it fetches the sample and not the links found in it.
+        "DEPTH_PRIORITY": 1,
+        "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
+        "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
+        "TELNETCONSOLE_ENABLED": False,
+        "REMOTE_CONTROL_ENABLED": False,
+    }
+    spider = Path(__file__).with_name("plain_spider.py").absolute()
+    flags = [f"--set={name}={value}" for name, value in settings.items()]
+    command = ["-m", "scrapy", "runspider", spider, "-a", "seeds=seeds.txt", "-O", "pages.jsonl"]
+    return run_python([*command, *flags], served.proxy, folder)
+
+
+def seedcrawl(served: Served, folder: Path, seeds: list[str]) -> Cost:
+    (folder / "topic.toml").write_text(_TOPIC)
+    settings = {
+        "SEEDCRAWL_TOPIC": "topic.toml",
+        "SEEDCRAWL_MAX_PAGES": len(seeds),
+        "SEEDCRAWL_SITE_BUDGET": len(seeds),
+        "CONCURRENT_REQUESTS": _CONCURRENCY,
+    }
+    cost = crawl(served, folder, seeds, settings)
+    with Collection(folder / "collection") as collection:
+        print(f"  judged by {collection.recall('classifier')}: {read_figures(collection).statuses}")
+    return cost
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--pages", type=int, default=2000)
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    manuals = Manuals(args.folder)
+    seeds = random.Random(0).sample(manuals.urls, min(args.pages, len(manuals.urls)))
+    load_vectors()  # The one-time download is no part of a crawl's cost.
+    ratios = []
+    for _ in range(args.rounds):
+        per_page = []
+        for crawler in (plain, seedcrawl):
+            with serve(manuals.page) as served, scratch() as folder:
+                cost = crawler(served, folder, seeds)
+            per_page.append(1000 * cost.cpu_seconds / len(served.log))
+            sampled = len(set(served.log) & set(seeds))
+            print(
+                f"{crawler.__name__:<10} {per_page[-1]:5.1f} ms a page, {cost.peak_megabytes:.0f} "
+                f"MB, {len(served.log)} pages, {sampled} of them in the sample",
+                flush=True,
+            )
+        ratios.append(per_page[1] / per_page[0])
+    listed = ", ".join(f"{ratio:.3f}" for ratio in ratios)
+    print(f"seedcrawl / plain: median {median(ratios):.3f} ({listed})")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""Harvest of each strategy on Wikispeedia, judged by its editors' subjects from the server's log.
+
+python benchmarks/harvest.py DATA_FOLDER TOPICS_FOLDER
+
+The topics folder has NAME.toml for each topic, and answers.json with each topic's "seeds", and the
+subject prefixes that count as "on_topic" and as each of its "subtopics".
+"""
+
+import argparse
+import json
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from loopback import crawl, scratch, serve
+from wikispeedia import Wikispeedia, url_of
+
+from seedcrawl.frontier.strategies import STRATEGIES
+from seedcrawl.metrics.diversity import evenness
+
+
+def measure(
+    web: Wikispeedia, topic: Path, answer: dict[str, Any], settings: dict[str, object]
+) -> tuple[float, float]:
+    """Harvest and evenness over as many fetches as the corpus has pages on the topic."""
+    budget = sum(article.is_under(answer["on_topic"]) for article in web.articles.values())
+    fixed = {"SEEDCRAWL_TOPIC": topic, "SEEDCRAWL_MAX_PAGES": budget, "CONCURRENT_REQUESTS": 4}
+    with serve(web.page) as served, scratch() as folder:
+        crawl(served, folder, [url_of(seed) for seed in answer["seeds"]], fixed | settings)
+    fetched = [
+        article for url in list(dict.fromkeys(served.log))[:budget] if (article := web.at(url))
+    ]
+    found = [article for article in fetched if article.is_under(answer["on_topic"])]
+    shares = [sum(a.is_under(prefixes) for a in found) for prefixes in answer["subtopics"].values()]
+    return len(found) / budget, evenness(shares) or 0.0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("topics", type=Path)
+    parser.add_argument("--strategy", action="append", choices=STRATEGIES)
+    parser.add_argument("-s", "--set", action="append", default=[], metavar="NAME=VALUE")
+    args = parser.parse_args()
+    web = Wikispeedia(args.data)
+    answers = json.loads((args.topics / "answers.json").read_text())
+    given = dict(assignment.split("=", 1) for assignment in args.set)
+    print(f"{'harvest (evenness)':<20}" + "".join(f"{name:>15}" for name in [*answers, "mean"]))
+    for strategy in args.strategy or STRATEGIES:
+        settings = given | {"SEEDCRAWL_STRATEGY": strategy}
+        rows = [
+            measure(web, (args.topics / f"{name}.toml").absolute(), answer, settings)
+            for name, answer in answers.items()
+        ]
+        rows.append((mean(row[0] for row in rows), mean(row[1] for row in rows)))
+        print(f"{strategy:<20}" + "".join(f"{h:8.3f} ({e:.2f})" for h, e in rows), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,107 @@
+"""Serving a corpus as a web, and crawling it in a child process."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import NamedTuple
+
+Pages = Callable[[str], bytes | None]
+"""The HTML at a URL, or None if there is none."""
+
+
+@dataclass
+class Served:
+    """``log`` has the pages that were served, in order."""
+
+    proxy: str
+    log: list[str] = field(default_factory=list)
+
+
+class Cost(NamedTuple):
+    cpu_seconds: float
+    peak_megabytes: float
+
+
+class _Server(ThreadingHTTPServer):
+    daemon_threads = True
+    request_queue_size = 256
+
+    def handle_error(self, *_: object) -> None:
+        """A crawler that stops hangs up."""
+
+
+@contextmanager
+def serve(pages: Pages) -> Iterator[Served]:
+    """Answer as an HTTP proxy on loopback, for any host name."""
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+        wbufsize = -1
+
+        def do_GET(self) -> None:
+            body = pages(self.path)
+            if body is not None:
+                served.log.append(self.path)
+            self.send_response(404 if body is None else 200)
+            self.send_header("Content-Type", "text/html; charset=utf-8")
+            self.send_header("Content-Length", str(len(body or b"")))
+            self.end_headers()
+            self.wfile.write(body or b"")
+
+        def do_CONNECT(self) -> None:
+            self.send_error(502)
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    with _Server(("127.0.0.1", 0), Handler) as server:
+        served = Served(f"http://127.0.0.1:{server.server_address[1]}")
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield served
+        finally:
+            server.shutdown()
+
+
+def run_python(arguments: Sequence[object], proxy: str, folder: Path) -> Cost:
+    """Run to the end, with every request sent to the proxy. The cost is the whole process's."""
+    env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    with tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen(
+            [sys.executable, *map(str, arguments)],
+            cwd=folder,
+            env=env | {"http_proxy": proxy, "https_proxy": proxy},
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            errors.seek(0)
+            raise SystemExit(errors.read())
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def crawl(
+    served: Served, folder: Path, seeds: Sequence[str], settings: Mapping[str, object]
+) -> Cost:
+    """``scrapy crawl seeds`` with no delay, into ``folder / "collection"``."""
+    (folder / "scrapy.cfg").write_text("[settings]\ndefault = seedcrawl.settings\n")
+    (folder / "seeds.txt").write_text("\n".join(seeds))
+    given = {"SEEDCRAWL_DIR": "collection", "SEEDCRAWL_URLS": "seeds.txt", "DOWNLOAD_DELAY": 0}
+    flags = [f"--set={name}={value}" for name, value in {**given, **settings}.items()]
+    return run_python(["-m", "scrapy", "crawl", "seeds", *flags], served.proxy, folder)
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
