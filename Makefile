@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint install clean
+
+demo: install
+	rm -rf crawls/example
+	$(BIN)/seedcrawl demo
+
+# Most tests wait on a crawl in another process, so more run at once than there are cores.
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses 4 $(TESTS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy seedcrawl spiders pipelines
+
+install: $(VENV)/.installed
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info
+
+$(VENV)/.installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+		|| { echo "seedcrawl needs Python 3.11 or later. Name one: make PYTHON=python3.12"; exit 1; }
+	@echo "Installing seedcrawl into $(VENV). This takes a minute, once."
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --requirement requirements.txt
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.installed requirements-dev.txt
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	touch $@
