@@ -6,7 +6,7 @@ from pathlib import Path
 
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.sources.documents import Document, rereadable, unpack
-from seedcrawl.sources.formats import bookmarks, json_posts, snap, table_posts, url_lines
+from seedcrawl.sources.formats import bookmarks, json_posts, snap, table_posts, url_lines, wiki_dump
 from seedcrawl.sources.formats.fields import Record
 from seedcrawl.sources.layouts import X_ARCHIVE_PREFIX, Layout, layout_of
 from seedcrawl.sources.post import Post
@@ -21,6 +21,8 @@ _NO_POSTS = {
     Layout.JSON: "holds no post. It must be valid JSON, and its records public posts from a "
     "supported platform or objects with a text or url field.",
     Layout.X_ARCHIVE: "holds no public post. From an X archive, give data/tweets.js or the zip.",
+    Layout.WIKI_DUMP: "holds no article with an external link. Give a pages-articles dump, since "
+    "stub dumps have no text.",
     Layout.TABLE: f"holds no post. {_TABLE_FIX}",
 }
 
@@ -150,6 +152,7 @@ _READERS: dict[Layout, Callable[[Document], Iterator[Record]]] = {
     Layout.JSON: json_posts.read,
     Layout.X_ARCHIVE: _read_x_archive,
     Layout.BOOKMARKS: bookmarks.read_html,
+    Layout.WIKI_DUMP: wiki_dump.read,
     Layout.SNAP: snap.read,
     Layout.TABLE: table_posts.read,
     Layout.URL_LIST: url_lines.read,

@@ -12,6 +12,7 @@ X_ARCHIVE_PREFIX = re.compile(r"\s*window\.YTD\.(\w+)\.part\d+\s*=")
 _JSON_START = re.compile(r"""(\s*(#|//|```).*\n)*\s*(\{\s*["'}/]|\[\s*([\[\]{"/]|$))""")
 _JSON_LINE = re.compile(r'^\{\s*".*\}\s*$', re.MULTILINE)
 _BOOKMARKS = re.compile(r"\s*<.*?(NETSCAPE-Bookmark-file|<DT>\s*<A\s)", re.IGNORECASE | re.DOTALL)
+_WIKI_DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?<mediawiki[\s>]")
 _SNAP = re.compile(r"^T[\t ]+\d.*\n+U[\t ].*\n+W\s", re.MULTILINE)
 
 
@@ -21,6 +22,7 @@ class Layout(Enum):
     JSON = auto()
     X_ARCHIVE = auto()
     BOOKMARKS = auto()
+    WIKI_DUMP = auto()
     SNAP = auto()
     TABLE = auto()
     URL_LIST = auto()
@@ -38,6 +40,7 @@ def layout_of(document: Document) -> Layout:
     for is_found, layout in (
         (X_ARCHIVE_PREFIX.match, Layout.X_ARCHIVE),
         (_JSON_START.match, Layout.JSON),
+        (_WIKI_DUMP.match, Layout.WIKI_DUMP),
         (_BOOKMARKS.match, Layout.BOOKMARKS),
         (_SNAP.search, Layout.SNAP),
         (find_dialect, Layout.TABLE),

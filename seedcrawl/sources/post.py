@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -20,3 +21,16 @@ class Post:
     reposted_id: str | None = None
     reposted_author: str | None = None
     location: str | None = None
+
+    def to_record(self) -> dict[str, Any]:
+        """The post as ``seedcrawl posts`` prints it, ready for JSON."""
+        return {
+            "id": self.id,
+            "author": self.author,
+            "text": self.text,
+            "urls": self.urls,
+            "reposted_id": self.reposted_id,
+            "reposted_author": self.reposted_author,
+            "created_at": self.created_at and self.created_at.isoformat().replace("+00:00", "Z"),
+            "location": self.location,
+        }

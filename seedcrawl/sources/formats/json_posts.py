@@ -74,7 +74,7 @@ def _tweet(record: Json) -> Item | None:
 
 def _other_post(record: Json) -> Item | None:
     if "reposted_author" in record and "urls" in record:
-        return _printed_post(record)
+        return post_from_record(record)
     if "did" in record and "kind" in record:
         return _bare_if_repost(bluesky.post_from_jetstream(record))
     if isinstance(record.get("record"), dict) or isinstance(record.get("post"), dict):
@@ -92,7 +92,7 @@ def _bare_if_repost(item: Post | Skip) -> Item:
     return BareRepost(item) if isinstance(item, Post) and item.reposted_id else item
 
 
-def _printed_post(record: Json) -> Post:
+def post_from_record(record: Json) -> Post:
     """A line of ``seedcrawl posts``, whose text and links were cleaned when first read."""
     return Post(
         id=as_name(record.get("id")),

@@ -1,0 +1,1 @@
+"""Online sources of posts, and collecting from them within bounds."""

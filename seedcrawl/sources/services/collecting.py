@@ -1,0 +1,173 @@
+"""Collecting a source's posts within bounds, and keeping them so that a run can be repeated."""
+
+import json
+import queue
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.sources.formats.json_posts import post_from_record
+from seedcrawl.sources.post import Post
+from seedcrawl.sources.services.limits import Deadline, OutOfTimeError, ServiceError
+from seedcrawl.sources.services.post_file import PostFile, file_stem, identity
+from seedcrawl.sources.services.registry import describe, open_source
+from seedcrawl.sources.source import Source, SourceQuery
+from seedcrawl.terminal import counted, duration, say
+
+_SECONDS_BETWEEN_NOTES = 10
+_SECONDS_BETWEEN_SAVES = 5
+# Lets a source that keeps the deadline itself say what held it up.
+_GRACE_SECONDS = 0.5
+
+
+def collect(spec: str, query: SourceQuery) -> Iterator[Post]:
+    """The source's posts, each once, until it ends or reaches a bound.
+
+    Raises SeedcrawlError if it fails, after the posts that it did give, or if it gives none.
+    """
+    reader = _Reader(spec, open_source(spec), query)
+    say(
+        f"Collecting from {spec}: up to {counted(query.max_posts, 'post')}, for up to "
+        f"{duration(query.max_seconds)}."
+    )
+    count = 0
+    limit = f"its time limit of {duration(query.max_seconds)} (SEEDCRAWL_SOURCE_MAX_SECONDS)"
+    try:
+        for post in reader.posts():
+            count += 1
+            yield post
+    except OutOfTimeError as error:
+        if not count:
+            cause = f"{error} " if str(error) else ""
+            raise SeedcrawlError(
+                f"{spec} gave no post within {limit}. {cause}Allow more time, try later, or give "
+                "the topic more keywords."
+            ) from error
+        say(f"{spec} stopped at {limit}, with {counted(count, 'post')}. {error}".strip())
+        return
+    if not count:
+        raise SeedcrawlError(
+            f"{spec} gave no post. It probably has nothing on the topic: add or widen the "
+            "keywords, or use another source."
+        )
+    if count == query.max_posts:
+        say(
+            f"{spec} stopped at its limit of {counted(count, 'post')} (SEEDCRAWL_SOURCE_MAX_POSTS)."
+        )
+    else:
+        say(f"{spec} gave {counted(count, 'post')}.")
+
+
+def saved_posts(spec: str, query: SourceQuery, folder: Path, *, again: bool = False) -> Path:
+    """A file in ``folder`` with the source's posts, collected now unless it is already there.
+
+    With ``again``, new posts are added to it. If a service fails midway, the file has what it
+    gave. After an interruption or a fault in the source, the posts wait in an ``.unfinished``
+    file, and the next call adds to them.
+    """
+    path = folder / f"{file_stem(spec, query.topic)}.jsonl"
+    file = PostFile(path)
+    if file.exists() and not again:
+        say(f"Using the posts saved from {spec}. To collect anew, delete {path}.")
+        return path
+    file.load()
+    collected = 0
+    next_save = Deadline(0)
+    try:
+        for post in collect(spec, query):
+            collected += 1
+            file.add(post)
+            if not next_save.remaining:
+                file.save_unfinished()
+                next_save = Deadline(_SECONDS_BETWEEN_SAVES)
+    except ServiceError as error:
+        if not collected:
+            raise
+        say(f"{error} Going on with the {counted(collected, 'post')} that {spec} gave.")
+    except BaseException:
+        if collected:
+            file.save_unfinished()
+            say(f"The posts so far are kept in {file.unfinished}.")
+        raise
+    file.save()
+    say(f"Saved {counted(len(file), 'post')} in {path}.")
+    return path
+
+
+class _Reader:
+    """Runs a source in a thread, so that one that hangs can be left behind."""
+
+    def __init__(self, spec: str, source: Source, query: SourceQuery) -> None:
+        self._spec = spec
+        self._source = source
+        self._query = query
+        self._deadline = Deadline(query.max_seconds + _GRACE_SECONDS)
+        self._results: queue.SimpleQueue[Post | SeedcrawlError | None] = queue.SimpleQueue()
+        self._abandoned = threading.Event()
+
+    def posts(self) -> Iterator[Post]:
+        threading.Thread(target=self._run, daemon=True).start()
+        count = 0
+        next_note = Deadline(_SECONDS_BETWEEN_NOTES)
+        try:
+            while count < self._query.max_posts:
+                if not next_note.remaining:
+                    say(f"Collecting from {self._spec}: {counted(count, 'post')} so far.")
+                    next_note = Deadline(_SECONDS_BETWEEN_NOTES)
+                patience = min(self._deadline.remaining, next_note.remaining)
+                try:
+                    result = self._results.get(timeout=patience)
+                except queue.Empty:
+                    if not self._deadline.remaining:
+                        raise OutOfTimeError from None
+                    continue
+                if result is None:
+                    return
+                if isinstance(result, SeedcrawlError):
+                    raise result
+                count += 1
+                yield result
+        finally:
+            self._abandoned.set()
+
+    def _run(self) -> None:
+        try:
+            self._read()
+            self._results.put(None)
+        except SeedcrawlError as error:
+            self._results.put(error)
+        except BaseException as error:
+            failure = SeedcrawlError(
+                f"The source {self._spec} failed: {describe(error)}. Fix it, or leave it out. Its "
+                "method posts(self, query) must yield Post objects."
+            )
+            failure.__cause__ = error
+            self._results.put(failure)
+
+    def _read(self) -> None:
+        seen: set[object] = set()
+        for item in self._source.posts(self._query):
+            if self._abandoned.is_set() or not self._deadline.remaining:
+                raise OutOfTimeError
+            post = self._as_saved(item)
+            if identity(post) not in seen:
+                seen.add(identity(post))
+                self._results.put(post)
+            if len(seen) >= self._query.max_posts:
+                return
+
+    def _as_saved(self, item: object) -> Post:
+        """The post as it would be read back, so a first run and a repeat see the same."""
+        if not isinstance(item, Post):
+            raise SeedcrawlError(
+                f"The source {self._spec} gave a {type(item).__name__}. It must yield "
+                "seedcrawl.Post objects."
+            )
+        try:
+            return post_from_record(json.loads(json.dumps(item.to_record())))
+        except (AttributeError, TypeError, ValueError) as error:
+            raise SeedcrawlError(
+                f"The source {self._spec} gave a Post that can't be saved ({error}). created_at "
+                "must be a datetime, urls a tuple of strings, and the other fields strings."
+            ) from error
