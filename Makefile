@@ -5,7 +5,6 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint install clean
 
 demo: install
-	rm -rf crawls/example
 	$(BIN)/seedcrawl demo
 
 # Most tests wait on a crawl in another process, so more run at once than there are cores.

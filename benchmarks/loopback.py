@@ -72,14 +72,17 @@ def serve(pages: Pages) -> Iterator[Served]:
 
 
 def run_python(arguments: Sequence[object], proxy: str, folder: Path) -> Cost:
-    """Run to the end, with every request sent to the proxy. The cost is the whole process's."""
+    """Run to the end, with every request sent to the proxy. The cost is the whole process's.
+
+    Its output goes to ``folder / "stdout"``.
+    """
     env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-    with tempfile.TemporaryFile("w+") as errors:
+    with tempfile.TemporaryFile("w+") as errors, (folder / "stdout").open("w") as output:
         process = subprocess.Popen(
             [sys.executable, *map(str, arguments)],
             cwd=folder,
             env=env | {"http_proxy": proxy, "https_proxy": proxy},
-            stdout=subprocess.DEVNULL,
+            stdout=output,
             stderr=errors,
         )
         _, status, usage = os.wait4(process.pid, 0)

@@ -1,24 +1,10 @@
-"""The dispersion of kept pages. The store records it, with the sub-topics' diversity."""
+"""The dispersion of kept pages, which the store records with their other figures."""
 
-from typing import Self
-
-from scrapy.crawler import Crawler
-
-from seedcrawl.components.runs import run_of
-from seedcrawl.metrics.dispersion import Dispersion
 from seedcrawl.pages.page import Page
-from seedcrawl.words import word_hashes
+
+from .base import RunPipeline
 
 
-class DispersionPipeline:
-    def __init__(self, dispersion: Dispersion) -> None:
-        self._dispersion = dispersion
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(run_of(crawler).recorder.dispersion)
-
+class DispersionPipeline(RunPipeline):
     def process_item(self, page: Page) -> Page:
-        if page.kept:
-            self._dispersion.add(word_hashes(page.text) if page.words is None else page.words)
-        return page
+        return self._run.annotator.measure(page)

@@ -6,20 +6,17 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
 
-from seedcrawl.components.runs import run_of
-from seedcrawl.crawl.run import Run
 from seedcrawl.pages.page import Page, Status
 
+from .base import RunPipeline
 
-class StorePipeline:
+
+class StorePipeline(RunPipeline):
     """Stores every page with its links, also one that an earlier pipeline dropped or broke on."""
-
-    def __init__(self, run: Run) -> None:
-        self._run = run
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        pipeline = cls(run_of(crawler))
+        pipeline = super().from_crawler(crawler)
         crawler.signals.connect(pipeline._dropped, signals.item_dropped)
         crawler.signals.connect(pipeline._broke, signals.item_error)
         return pipeline

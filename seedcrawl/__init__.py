@@ -4,6 +4,9 @@ The names in ``__all__`` are the public Python interface. Every submodule is int
 """
 
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.sources.post import Post
+from seedcrawl.sources.source import Source, SourceQuery
+from seedcrawl.topics.topic import Topic
 
 __version__ = "0.1.0"
-__all__ = ["SeedcrawlError", "__version__"]
+__all__ = ["Post", "SeedcrawlError", "Source", "SourceQuery", "Topic", "__version__"]

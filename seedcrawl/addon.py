@@ -18,7 +18,6 @@ _PROCESS_SETTINGS = {
     "TWISTED_DNS_RESOLVER": f"{_OURS}.resolver.GuardedResolver",
     # Each dead domain holds a thread until its look-up times out.
     "REACTOR_THREADPOOL_MAXSIZE": 64,
-    "LOG_LEVEL": "WARNING",
     "LOG_VERSIONS": [],
     # Both consoles run Python for whoever connects.
     "TELNETCONSOLE_ENABLED": False,

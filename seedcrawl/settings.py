@@ -1,17 +1,20 @@
 """What operators tune. docs/settings.md lists every setting.
 
 Change a value for one run with:  scrapy crawl seeds -s NAME=VALUE
-With no topic, posts or URLs, the bundled example is crawled.
+With no topic, posts, sources or URLs, the bundled example is crawled.
 """
 
 ADDONS = {"seedcrawl.addon.Addon": 100}
+SPIDER_MODULES = ["seedcrawl.spiders"]
 COMMANDS_MODULE = "seedcrawl.components.commands"
 
 # A topic file, a bundled topic's name or plain words. With none, every page is on topic.
 SEEDCRAWL_TOPIC: str | None = None
 
-# Where seeds come from: files of posts to choose among, and a file of URLs that are all seeds.
+# Seeds are chosen among the links in files of posts and from sources, such as "wikipedia:de",
+# "mastodon" or "bluesky". Every URL in a file of URLs is a seed. With only a topic: Wikipedia.
 SEEDCRAWL_POSTS: list[str] = []
+SEEDCRAWL_SOURCES: list[str] = []
 SEEDCRAWL_URLS: str | None = None
 SEEDCRAWL_SEED_COUNT = 100
 

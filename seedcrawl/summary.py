@@ -7,12 +7,21 @@ from seedcrawl.collection.figures import Figures
 from seedcrawl.collection.status import Standing, State
 from seedcrawl.terminal import counted, duration
 
+OWN_CRAWL = """\
+That was the example. To crawl a topic of your own:
+  scrapy crawl seeds -s SEEDCRAWL_TOPIC="solar power" -s SEEDCRAWL_CONTACT=you@example.org
+or, from any folder, and with seeds from your own posts instead of Wikipedia:
+  seedcrawl crawl --topic "solar power" --posts tweets.jsonl --contact you@example.org"""
+
 _BAR_WIDTH = 30
 _HEADLINES = {
     State.NEW: "No crawl has run here yet.",
     State.RUNNING: "The crawl is running.",
     State.FINISHED: "Finished: no link is left to follow.",
-    State.PAGE_LIMIT: "Stopped at the page limit. Raise SEEDCRAWL_MAX_PAGES to go on.",
+    State.PAGE_LIMIT: (
+        "Stopped at the page limit. To go on, run the same command with a higher "
+        "SEEDCRAWL_MAX_PAGES (--max-pages)."
+    ),
     State.BLOCKED: "Stopped: none of the queued URLs may be fetched now.",
     State.INTERRUPTED: "Interrupted. Nothing is lost: run the same command again to resume.",
     State.STOPPED: "Stopped by {reason}. Run the same command again to resume.",
@@ -55,7 +64,7 @@ def _obstacles(standing: Standing) -> Iterator[str]:
     if standing.sites_out_of_budget:
         yield f"{counted(standing.sites_out_of_budget, 'site')} used up SEEDCRAWL_SITE_BUDGET"
     if standing.set_aside:
-        yield f"{standing.set_aside:,} out of reach, to be tried again by the next run"
+        yield f"{standing.set_aside:,} out of reach or too busy, to be tried again by the next run"
     for host, seconds in standing.parked_hosts.items():
         yield f"{host} asked us to wait; {duration(seconds)} left"
     if standing.too_deep:
@@ -98,9 +107,6 @@ def _next_steps(standing: Standing) -> Iterator[str]:
     yield "Next"
     yield f"  seedcrawl export {directory} > pages.jsonl"
     yield f"  seedcrawl why {directory} URL"
-    if standing.queued and standing.state is not State.RUNNING:
-        more = f" --max-pages {2 * standing.figures.fetched}" * (standing.state is State.PAGE_LIMIT)
-        yield f"  seedcrawl crawl --dir {directory}{more}"
 
 
 def _listed(counts: dict[str, int], lead: str = "") -> str:

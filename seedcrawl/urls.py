@@ -47,12 +47,16 @@ def url_key(url: str) -> str:
     """The spelling shared by all URLs of one page. It is compared, never requested."""
     if _ALREADY_CANONICAL.fullmatch(url):
         return url
-    address, _, query = url.partition("?")
-    kept = "&".join(pair for pair in query.split("&") if not _TRACKING_PARAMETER.match(pair))
     try:
-        return canonicalize_url(f"{address}?{kept}" if kept else address)
+        return canonicalize_url(without_tracking(url))
     except ValueError:
         return url
+
+
+def without_tracking(url: str) -> str:
+    address, _, query = url.partition("?")
+    kept = "&".join(pair for pair in query.split("&") if not _TRACKING_PARAMETER.match(pair))
+    return f"{address}?{kept}" if kept else address
 
 
 @lru_cache(maxsize=50_000)

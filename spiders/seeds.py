@@ -27,8 +27,7 @@ class SeedsSpider(Spider):
 
     async def start(self) -> AsyncIterator[Any]:
         if selection := self.crawler.get_extension(SeedSelection):
-            with suppress(SeedcrawlError):
-                await selection.choose()
+            await selection.choose()
         return
         yield
 

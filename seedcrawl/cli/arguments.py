@@ -5,12 +5,15 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from seedcrawl.config.values import Reader
 from seedcrawl.errors import SeedcrawlError
 
 if TYPE_CHECKING:
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+
+_T = TypeVar("_T")
 
 
 class Flag(NamedTuple):
@@ -22,6 +25,9 @@ class Flag(NamedTuple):
 _FLAGS = {
     "SEEDCRAWL_TOPIC": Flag(("--topic",), "TOPIC", "a topic file, a bundled topic or plain words"),
     "SEEDCRAWL_POSTS": Flag(("--posts",), "FILE", "files, folders or globs of posts"),
+    "SEEDCRAWL_SOURCES": Flag(
+        ("--source",), "SPEC", "wikipedia[:LANG], mastodon[:SERVER], bluesky or a class"
+    ),
     "SEEDCRAWL_URLS": Flag(("--urls",), "FILE", "a file of URLs, which are all seeds"),
     "SEEDCRAWL_DIR": Flag(("--dir",), "DIR", "the collection (crawls/<topic>)"),
     "SEEDCRAWL_CONTACT": Flag(("--contact",), "TEXT", "your URL or email, for the User-Agent"),
@@ -39,17 +45,21 @@ _FLAGS = {
     "SEEDCRAWL_STRATEGY": Flag(("--strategy",), "NAME", "best-first (default) or breadth"),
     "DOWNLOAD_DELAY": Flag(("--delay",), "SECONDS", "between requests to one host (1)"),
 }
-_LISTS = ("SEEDCRAWL_POSTS",)
+_LISTS = ("SEEDCRAWL_POSTS", "SEEDCRAWL_SOURCES")
 
-SEED_FLAGS = (
+INPUT_FLAGS = (
     "SEEDCRAWL_TOPIC",
     "SEEDCRAWL_POSTS",
+    "SEEDCRAWL_SOURCES",
     "SEEDCRAWL_SEED_COUNT",
+    "SEEDCRAWL_RANDOM_SEED",
+    "SEEDCRAWL_MODEL",
+)
+SEED_FLAGS = (
+    *INPUT_FLAGS,
     "SEEDCRAWL_SEED_METHOD",
     "SEEDCRAWL_SEED_SIGNALS",
     "SEEDCRAWL_SEED_THRESHOLD",
-    "SEEDCRAWL_RANDOM_SEED",
-    "SEEDCRAWL_MODEL",
 )
 FETCH_FLAGS = ("SEEDCRAWL_DIR", "SEEDCRAWL_CONTACT", "DOWNLOAD_DELAY")
 
@@ -95,6 +105,22 @@ def add_settings(parser: argparse.ArgumentParser, *settings: str) -> None:
         metavar="NAME=VALUE",
         help="any setting; may be repeated",
     )
+
+
+def checked(read: Reader[_T]) -> Callable[[str], _T]:
+    """An argparse type from a setting's reader, for a flag that is no setting."""
+
+    def convert(text: str) -> _T:
+        try:
+            return read(text)
+        except ValueError as expected:
+            raise argparse.ArgumentTypeError(f"{text!r} must be {expected}") from None
+
+    return convert
+
+
+def checked_list(read: Reader[_T]) -> Callable[[str], list[_T]]:
+    return lambda text: list(map(checked(read), text.split(",")))
 
 
 def given_settings(args: argparse.Namespace) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+import argparse
+from typing import TYPE_CHECKING
 
 from seedcrawl.cli.arguments import (
     FETCH_FLAGS,
@@ -23,10 +23,11 @@ _LIMIT_FLAGS = (
     "SEEDCRAWL_STRATEGY",
 )
 # Whatever a surrounding project has set, the demo crawls the example into its own folder.
-_DEMO = {
+_DEMO: dict[str, object] = {
     "SEEDCRAWL_TOPIC": None,
     "SEEDCRAWL_POSTS": None,
     "SEEDCRAWL_URLS": None,
+    "SEEDCRAWL_SOURCES": None,
     "SEEDCRAWL_DIR": None,
     "REDIS_URL": None,
     "DOWNLOAD_DELAY": 0.3,
@@ -37,7 +38,7 @@ def register(commands: Commands) -> None:
     demo = add_command(
         commands,
         "demo",
-        lambda args: _crawl(_DEMO | given_settings(args)),
+        _demo,
         summary="crawl the bundled example, which is served on this machine",
         example="seedcrawl demo",
     )
@@ -45,16 +46,30 @@ def register(commands: Commands) -> None:
     crawl = add_command(
         commands,
         "crawl",
-        lambda args: _crawl(given_settings(args)),
+        _crawl,
         summary="start a crawl, or resume one",
         example='seedcrawl crawl --topic "solar power" --posts tweets.jsonl',
     )
     add_settings(crawl, *SEED_FLAGS, "SEEDCRAWL_URLS", *FETCH_FLAGS, *_LIMIT_FLAGS)
 
 
-def _crawl(given: Mapping[str, Any]) -> None:
+def _demo(args: argparse.Namespace) -> None:
     from seedcrawl.cli.project import load_settings, run_scrapy
-    from seedcrawl.crawl.run import Run
+    from seedcrawl.crawl.crawling import start_crawl
+    from seedcrawl.crawl.inputs import clear_example
 
-    settings, config = load_settings(given)
-    run_scrapy(settings, Run.to_crawl(config))
+    settings, config = load_settings(_DEMO | given_settings(args))
+    clear_example(config)
+    run_scrapy(settings, start_crawl(config))
+
+
+def _crawl(args: argparse.Namespace) -> None:
+    from seedcrawl.cli.project import load_settings, run_scrapy
+    from seedcrawl.collection.collection import Collection
+    from seedcrawl.crawl.crawling import start_crawl
+
+    settings, config = load_settings(given_settings(args))
+    if args.SEEDCRAWL_DIR and config.directory and not config.names_input:
+        # Only a resume was asked for, so a mistyped folder must not get the example.
+        Collection(config.directory).close()
+    run_scrapy(settings, start_crawl(config))

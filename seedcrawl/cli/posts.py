@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from seedcrawl.cli.arguments import add_command
+from seedcrawl.cli.arguments import add_command, add_settings, given_settings
 from seedcrawl.cli.output import print_records
+from seedcrawl.errors import SeedcrawlError
 from seedcrawl.terminal import counted, say
 
 if TYPE_CHECKING:
@@ -19,29 +21,39 @@ def register(commands: Commands) -> None:
         commands,
         "posts",
         _run,
-        summary="print posts as they are read, as JSON Lines",
-        example="seedcrawl posts tweets.jsonl",
+        summary="print posts from files or a source, as JSON Lines",
+        example="seedcrawl posts tweets.jsonl\n  seedcrawl posts --source mastodon --topic birding",
     )
-    parser.add_argument("files", metavar="FILE", nargs="+", help="files, folders or globs")
+    parser.add_argument("files", metavar="FILE", nargs="*", help="files, folders or globs")
+    add_settings(parser, "SEEDCRAWL_SOURCES", "SEEDCRAWL_TOPIC", "SEEDCRAWL_CONTACT")
 
 
 def _run(args: argparse.Namespace) -> None:
     from seedcrawl.sources.files import read_posts
     from seedcrawl.sources.report import ReadReport
 
-    report = ReadReport()
-    print_records(map(_record, read_posts(args.files, report)))
-    say("\n".join([f"Read {counted(report.posts, 'post')}.", *report.notes()]))
+    if not (args.files or args.SEEDCRAWL_SOURCES):
+        raise SeedcrawlError("There are no posts to print. Name a file, or give --source.")
+    if given_settings(args) and not args.SEEDCRAWL_SOURCES:
+        raise SeedcrawlError(
+            "Files are printed whole, and these flags are for --source. To search files by a "
+            "topic, use: seedcrawl seeds --posts FILE --topic TOPIC"
+        )
+    if args.files:
+        report = ReadReport()
+        print_records(post.to_record() for post in read_posts(args.files, report))
+        say("\n".join([f"Read {counted(report.posts, 'post')}.", *report.notes()]))
+    if args.SEEDCRAWL_SOURCES:
+        print_records(post.to_record() for post in _from_sources(args))
 
 
-def _record(post: Post) -> dict[str, Any]:
-    return {
-        "id": post.id,
-        "author": post.author,
-        "text": post.text,
-        "urls": post.urls,
-        "reposted_id": post.reposted_id,
-        "reposted_author": post.reposted_author,
-        "created_at": post.created_at and post.created_at.isoformat().replace("+00:00", "Z"),
-        "location": post.location,
-    }
+def _from_sources(args: argparse.Namespace) -> Iterator[Post]:
+    from seedcrawl.cli.project import load_settings
+    from seedcrawl.crawl.post_files import source_query
+    from seedcrawl.sources.services.collecting import collect
+    from seedcrawl.topics.topic import load_topic
+
+    _, config = load_settings(given_settings(args))
+    query = source_query(config, load_topic(config.topic) if config.topic else None)
+    for spec in config.sources:
+        yield from collect(spec, query)

@@ -34,8 +34,11 @@ def load_settings(given: Mapping[str, Any]) -> tuple[Settings, Config]:
     return settings, config_of(settings)
 
 
-def run_scrapy(settings: Settings, run: Run) -> None:
+def run_scrapy(settings: Settings, run: Run, *, must_finish: bool = False) -> None:
+    """``must_finish`` is for a task that has no result if it is stopped early."""
     process = AsyncCrawlerProcess(settings)
     crawler = process.create_crawler("seeds")
     attach(crawler, run)
     launch(process, crawler)
+    if must_finish and not run.task_done:
+        raise KeyboardInterrupt

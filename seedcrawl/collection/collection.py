@@ -51,6 +51,12 @@ class Collection:
     def close(self) -> None:
         self._resources.close()
 
+    def delete(self) -> None:
+        """Remove the database, and nothing else that the folder holds. Takes a writer."""
+        self.db.close()
+        for file in self.directory.glob(f"{database.FILE_NAME}*"):
+            file.unlink()
+
     @staticmethod
     def exists(directory: Path) -> bool:
         try:

@@ -6,7 +6,6 @@ from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.pages import PageRecord
 from seedcrawl.collection.seeds import Verdict
 from seedcrawl.collection.status import last_limits
-from seedcrawl.pages.page import Status
 from seedcrawl.urls import names_a_file, url_id
 
 
@@ -45,7 +44,7 @@ def _stored(collection: Collection, url: str) -> Explanation | None:
     return Explanation(
         url=record["url"],
         status=record["status"],
-        reason=_why_kept(record) if record["status"] == Status.KEPT else record["reason"] or "",
+        reason=record["reason"] or _why_kept(collection, record),
         title=record["title"],
         relevance=record["relevance"],
         subtopics=record["subtopics"],
@@ -87,7 +86,9 @@ def _probed(collection: Collection, url: str) -> Explanation | None:
     return Explanation(url=url, status="probed", reason=reason, redirects_to=target)
 
 
-def _why_kept(record: PageRecord) -> str:
+def _why_kept(collection: Collection, record: PageRecord) -> str:
+    if collection.topic is None:
+        return "it repeats no kept page, and the crawl has no topic to judge it by"
     return f"on topic with a relevance of {record['relevance']:.2f}, and repeats no kept page"
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from seedcrawl._zstd import zstd
 from seedcrawl.pages.fetch import Fetch
-from seedcrawl.pages.page import Page
+from seedcrawl.pages.page import Outlink, Page, Status
 from seedcrawl.urls import host_of, site_of, url_id
 
 # Pages made from one template can share a band by the thousand.
@@ -79,6 +79,34 @@ class PageStore:
     def record(self, page_id: int) -> PageRecord | None:
         row = self._db.execute(f"{_RECORDS} WHERE p.id = ?", (page_id,)).fetchone()
         return None if row is None else _record(row)
+
+    def status(self, page_id: int) -> Status | None:
+        row = self._db.execute("SELECT status FROM pages WHERE id = ?", (page_id,)).fetchone()
+        return None if row is None else Status(row[0])
+
+    def address(self, page_id: int) -> str | None:
+        query = "SELECT address FROM fetches WHERE page = ? ORDER BY seq DESC"
+        return next((address for (address,) in self._db.execute(query, (page_id,))), None)
+
+    def load(self, page_id: int) -> Page | None:
+        """A page as the reader left it, before any pipeline judged it."""
+        row = self._db.execute(
+            """SELECT p.url, status, reason, counted, redirects_to, title, language, text, links,
+               depth, seed, parent FROM pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch
+               WHERE id = ?""",
+            (page_id,),
+        ).fetchone()
+        if row is None:
+            return None
+        url, status, reason, counted, redirects_to, title, language, text, links = row[:9]
+        page = Page(url=url, job_id=page_id, counted=bool(counted), redirects_to=redirects_to)
+        page.depth, page.seed, page.parent = row[9:]
+        page.title, page.language = title, language
+        if text:
+            page.text = _text(text)
+            page.links = [Outlink(*link) for link in json.loads(_text(links))]
+        unread = status in (Status.REFUSED, Status.FAILED, Status.GONE)
+        return page.reject(Status(status), reason) if unread else page
 
     def path_to(self, page_id: int | None) -> list[str]:
         """The pages whose links led to this one, from its seed to itself."""

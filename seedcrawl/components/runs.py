@@ -6,6 +6,7 @@ from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from seedcrawl.config.config import Config, read_config
+from seedcrawl.crawl.crawling import start_crawl
 from seedcrawl.crawl.run import Run
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.politeness.addresses import proxy_hosts
@@ -22,7 +23,7 @@ _WITHOUT_EFFECT = {
 def run_of(crawler: Crawler) -> Run:
     """The first call checks the settings, reads the inputs and opens the collection."""
     if crawler not in _runs:
-        attach(crawler, Run.to_crawl(config_of(crawler.settings)))
+        attach(crawler, start_crawl(config_of(crawler.settings)))
     return _runs[crawler]
 
 

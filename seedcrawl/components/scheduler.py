@@ -102,8 +102,8 @@ class FrontierScheduler(BaseScheduler):
             meta["download_maxsize"] = 0
         elif job.kind is Kind.FETCH and run.seeding and (saved := run.seeding.take_saved(job.url)):
             meta[SAVED_FETCH] = saved
-        if run.proxy:
-            meta["proxy"] = run.proxy
+        if run.task.proxy:
+            meta["proxy"] = run.task.proxy
         spider: Any = self._crawler.spider
         return Request(
             job.url,

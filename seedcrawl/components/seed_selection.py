@@ -7,7 +7,8 @@ from scrapy.crawler import Crawler
 
 from seedcrawl.components.runs import run_of
 from seedcrawl.crawl.run import Run
-from seedcrawl.terminal import counted, say
+from seedcrawl.crawl.seeding import Seeding
+from seedcrawl.terminal import say
 
 _CHECK_SECONDS = 0.2
 
@@ -23,12 +24,20 @@ class SeedSelection:
         return cls(run_of(crawler))
 
     async def choose(self) -> None:
-        """Returns when every pick is a seed or has been replaced."""
-        if (seeding := self._run.seeding) is None:
-            return
-        seeding.start()
-        while seeding.pending:
-            await asyncio.sleep(_CHECK_SECONDS)
-            seeding.give_up_stalled()
-        say("\n".join([f"Chose {counted(seeding.accepted, 'seed')}.", *seeding.notes()]))
-        self._run.end_seeding()
+        """Returns when no more seeds will come. An error is kept for the end of the run."""
+        run = self._run
+        try:
+            if run.seeding:
+                await _probe_picks(run.seeding)
+            await run.task.perform()
+        except Exception as error:
+            run.error = error
+        run.task_done = True
+
+
+async def _probe_picks(seeding: Seeding) -> None:
+    seeding.start()
+    while seeding.pending:
+        await asyncio.sleep(_CHECK_SECONDS)
+        seeding.give_up_stalled()
+    say("\n".join(seeding.notes()))

@@ -24,6 +24,9 @@ SETTINGS = {
     "SEEDCRAWL_TOPIC": Setting(None, optional(values.text)),
     "SEEDCRAWL_POSTS": Setting(None, values.paths),
     "SEEDCRAWL_URLS": Setting(None, optional(values.path)),
+    "SEEDCRAWL_SOURCES": Setting(None, values.names),
+    "SEEDCRAWL_SOURCE_MAX_POSTS": Setting(10_000, whole_number(1)),
+    "SEEDCRAWL_SOURCE_MAX_SECONDS": Setting(120, number(0.1)),
     "SEEDCRAWL_SEED_COUNT": Setting(_SEEDS.count, whole_number(1)),
     "SEEDCRAWL_SEED_METHOD": Setting(_SEEDS.method, one_of(METHODS)),
     "SEEDCRAWL_SEED_SIGNALS": Setting(sorted(_SEEDS.signals), values.some_of(SIGNALS)),
@@ -45,6 +48,7 @@ SETTINGS = {
     "SEEDCRAWL_NAME": Setting("seeds", values.text),
     "REDIS_URL": Setting(None, optional(values.text)),
     # Scrapy's own, some with other defaults than Scrapy gives them.
+    "LOG_LEVEL": Setting("WARNING", values.log_level),
     "USER_AGENT": Setting(None, optional(values.header_text)),
     "DOWNLOAD_DELAY": Setting(1.0, number(0)),
     "DOWNLOAD_DELAY_JITTER": Setting(0.25, number(0)),

@@ -1,5 +1,6 @@
 """Checked settings, grouped as the parts of a crawl take them."""
 
+import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -17,10 +18,15 @@ from seedcrawl.seeds.options import SeedOptions
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
+    """``random_seed`` is the user's own. Without one, ``seed_options`` has a drawn one."""
+
     directory: Path | None
     topic: str | None
     posts: tuple[str, ...]
     urls: Path | None
+    sources: tuple[str, ...]
+    source_max_posts: int
+    source_max_seconds: float
     seed_options: SeedOptions
     random_seed: int | None
     limits: Limits
@@ -39,6 +45,10 @@ class Config:
     max_links: int
     max_url_length: int
 
+    @property
+    def names_input(self) -> bool:
+        return bool(self.topic or self.posts or self.urls or self.sources)
+
 
 def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = {}) -> Config:
     value = check_settings(given)
@@ -47,11 +57,15 @@ def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = 
             "REDIS_URL is set, but this version of seedcrawl crawls in one process. Unset it."
         )
     pacing = _pacing(value, host_delays)
+    random_seed = value["SEEDCRAWL_RANDOM_SEED"]
     return Config(
         directory=value["SEEDCRAWL_DIR"],
         topic=value["SEEDCRAWL_TOPIC"],
         posts=value["SEEDCRAWL_POSTS"],
         urls=value["SEEDCRAWL_URLS"],
+        sources=value["SEEDCRAWL_SOURCES"],
+        source_max_posts=value["SEEDCRAWL_SOURCE_MAX_POSTS"],
+        source_max_seconds=value["SEEDCRAWL_SOURCE_MAX_SECONDS"],
         seed_options=SeedOptions(
             count=value["SEEDCRAWL_SEED_COUNT"],
             method=value["SEEDCRAWL_SEED_METHOD"],
@@ -59,8 +73,9 @@ def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = 
             threshold=value["SEEDCRAWL_SEED_THRESHOLD"],
             time_window=timedelta(seconds=value["SEEDCRAWL_SEED_TIME_WINDOW"]),
             max_candidates=value["SEEDCRAWL_MAX_CANDIDATES"],
+            random_seed=secrets.randbelow(10**6) if random_seed is None else random_seed,
         ),
-        random_seed=value["SEEDCRAWL_RANDOM_SEED"],
+        random_seed=random_seed,
         limits=Limits(
             max_pages=value["SEEDCRAWL_MAX_PAGES"],
             max_depth=value["SEEDCRAWL_MAX_DEPTH"],

@@ -3,15 +3,14 @@
 Each raises ValueError with what the value must be.
 """
 
+import logging
 import math
 import os
 import re
 from collections.abc import Callable, Sequence
-from ipaddress import ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import TypeVar
-
-from seedcrawl.politeness.addresses import Network
 
 _T = TypeVar("_T")
 Reader = Callable[[object], _T]
@@ -72,6 +71,12 @@ def flag(value: object) -> bool:
     return word in ("True", "true", "1")
 
 
+def log_level(value: object) -> object:
+    if not isinstance(value, int) and str(value) not in logging.getLevelNamesMapping():
+        raise ValueError("one of DEBUG, INFO, WARNING, ERROR and CRITICAL, in capitals")
+    return value
+
+
 def text(value: object) -> str:
     if not isinstance(value, str | os.PathLike) or "\0" in str(value):
         raise ValueError("one piece of text")
@@ -85,10 +90,14 @@ def path(value: object) -> Path:
 def paths(value: object) -> tuple[str, ...]:
     if isinstance(value, str | os.PathLike) and str(value) and os.path.exists(value):  # noqa: PTH110
         return (str(value),)
+    return names(value)
+
+
+def names(value: object) -> tuple[str, ...]:
     return tuple(_items(value, separators=","))
 
 
-def networks(value: object) -> tuple[Network, ...]:
+def networks(value: object) -> tuple[IPv4Network | IPv6Network, ...]:
     try:
         return tuple(ip_network(item, strict=False) for item in _items(value, separators="[, ]"))
     except ValueError:

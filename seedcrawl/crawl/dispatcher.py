@@ -7,13 +7,13 @@ from seedcrawl.crawl.faults import NON_PUBLIC_FAULT, Cause, Fault
 from seedcrawl.crawl.handler import GatedHandler, Handler
 from seedcrawl.crawl.ledger import Ledger
 from seedcrawl.crawl.robots_jobs import RobotsJobs
-from seedcrawl.errors import SeedcrawlError
-from seedcrawl.frontier.jobs import AwaitRobots, Job, Kind, Pace, Retry
+from seedcrawl.frontier.jobs import AwaitRobots, Job, Kind, Pace, Redirected, Retry
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.pages.page import Page
+from seedcrawl.pages.reader import PageReader
 from seedcrawl.politeness.addresses import AddressPolicy
 from seedcrawl.politeness.pacing import LONGEST_REST, Pacing
-from seedcrawl.urls import host_of, origin_of, web_url
+from seedcrawl.urls import host_of, origin_of, web_url, without_tracking
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ class Dispatcher:
     fetches: GatedHandler
     probes: GatedHandler
     robots: RobotsJobs
+    reader: PageReader
     addresses: AddressPolicy
     pacing: Pacing
     max_redirects: int
@@ -46,10 +47,13 @@ class Dispatcher:
             self.ledger.end(job, AwaitRobots())
         elif isinstance(rules, Fault):
             self._gated_handler(job).unreachable(job, rules)
-        elif not rules.allows(job.url):
-            self._gated_handler(job).forbidden(job)
-        else:
+        elif rules.allows(job.url):
             return True
+        elif (plain := without_tracking(job.url)) != job.url and rules.allows(plain):
+            # Both spellings are one page to us, so refusing this one would refuse the other.
+            self.ledger.end(job, Redirected(plain))
+        else:
+            self._gated_handler(job).forbidden(job)
         return False
 
     def rest_host(self, job: Job, fetch: Fetch | None, latency: float) -> None:
@@ -63,7 +67,7 @@ class Dispatcher:
         if 200 <= status < 300:
             return self._answered(job, fetch)
         if status in _REDIRECTS and fetch.header("location"):
-            self._redirected(job, fetch)
+            self._redirected(job, fetch, web_url(_location(fetch), job.url))
         else:
             passing = status >= 500 or status in _PASSING_CLIENT_ERRORS
             fault = Fault(Cause.PASSING if passing else Cause.FINAL, f"HTTP {status}")
@@ -79,26 +83,28 @@ class Dispatcher:
             handler.failed(job, fault, fetch)
 
     def _answered(self, job: Job, fetch: Fetch) -> Page | None:
+        if job.kind is Kind.ROBOTS:
+            self.robots.answered(job, fetch)
+            self._apply_crawl_delay(host_of(job.subject), job)
+            return None
         try:
-            page = self._handler(job).answered(job, fetch)
-        except SeedcrawlError:
-            raise
+            page = self.reader.read(Page.of(job, fetch), fetch)
         except Exception as error:
             logger.debug("Could not read %s", job.url, exc_info=True)
             self.failed(job, Fault(Cause.PASSING, f"unreadable: {type(error).__name__}"), fetch)
             return None
-        if job.kind is Kind.ROBOTS:
-            self._apply_crawl_delay(host_of(job.subject), job)
-        return page
+        if page.redirects_to:
+            self._redirected(job, fetch, page.redirects_to)
+            return None
+        return self._gated_handler(job).answered(job, page)
 
     def _apply_crawl_delay(self, host: str, job: Job) -> None:
         """The wait after robots.txt was set before we knew what the file asks for."""
         if delay := min(LONGEST_REST, self.robots.crawl_delay(host)):
             self.ledger.pace(Pace(host, delay, 1, job.host_history._replace(delay=delay)))
 
-    def _redirected(self, job: Job, fetch: Fetch) -> None:
+    def _redirected(self, job: Job, fetch: Fetch, target: str | None) -> None:
         limit = max(self.max_redirects, _MIN_ROBOTS_REDIRECTS * (job.kind is Kind.ROBOTS))
-        target = web_url(_location(fetch), job.url)
         if target is None:
             problem = "it redirects to something that is not an HTTP or HTTPS URL"
         elif len(target) > self.max_url_length:

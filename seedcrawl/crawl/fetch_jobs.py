@@ -2,6 +2,7 @@
 
 import math
 
+from seedcrawl.collection.pages import PageStore
 from seedcrawl.crawl.faults import Cause, Fault
 from seedcrawl.crawl.handler import HOLD_SECONDS
 from seedcrawl.crawl.ledger import Ledger
@@ -9,25 +10,22 @@ from seedcrawl.frontier.jobs import Done, Job, Redirected, SetAside
 from seedcrawl.frontier.strategies import Strategy
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.pages.page import Page, Status
-from seedcrawl.pages.reader import PageReader
 from seedcrawl.politeness.pacing import retry_after
 from seedcrawl.urls import url_id
 
 
 class FetchJobs:
-    def __init__(
-        self, ledger: Ledger, reader: PageReader, strategy: Strategy, retries: int
-    ) -> None:
+    def __init__(self, ledger: Ledger, pages: PageStore, strategy: Strategy, retries: int) -> None:
         self._ledger = ledger
-        self._reader = reader
+        self._pages = pages
         self._strategy = strategy
         self._retries = retries
 
     def retry_wait(self, job: Job, fault: Fault) -> float | None:
         return float(2 ** min(job.attempts, 6)) if job.attempts < self._retries else None
 
-    def answered(self, job: Job, fetch: Fetch) -> Page:
-        return self._reader.read(Page.of(job, fetch), fetch)
+    def answered(self, job: Job, page: Page) -> Page:
+        return page
 
     def store(self, page: Page) -> None:
         """End the lease of a page that has been through the pipelines. Its links always count."""
@@ -35,6 +33,9 @@ class FetchJobs:
             self._ledger.end(job, Done(self._strategy.links(page)), page)
 
     def redirected(self, job: Job, fetch: Fetch, target: str) -> None:
+        if job.redirects and self._leads_back(job, target):
+            self.failed(job, Fault(Cause.FINAL, "its redirects go round in a loop"), fetch)
+            return
         page = Page.of(job, fetch).reject(Status.REFUSED, f"it redirects to {target}")
         page.redirects_to, page.counted = target, False
         # Another spelling of the same URL is the same page, which is yet to come.
@@ -62,6 +63,16 @@ class FetchJobs:
             self._ledger.end(job, SetAside(HOLD_SECONDS), page)
         else:
             self._ledger.end(job, SetAside(HOLD_SECONDS))
+
+    def _leads_back(self, job: Job, target: str) -> bool:
+        for _ in range(job.redirects):
+            record = self._pages.record(url_id(target))
+            if record is None or record["redirects_to"] is None:
+                return False
+            target = record["redirects_to"]
+            if url_id(target) == job.id:
+                return True
+        return False
 
 
 def _unfetched(job: Job, status: Status, reason: str) -> Page:

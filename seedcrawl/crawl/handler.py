@@ -17,9 +17,6 @@ class Handler(Protocol):
     def retry_wait(self, job: Job, fault: Fault) -> float | None:
         """Seconds until another try, or None to give up. This ends nothing."""
 
-    def answered(self, job: Job, fetch: Fetch) -> Page | None:
-        """The response was a success."""
-
     def redirected(self, job: Job, fetch: Fetch, target: str) -> None:
         """The response names another URL."""
 
@@ -29,6 +26,9 @@ class Handler(Protocol):
 
 class GatedHandler(Handler, Protocol):
     """A handler of jobs that robots.txt speaks for."""
+
+    def answered(self, job: Job, page: Page) -> Page | None:
+        """The response was a success, and has been read."""
 
     def forbidden(self, job: Job) -> None:
         """robots.txt does not allow the request."""

@@ -12,6 +12,7 @@ from seedcrawl.terminal import say
 from seedcrawl.topics.topic import Topic, load_topic
 
 _CRAWLS = Path("crawls")
+_EXAMPLE = _CRAWLS / "example"
 _EXAMPLE_SEED_COUNT = 12
 
 
@@ -24,12 +25,11 @@ class Inputs:
     has_seeds: bool = False
 
 
-def resolve_inputs(config: Config) -> Inputs:
+def resolve_inputs(config: Config, *, or_example: bool = True) -> Inputs:
     """Reads only, so a mistake leaves nothing behind and changes nothing."""
     topic = load_topic(config.topic) if config.topic else None
-    unconfigured = not (config.topic or config.posts or config.urls)
-    name = "example" if unconfigured else topic.slug if topic else "all"
-    directory = config.directory or _CRAWLS / name
+    unconfigured = or_example and not config.names_input
+    directory = config.directory or (_EXAMPLE if unconfigured else default_directory(topic))
     if not Collection.exists(directory):
         if unconfigured:
             return _example(config, directory)
@@ -49,16 +49,27 @@ def resolve_inputs(config: Config) -> Inputs:
         )
 
 
+def default_directory(topic: Topic | None) -> Path:
+    return _CRAWLS / (topic.slug if topic else "all")
+
+
+def clear_example(config: Config) -> None:
+    """Make room for a new crawl of the example. Any other collection is left alone."""
+    directory = config.directory or _EXAMPLE
+    if Collection.exists(directory):
+        with Collection(directory, writable=True) as collection:
+            if not collection.recall("example"):
+                raise SeedcrawlError(
+                    f"{directory} holds a real crawl. Give the demo another --dir."
+                )
+            collection.delete()
+
+
 def _example(config: Config, directory: Path) -> Inputs:
-    options = config.seed_options
+    options = replace(config.seed_options, random_seed=config.random_seed or 0)
     if options.count == SeedOptions().count:
         options = replace(options, count=_EXAMPLE_SEED_COUNT)
-    config = replace(
-        config,
-        posts=(str(example.POSTS),),
-        seed_options=options,
-        random_seed=config.random_seed or 0,
-    )
+    config = replace(config, posts=(str(example.POSTS),), seed_options=options)
     return Inputs(
         config=config, directory=directory, topic=load_topic(example.TOPIC), is_example=True
     )

@@ -11,7 +11,6 @@ from seedcrawl.errors import SeedcrawlError
 from seedcrawl.frontier.contract import Frontier
 from seedcrawl.frontier.jobs import Ending, Job, Pace
 from seedcrawl.pages.page import Page
-from seedcrawl.urls import url_id
 
 
 class Ledger:
@@ -33,10 +32,10 @@ class Ledger:
         self._duplicates = duplicates
         self._recorder = recorder
         self._paces: list[Pace] = []
-        self._endings: list[tuple[Job, Ending]] = []
-        self._pages: list[Page] = []
+        self._endings: list[tuple[Job, Ending, Page | None]] = []
         self.leased: dict[int, Job] = {}
         self.on_change: Callable[[], None] = lambda: None
+        self.on_committed: Callable[[Job, Ending, Page | None], None] = lambda *_: None
         self.error: SeedcrawlError | None = None
 
     def lease(self, count: int) -> list[Job]:
@@ -51,9 +50,7 @@ class Ledger:
     def end(self, job: Job, ending: Ending, page: Page | None = None) -> None:
         """Only the first ending of a lease counts."""
         if self.leased.pop(job.id, None):
-            self._endings.append((job, ending))
-            if page:
-                self._pages.append(page)
+            self._endings.append((job, ending, page))
             self.on_change()
 
     def commit(self) -> None:
@@ -77,16 +74,17 @@ class Ledger:
             )
             self.on_change()
             raise self.error from cause
-        for page in self._pages:
-            self._duplicates.settle(url_id(page.url))
-        self._paces, self._endings, self._pages = [], [], []
+        committed, self._paces, self._endings = self._endings, [], []
+        for job, ending, page in committed:
+            self._duplicates.settle(job.id)
+            self.on_committed(job, ending, page)
 
     def _write_outcomes(self) -> None:
         for pace in self._paces:
             self._frontier.pace(pace)
-        for job, ending in self._endings:
+        for job, ending, _ in self._endings:
             self._frontier.end(job, ending)
-        for page in self._pages:
-            self._collection.pages.put(page)
-        if self._pages:
-            self._recorder.record(len(self._pages))
+        if pages := [page for _, _, page in self._endings if page]:
+            for page in pages:
+                self._collection.pages.put(page)
+            self._recorder.record(len(pages))

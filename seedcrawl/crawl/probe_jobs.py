@@ -8,11 +8,12 @@ from seedcrawl.crawl.faults import Cause, Fault
 from seedcrawl.crawl.ledger import Ledger
 from seedcrawl.frontier.jobs import Done, Job, Redirected
 from seedcrawl.pages.fetch import Fetch
-from seedcrawl.pages.reader import refusal_by_type
+from seedcrawl.pages.page import Page
 from seedcrawl.seeds.links import can_be_seed
-from seedcrawl.urls import names_a_file, url_key, web_url
+from seedcrawl.urls import host_of, names_a_file, site_of, url_key, web_url
 
 _RETURN_PARAMETERS = ("next", "return", "redirect", "continue")
+_PLATFORM_SITES = ("twitter.com", "x.com", "twimg.com", "bsky.app")
 _GONE = (404, 410)
 
 
@@ -27,14 +28,17 @@ class ProbeJobs:
         """One more try. After that, another pick is quicker."""
         return None if job.attempts else 1.0
 
-    def answered(self, job: Job, fetch: Fetch) -> None:
-        if refusal := refusal_by_type(fetch.header("content-type")):
-            self._conclude(job, Verdict.UNUSABLE, refusal)
+    def answered(self, job: Job, page: Page) -> None:
+        """A page that is not kept is still a place to start, if it has links to follow."""
+        if page.kept or page.followable():
+            self._conclude(job, Verdict.ALIVE, "", page.fetch if page.kept else None)
         else:
-            self._conclude(job, Verdict.ALIVE, "", fetch)
+            self._conclude(job, Verdict.UNUSABLE, page.reason or "")
 
     def redirected(self, job: Job, fetch: Fetch, target: str) -> None:
-        if can_be_seed(target):
+        if site_of(host_of(target)) in _PLATFORM_SITES:
+            self._conclude(job, Verdict.UNUSABLE, "it leads back to the platform")
+        elif can_be_seed(target):
             self._ledger.end(job, Redirected(target))
         elif names_a_file(target):
             self._conclude(job, Verdict.UNUSABLE, "it leads to a file that is not a page")

@@ -1,27 +1,32 @@
 """The seeds that a run has to add: listed ones, and those still to be chosen from posts."""
 
 import hashlib
-import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.crawl.inputs import Inputs
-from seedcrawl.errors import SeedcrawlError
+from seedcrawl.crawl.post_files import post_files
 from seedcrawl.frontier.contract import Frontier
 from seedcrawl.frontier.jobs import SEED_MERIT, Link
-from seedcrawl.seeds.from_posts import candidates_in_files
+from seedcrawl.seeds.from_posts import candidates_in_files, urls_in_file
 from seedcrawl.seeds.options import SeedOptions
 from seedcrawl.seeds.seed import Seed
 from seedcrawl.seeds.selection import Selection
 from seedcrawl.sources.files import find_files
-from seedcrawl.sources.report import ReadReport
-from seedcrawl.sources.url_list import read_url_list
-from seedcrawl.terminal import say
 from seedcrawl.topics.classifier import Classifier
 from seedcrawl.topics.vectors import WordVectors
 from seedcrawl.urls import url_id
 
-_LISTED = "listed"
+_UNFINISHED = "unfinished seeding"
+
+
+def add_seeds(collection: Collection, frontier: Frontier, seeds: Iterable[Seed], batch: str) -> int:
+    """Record seeds and queue them. Returns how many were new to the batch."""
+    new = [seed for seed in seeds if collection.seeds.add(seed, batch)]
+    frontier.add(Link(seed.url, SEED_MERIT, seed=url_id(seed.url)) for seed in new)
+    return len(new)
 
 
 @dataclass(kw_only=True)
@@ -30,69 +35,71 @@ class SeedPlan:
 
     options: SeedOptions
     listed: list[Seed] = field(default_factory=list)
-    batch: str | None = None
-    selection: Selection | None = None
-
-    def add_listed(self, collection: Collection, frontier: Frontier) -> None:
-        frontier.add(_link(seed) for seed in self.listed if collection.seeds.add(seed, _LISTED))
-        self.listed = []
-
-    def add_chosen(self, collection: Collection, seed: Seed, frontier: Frontier) -> None:
-        if self.batch and collection.seeds.add(seed, self.batch):
-            frontier.add([_link(seed)])
-
-    def save_progress(self, collection: Collection, *, finished: bool) -> None:
-        progress = {
-            "random_seed": self.options.random_seed,
-            "chosen": finished * self.options.count,
-        }
-        collection.remember(f"seeding {self.batch}", progress)
+    posts: list[str] = field(default_factory=list)
+    batch: str = ""
 
     def select(
         self, inputs: Inputs, classifier: Classifier | None, vectors: WordVectors | None
-    ) -> None:
+    ) -> Selection | None:
         """Read the posts, unless an earlier run finished choosing from them."""
-        if self.batch is None:
-            return
         earlier: list[Seed] = []
-        if Collection.exists(inputs.directory):
+        if self.posts and Collection.exists(inputs.directory):
             with Collection(inputs.directory) as collection:
-                progress = collection.recall(f"seeding {self.batch}")
                 earlier = collection.seeds.of_batch(self.batch)
-            if progress and progress["chosen"] >= self.options.count:
-                return
-            if progress:
-                self.options = replace(self.options, random_seed=progress["random_seed"])
-        candidates = candidates_in_files(inputs.config.posts, classifier, self.options)
-        self.selection = Selection(candidates, self.options, vectors)
+                if collection.recall(f"chosen from {self.batch}", 0) >= self.options.count:
+                    self.posts = []
+        if not self.posts:
+            return None
+        candidates = candidates_in_files(self.posts, classifier, self.options)
+        selection = Selection(candidates, self.options, vectors)
         for seed in earlier:
-            self.selection.restore(seed)
+            selection.restore(seed)
+        return selection
+
+    def begin(self, collection: Collection, frontier: Frontier) -> None:
+        add_seeds(collection, frontier, self.listed, "listed")
+        self.listed = []
+        if self.posts:
+            posts = [str(file.absolute()) for file in find_files(self.posts)]
+            collection.remember(_UNFINISHED, {"posts": posts, "options": self.options.to_dict()})
+
+    def add_chosen(self, collection: Collection, seed: Seed, frontier: Frontier) -> None:
+        add_seeds(collection, frontier, [seed], self.batch)
+
+    def end(self, collection: Collection) -> None:
+        """Posts that gave no seed at all are tried again, if the next run names them."""
+        collection.remember(_UNFINISHED, None)
+        if collection.seeds.of_batch(self.batch):
+            collection.remember(f"chosen from {self.batch}", self.options.count)
 
 
 def plan_seeds(inputs: Inputs) -> SeedPlan:
-    """Check that there is somewhere to start. This is quick, so it comes before the model."""
     config = inputs.config
-    if not (config.posts or config.urls or inputs.has_seeds):
-        raise SeedcrawlError(
-            "There are no seeds to start from. Set SEEDCRAWL_POSTS (--posts) to a file of posts, "
-            "or SEEDCRAWL_URLS (--urls) to a file of URLs."
-        )
-    plan = SeedPlan(options=with_random_seed(config.seed_options, config.random_seed))
+    # Each pick is a request, so a small trial run makes few of them.
+    count = min(config.seed_options.count, config.limits.max_pages)
+    plan = SeedPlan(options=replace(config.seed_options, count=count))
     if config.urls:
-        report = ReadReport()
         why = f"Listed in {config.urls.name}."
-        plan.listed = [Seed(url, (), 1.0, why) for url in read_url_list(config.urls, report)]
-        for note in report.notes():
-            say(note)
-    if config.posts:
-        files = sorted((file.name, file.stat().st_size) for file in find_files(config.posts))
-        plan.batch = hashlib.sha256(ascii(files).encode()).hexdigest()[:16]
+        plan.listed = [Seed(url, (), 1.0, why) for url in urls_in_file(config.urls)]
+    named = config.posts or config.sources
+    unfinished = _unfinished(inputs.directory)
+    if unfinished and not named:
+        plan.posts, plan.options = unfinished
+    elif named or not inputs.has_seeds:
+        plan.posts = post_files(config, inputs.topic, inputs.directory)
+        if unfinished:
+            plan.options = replace(plan.options, random_seed=unfinished[1].random_seed)
+    files = sorted((file.name, file.stat().st_size) for file in find_files(plan.posts))
+    plan.batch = hashlib.sha256(ascii(files).encode()).hexdigest()[:16]
     return plan
 
 
-def with_random_seed(options: SeedOptions, chosen: int | None) -> SeedOptions:
-    return replace(options, random_seed=secrets.randbelow(10**6) if chosen is None else chosen)
-
-
-def _link(seed: Seed) -> Link:
-    return Link(seed.url, SEED_MERIT, seed=url_id(seed.url))
+def _unfinished(directory: Path) -> tuple[list[str], SeedOptions] | None:
+    """What a run that was stopped while seeding was choosing from, if that is still there."""
+    if not Collection.exists(directory):
+        return None
+    with Collection(directory) as collection:
+        noted = collection.recall(_UNFINISHED)
+    if noted is None or not all(Path(file).is_file() for file in noted["posts"]):
+        return None
+    return noted["posts"], SeedOptions.from_dict(noted["options"])

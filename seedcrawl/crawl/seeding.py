@@ -7,10 +7,16 @@ from seedcrawl.collection.seeds import Probe, SeedStore, Verdict
 from seedcrawl.crawl.ledger import Ledger
 from seedcrawl.frontier.contract import Frontier
 from seedcrawl.pages.fetch import Fetch
+from seedcrawl.seeds.links import known_site
 from seedcrawl.seeds.seed import Seed
 from seedcrawl.seeds.selection import Selection
+from seedcrawl.terminal import counted
 from seedcrawl.urls import url_id
 
+NO_LIVE_LINK = (
+    "None of the posts' links led to a page, for the reasons above. Check the network, or give "
+    "newer posts."
+)
 _MAX_SAVED_BYTES = 64 * 1024 * 1024
 
 
@@ -23,6 +29,7 @@ class Seeding:
         ledger: Ledger,
         store: SeedStore,
         on_seed: Callable[[Seed, Frontier], None],
+        site_budget: int,
     ) -> None:
         self._selection = selection
         self._ledger = ledger
@@ -32,7 +39,8 @@ class Seeding:
         self._saved: dict[int, Fetch] = {}
         self._saved_bytes = 0
         self._replaced: dict[Verdict, Counter[str]] = {}
-        self.accepted = 0
+        self._site_budget = site_budget
+        self._probes_by_site: Counter[str] = Counter()
 
     @property
     def pending(self) -> int:
@@ -66,7 +74,7 @@ class Seeding:
         return fetch if fetch and fetch.url == url else None
 
     def notes(self) -> list[str]:
-        notes = self._selection.notes()
+        notes = [f"Chose {counted(self._selection.accepted, 'seed')}.", *self._selection.notes()]
         for verdict, reasons in self._replaced.items():
             listed = "; ".join(f"{count}: {reason}" for reason, count in reasons.most_common(3))
             links = "1 link was" if reasons.total() == 1 else f"{reasons.total():,} links were"
@@ -78,9 +86,21 @@ class Seeding:
             for pick in picks:
                 if cached := self._store.cached_probe(pick.url):
                     self._settle(pick, cached, frontier)
+                elif not self._may_probe(pick):
+                    reason = "its site has used up SEEDCRAWL_SITE_BUDGET"
+                    self._settle(
+                        pick, Probe(pick.url, Verdict.UNRESOLVED, pick.url, reason), frontier
+                    )
                 else:
                     self._pending[pick.url] = pick
                     frontier.add_probes([pick.url])
+
+    def _may_probe(self, pick: Seed) -> bool:
+        """Probes spend no budget, but a site never gets more of them than its budget."""
+        if (site := known_site(pick.url)) is None:
+            return True
+        self._probes_by_site[site] += 1
+        return self._probes_by_site[site] <= self._site_budget
 
     def _settle(self, pick: Seed, probe: Probe, frontier: Frontier) -> bool:
         if probe.verdict is not Verdict.ALIVE:
@@ -88,7 +108,6 @@ class Seeding:
             self._selection.drop(pick)
             return False
         if seed := self._selection.accept(pick, probe.target):
-            self.accepted += 1
             self._on_seed(seed, frontier)
         return seed is not None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from seedcrawl.frontier.jobs import Limits
-from seedcrawl.urls import host_of, site_of, url_id
+from seedcrawl.urls import host_of, url_id
 
 
 class QueueCounts(NamedTuple):
@@ -70,11 +70,21 @@ class QueueView:
         state, depth, seed, parent = row
         return Waiting(self._obstacle(host_of(url), state, depth, limits), depth, seed, parent)
 
+    def is_held(self, url: str, limits: Limits) -> bool:
+        """Whether the URL is set aside or its host is parked."""
+        return bool(
+            self._db.execute(
+                """SELECT 1 FROM jobs JOIN hosts USING (host)
+                   WHERE id = ? AND (ready_at > ? OR state = 2 AND NOT admitted)""",
+                (url_id(url), time.time() + limits.max_wait),
+            ).fetchone()
+        )
+
     def _obstacle(self, host: str, state: int, depth: int, limits: Limits) -> str:
-        [(ready_at, site_spent, spent)] = self._db.execute(
-            """SELECT (SELECT ready_at FROM hosts WHERE host = ?),
-               coalesce((SELECT spent FROM sites WHERE site = ?), 0), spent FROM frontier""",
-            (host, site_of(host)),
+        [(ready_at, robots_wanted, site_spent, spent)] = self._db.execute(
+            """SELECT ready_at, robots_wanted, coalesce(sites.spent, 0), frontier.spent
+               FROM frontier, hosts LEFT JOIN sites USING (site) WHERE host = ?""",
+            (host,),
         )
         if state == 1:
             return "it is being fetched, or was when the crawl stopped"
@@ -83,7 +93,11 @@ class QueueView:
         if ready_at > time.time() + limits.max_wait:
             return "its host asked for a long wait, by Retry-After or Crawl-delay"
         if state == 2:
-            return "its host or its robots.txt did not answer; the next run tries again"
+            return (
+                "its host or its robots.txt was out of reach or too busy; the next run tries again"
+            )
+        if robots_wanted:
+            return "its robots.txt has not been read yet"
         if site_spent >= limits.site_budget:
             return f"its site has used up SEEDCRAWL_SITE_BUDGET ({limits.site_budget:,})"
         if spent >= limits.max_pages:

@@ -24,7 +24,7 @@ from seedcrawl.frontier.jobs import (
     Retry,
     SetAside,
 )
-from seedcrawl.urls import host_of, origin_of, url_id
+from seedcrawl.urls import host_of, origin_of, site_of, url_id
 
 # The numbers in these statements are the kinds, states and ranks of schema.sql. They are
 # literals because SQLite only uses a partial index whose condition it can read in the query.
@@ -185,7 +185,8 @@ class SqliteFrontier:
         if job.kind is Kind.FETCH:
             self._update(job, "state = 4, admitted = 0")
             if not requested:
-                self._budgets.refund(host_of(job.url))
+                # If a redirect led here, this place paid for that request.
+                self._budgets.refund(host_of(job.url), budget=not job.redirects)
         else:
             self._db.execute("DELETE FROM jobs WHERE id = ?", (job.id,))
         if job.kind is Kind.ROBOTS:
@@ -203,8 +204,9 @@ class SqliteFrontier:
         else:
             self._update(job, "state = 4, admitted = 0")
             known = self._db.execute("SELECT 1 FROM jobs WHERE id = ?", (target_id,)).fetchone()
-            # Endless redirects to one login page must still use up their site's budget.
-            self._budgets.refund(host_of(job.url), budget=not known)
+            # Endless redirects to a login page or to other sites must use up their site's budget.
+            host = host_of(job.url)
+            self._budgets.refund(host, budget=not known and site_of(host) == site_of(target_host))
             self.add([Link(target, job.priority, 0.0, job.depth, job.seed, job.parent)])
             if self._db.execute(
                 """UPDATE jobs SET redirects = ? WHERE id = ? AND state = 0 RETURNING admitted""",

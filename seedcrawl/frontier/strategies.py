@@ -42,7 +42,7 @@ class BestFirst:
 
     def links(self, page: Page) -> list[Link]:
         outlinks = page.followable()
-        labels = [_label(link) for link in outlinks]
+        labels = [label_of(link) for link in outlinks]
         self._score(labels)
         depth, parent, support = page.depth + 1, url_id(page.url), page.relevance or 0.0
         return [
@@ -63,5 +63,6 @@ def choose_strategy(name: str, classifier: Classifier | None) -> Strategy:
     return BreadthFirst() if name == "breadth" or classifier is None else BestFirst(classifier)
 
 
-def _label(link: Outlink) -> str:
+def label_of(link: Outlink) -> str:
+    """The words that say what a link leads to."""
     return link.anchor or _NOT_LETTERS.sub(" ", unquote(link.url.split("/", 3)[3]))

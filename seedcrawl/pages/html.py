@@ -16,6 +16,8 @@ from seedcrawl.urls import web_url
 _MAX_ANCHOR = 200
 _MAX_TITLE = 1000
 _LINK_RELATIONS = ("nofollow", "ugc", "sponsored")
+_REFRESH = re.compile(r"\s*([0-9]+)[0-9.]*[\s;,]+(?:url\s*=)?(.+)", re.IGNORECASE)
+_LONGEST_REFRESH = 10
 _LANGUAGE_TAG = re.compile(r"\s*([A-Za-z]{2,3})(?![A-Za-z])")
 
 
@@ -26,6 +28,7 @@ class Document:
     language: str | None
     links: list[Outlink]
     robots_tags: list[str]
+    refresh: str | None
 
 
 def parse_html(html: str, url: str, *, max_links: int, max_url_length: int) -> Document:
@@ -33,11 +36,14 @@ def parse_html(html: str, url: str, *, max_links: int, max_url_length: int) -> D
     tree = LexborHTMLParser(html)
     title = tree.css_first("title:not(svg title)")
     text = _main_text(html)
+    base_tag = tree.css_first("base[href]")
+    base = (base_tag and web_url(base_tag.attributes["href"] or "", url)) or url
     return Document(
         title=" ".join(title.text().split())[:_MAX_TITLE] if title else "",
         text=text,
         language=_language(tree, text),
-        links=_links(tree, url, max_links, max_url_length),
+        links=_links(tree, url, base, max_links, max_url_length),
+        refresh=_refresh(tree, base),
         robots_tags=[
             meta.attributes.get("content") or ""
             for meta in tree.css("meta[name]")
@@ -68,9 +74,24 @@ def _language(tree: LexborHTMLParser, text: str) -> str | None:
     return None if language == "unknown" else language
 
 
-def _links(tree: LexborHTMLParser, url: str, max_links: int, max_url_length: int) -> list[Outlink]:
-    base_tag = tree.css_first("base[href]")
-    base = (base_tag and web_url(base_tag.attributes["href"] or "", url)) or url
+def _refresh(tree: LexborHTMLParser, base: str) -> str | None:
+    """Where a meta refresh leads, if it comes too soon for the page to be read."""
+    for meta in tree.css('meta[http-equiv="refresh" i]'):
+        refresh = _REFRESH.match(meta.attributes.get("content") or "")
+        # Inside noscript it leads to a page that asks for JavaScript.
+        if (
+            refresh
+            and meta.parent
+            and meta.parent.tag != "noscript"
+            and float(refresh[1]) <= _LONGEST_REFRESH
+        ):
+            return web_url(refresh[2].strip().strip("'\""), base)
+    return None
+
+
+def _links(
+    tree: LexborHTMLParser, url: str, base: str, max_links: int, max_url_length: int
+) -> list[Outlink]:
     resolved: dict[str, str | None] = {}
     links: dict[str, Outlink] = {}
     for node in tree.css("a[href], area[href]"):

@@ -7,6 +7,7 @@ from seedcrawl.pages.fetch import Fetch
 from seedcrawl.pages.html import parse_html
 from seedcrawl.pages.page import Page, Status
 from seedcrawl.politeness.directives import page_directives
+from seedcrawl.urls import url_id
 
 _HTML_TYPES = ("text/html", "application/xhtml+xml", "")
 
@@ -43,6 +44,8 @@ class PageReader:
         page.links = document.links
         if directives.nofollow:
             page.links = [link._replace(rel="nofollow") for link in page.links]
+        elif document.refresh and url_id(document.refresh) != url_id(page.url):
+            page.redirects_to = document.refresh
         if directives.noindex:
             page.fetch = replace(fetch, body=b"", truncated=True)
             return page.reject(Status.REFUSED, "it asks not to be indexed (noindex)")

@@ -15,6 +15,7 @@ LONGEST_REST = 30 * 24 * 3600.0
 
 _SLOW_DOWN = (429, 503)
 _LONGEST_BACK_OFF = 3600.0
+_STRIKES_ON_TRUST = 3
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
@@ -61,8 +62,9 @@ class Pacing:
         asked = retry_after(fetch) if fetch else None
         if fetch and fetch.status in _SLOW_DOWN:
             strikes = job.host_history.strikes + 1
-            if asked is None:
-                asked = min(_LONGEST_BACK_OFF, 2.0 ** min(strikes, 20))
+            # A host that goes on refusing needs more rest than it asks for.
+            if asked is None or strikes > _STRIKES_ON_TRUST:
+                asked = max(asked or 0.0, min(_LONGEST_BACK_OFF, 2.0 ** min(strikes, 20)))
         wait = min(LONGEST_REST, max(wait, asked or 0.0))
         slots = 1 if wait else self.slots_without_delay
         return Pace(host, wait, slots, HostHistory(min(delay, LONGEST_REST), strikes))

@@ -16,6 +16,10 @@ MAX_ROBOTS_SIZE = 512 * 1024
 
 _AGENT_LINE = re.compile(r"user[- ]?agent\s*(?::|\s)\s*(\*(?!\S)|[a-z_-]*)", re.IGNORECASE)
 _RULE_LINE = re.compile(r"(allow|di[as]{1,4}l{1,2}[oa]w|crawl[- ]delay)\s*(:|\s)", re.IGNORECASE)
+# Some write "2s" or "1,5".
+_CRAWL_DELAY = re.compile(
+    r"^crawl[- ]delay[ \t:]*(\d{0,15}[.,]?\d{1,15})", re.IGNORECASE | re.MULTILINE
+)
 _ESCAPED_ALLOW = re.compile(r"^allow.*%", re.IGNORECASE | re.MULTILINE)
 _ESCAPE = re.compile(r"%([0-9A-Fa-f]{2})")
 _NO_BREAK_SPACE = b"\xc2\xa0"
@@ -28,7 +32,9 @@ class RobotsRules:
     def __init__(self, lines: str = "") -> None:
         self.lines = lines
         self._matcher = Protego.parse(f"User-agent: *\n{lines}")
-        self.crawl_delay = self._matcher.crawl_delay("*") or 0.0
+        self.crawl_delay = max(
+            (float(value.replace(",", ".")) for value in _CRAWL_DELAY.findall(lines)), default=0.0
+        )
         # RFC 9309 reads %62 as "b", and Google's crawler does not. Where that decides whether
         # an Allow applies, the site's owner may have meant either, so both readings must agree.
         self._literal_matcher = None

@@ -102,7 +102,7 @@ class CoverPicker:
             improved = group.coverage.improved_by(column)
             why = f"Represents {improved:,} of {among} better than any earlier pick"
         else:
-            why = f"Represents the {among}, which had no pick yet"
+            why = f"The most typical of the {among}"
         if shares_site:
             return f"{why}; no unused site was left."
         if not is_apart:

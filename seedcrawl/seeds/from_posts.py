@@ -1,13 +1,15 @@
-"""From files of posts to a selection, telling the user what was found."""
+"""Reading the files that seeds come from, and telling the user what was found."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from seedcrawl.seeds.candidates import Candidates, find_candidates
 from seedcrawl.seeds.options import SeedOptions
 from seedcrawl.sources.files import read_posts
 from seedcrawl.sources.post import Post
 from seedcrawl.sources.report import ReadReport
+from seedcrawl.sources.url_list import read_url_list
 from seedcrawl.terminal import counted, say
 from seedcrawl.topics.classifier import Classifier
 
@@ -25,11 +27,19 @@ def candidates_in_files(
             say(note)
     matched = f", {candidates.posts_matched:,} on topic" if classifier else ""
     say(
-        f"Read {counted(candidates.posts_read, 'post')}{matched}. Choosing among "
-        f"{counted(len(candidates), 'link')} by {options.method}, with random seed "
+        f"Read {counted(candidates.posts_read, 'post')}{matched}, with "
+        f"{counted(len(candidates), 'link')} to choose from. The random seed is "
         f"{options.random_seed}."
     )
     return candidates
+
+
+def urls_in_file(path: Path) -> list[str]:
+    report = ReadReport()
+    urls = read_url_list(path, report)
+    for note in report.notes():
+        say(note)
+    return urls
 
 
 def _noting(posts: Iterable[Post]) -> Iterator[Post]:

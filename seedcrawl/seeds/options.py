@@ -1,7 +1,9 @@
 """What a user can say about how seeds are chosen."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from datetime import timedelta
+from typing import Any, Self
 
 from seedcrawl.errors import SeedcrawlError
 
@@ -42,3 +44,12 @@ class SeedOptions:
             raise SeedcrawlError(
                 f"Can't choose among {self.max_candidates} candidates. Allow 1 or more."
             )
+
+    def to_dict(self) -> dict[str, Any]:
+        seconds = self.time_window.total_seconds()
+        return asdict(self) | {"signals": sorted(self.signals), "time_window": seconds}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        signals, window = frozenset(data["signals"]), timedelta(seconds=data["time_window"])
+        return cls(**{**data, "signals": signals, "time_window": window})

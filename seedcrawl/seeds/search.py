@@ -30,7 +30,7 @@ class Match:
 
 
 class PostSearch:
-    """Finds posts by the topic's keywords and, if ``widen`` is set, by its sub-topics too."""
+    """Finds posts by the topic's keywords and, if ``widen`` is set, by sub-topics and meaning."""
 
     def __init__(self, classifier: Classifier | None, *, widen: bool) -> None:
         self.posts_read = 0
@@ -41,7 +41,7 @@ class PostSearch:
         self._literal_matches = 0
         subtopics = classifier.topic.subtopics if classifier else {}
         self.subtopics = tuple(subtopics)
-        self._widen = widen and bool(subtopics)
+        self._widen = widen
         self._terms = list(classifier.topic.keywords) if classifier else []
         if self._widen:
             self._terms += [phrase for phrases in subtopics.values() for phrase in phrases]
@@ -78,12 +78,12 @@ class PostSearch:
         row_of = {text: row for row, text in enumerate(dict.fromkeys(t for _, t, _ in batch))}
         scored = self._classifier.score_texts(list(row_of))
         table = np.column_stack([scored.relevance, scored.by_subtopic]).astype(np.float32)
-        best = scored.by_subtopic.max(axis=1, initial=0).tolist()
+        best = (scored.by_subtopic.max(axis=1) if self.subtopics else scored.relevance).tolist()
         self._posts_scored += len(batch)
         self._sure_matches += sum(
             literal or best[row_of[text]] >= _SURE_SCORE for _, text, literal in batch
         )
-        cutoff = RELEVANCE_THRESHOLD if self._is_common() else _SURE_SCORE
+        cutoff = RELEVANCE_THRESHOLD if self.subtopics and self._is_common() else _SURE_SCORE
         for post, text, literal in batch:
             row = row_of[text]
             if not literal and best[row] < cutoff:

@@ -38,6 +38,10 @@ class Selection:
         # The final URLs of picks that were turned down only for their site.
         self._set_aside: dict[int, str] = {}
 
+    @property
+    def accepted(self) -> int:
+        return len(self._accepted)
+
     def fill(self) -> list[Seed]:
         """New picks, until accepted and pending ones make the count or no candidate is left."""
         seeds: list[Seed] = []

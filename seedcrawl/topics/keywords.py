@@ -52,11 +52,13 @@ def _spell_out_hashtags(text: str) -> str:
 
 
 def _fold(text: str) -> str:
-    """Fold case and width, and make each character of an unspaced script a word."""
+    """Fold case, width and -isation, and make each character of an unspaced script a word."""
     if text.isascii():
-        return text.lower()
-    text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
-    return _UNSPACED.sub(r" \g<0> ", text)
+        text = text.lower()
+    else:
+        text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+        text = _UNSPACED.sub(r" \g<0> ", text)
+    return text.replace("isation", "ization")
 
 
 def _compile(phrase: str) -> tuple[str, re.Pattern[str]]:

@@ -73,7 +73,7 @@ def test_seeds_prints_reasons_repeats_itself_and_saves_the_graph(project):
     graph = nx.read_graphml(project.folder / "urls.graphml")
     marked = {node["url"] for node in graph.nodes.values() if node["seed"]}
     assert marked == {seed["url"] for seed in seeds}
-    assert "Sub-topics" in on_a_terminal(project, *arguments)
+    assert f"{seeds[0]['url']}\r\n    " in on_a_terminal(project, *arguments)
 
 
 def test_a_terminal_gets_live_progress_and_no_control_codes_from_pages(web, project):

@@ -3,14 +3,16 @@ import re
 import pytest
 
 from seedcrawl import SeedcrawlError, settings
-from seedcrawl.config.catalogue import SETTINGS
+from seedcrawl.config.catalogue import SETTINGS, check_settings
 from seedcrawl.config.config import read_config
 from seedcrawl.dedup.index import MIN_THRESHOLD
 from tests.support.project import ROOT
 
 
 def test_settings_py_states_the_defaults():
-    assert read_config({k: v for k, v in vars(settings).items() if k.isupper()}) == read_config({})
+    assert check_settings(
+        {k: v for k, v in vars(settings).items() if k.isupper()}
+    ) == check_settings({})
 
 
 def test_the_reference_lists_every_setting_and_no_other():

@@ -42,7 +42,9 @@ def test_a_collection_keeps_its_topic(web, project):
 
 
 def test_wrong_and_misspelt_settings_are_all_named(project):
-    error = project.crawl(expect=1, SEEDCRAWL_MAXPAGES=5, DOWNLOAD_DELAY="soon").stderr
+    error = project.crawl(
+        expect=1, SEEDCRAWL_MAXPAGES=5, DOWNLOAD_DELAY="soon", LOG_LEVEL="loud"
+    ).stderr
     assert "Did you mean SEEDCRAWL_MAX_PAGES?" in error
     assert "DOWNLOAD_DELAY is 'soon', but must be a number" in error
     assert "takes settings" in project.crawl("-a", "topic=kites", expect=1).stderr
@@ -65,3 +67,15 @@ def test_a_newer_format_is_refused(web, project):
         db.execute("PRAGMA user_version = 999")
     assert "Upgrade seedcrawl" in project.crawl(expect=1).stderr
     assert "Upgrade seedcrawl" in project.seedcrawl("status", project.directory, expect=1).stderr
+
+
+def test_a_mistyped_folder_to_resume_does_not_get_the_example(project):
+    assert "no collection in typo" in project.seedcrawl("crawl", "--dir", "typo", expect=1).stderr
+    assert not (project.folder / "typo").exists()
+
+
+def test_the_demo_never_replaces_a_real_collection(web, project):
+    project.seed(web.page("http://a.test/"))
+    project.crawl()
+    assert "real crawl" in project.seedcrawl("demo", "--dir", project.directory, expect=1).stderr
+    assert len(project.export()) == 1

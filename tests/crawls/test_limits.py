@@ -79,3 +79,13 @@ def test_scrapys_own_limits_stop_the_crawl_and_it_resumes(web, project):
     assert len(project.export()) < 9
     project.crawl()
     assert web.requested() == chain
+
+
+def test_redirects_that_lead_nowhere_use_up_their_sites_budget(web, project):
+    for host in ("a", "b"):
+        web[f"http://{host}.test/robots.txt"] = robots("User-agent: *\nDisallow: /private")
+    for n in range(40):
+        web[f"http://a.test/out{n}"] = redirect(f"http://{'ab'[n % 2]}.test/private{n}")
+    project.seed(web.page("http://a.test/", [f"/out{n}" for n in range(40)]))
+    project.crawl(SEEDCRAWL_SITE_BUDGET=5)
+    assert len(web.requested()) == 5

@@ -60,7 +60,7 @@ def test_redirect_chains_and_loops_end(web, project):
     project.crawl(REDIRECT_MAX_TIMES=3)
     pages = project.pages()
     assert "REDIRECT_MAX_TIMES" in pages["http://a.test/xxxx"]["reason"]
-    assert pages["http://a.test/pong"]["redirects_to"] == "http://a.test/ping"
+    assert "loop" in pages["http://a.test/pong"]["reason"]
     assert pages["http://a.test/"]["status"] == "kept"
     assert len(pages) == 7
 

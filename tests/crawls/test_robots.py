@@ -118,3 +118,10 @@ def test_robots_txt_is_fetched_once_over_runs(web, project):
         "/",
         "/next",
     ]
+
+
+def test_a_forbidden_tracking_parameter_does_not_cost_the_page(web, project):
+    web["http://a.test/robots.txt"] = robots("User-agent: *\nDisallow: /*utm_")
+    project.seed(web.page("http://a.test/", ["/art?utm_source=x", web.page("http://a.test/art")]))
+    project.crawl()
+    assert web.requested() == ["http://a.test/", "http://a.test/art"]

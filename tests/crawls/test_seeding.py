@@ -102,3 +102,32 @@ def test_posts_whose_links_are_all_dead_are_an_error(web, project):
     project.post(*about_kites("http://dead.test/"))
     assert "None of the posts' links led to a page" in project.crawl(expect=1).stderr
     assert "None of the posts' links led to a page" in seeds_command(project, expect=1).stderr
+
+
+def test_a_resume_without_the_posts_finishes_choosing(web, project):
+    web["http://slow.test/"] = in_turn(Reply(delay=60), html(prose(0)))
+    project.post(*about_kites(web.page("http://quick.test/"), "http://slow.test/"))
+    process = project.start()
+    web.wait_for(lambda: len(web.requested()) == 2)
+    process.kill()
+    assert "Chose 2 seeds" in project.crawl(SEEDCRAWL_POSTS=None).stderr
+    assert len(project.export()) == 2
+
+
+def test_a_small_crawl_makes_few_probes(web, project):
+    urls = [web.page(f"http://{host}.test/{n}") for host in "ab" for n in range(30)]
+    project.post(*about_kites(*urls))
+    project.crawl(SEEDCRAWL_MAX_PAGES=5, SEEDCRAWL_SITE_BUDGET=2)
+    assert Counter(hit.split("/")[2] for hit in web.requested()) == {"a.test": 2, "b.test": 2}
+
+
+def test_a_pick_is_followed_through_a_meta_refresh_and_must_be_usable(web, project):
+    target = web.page("http://a.test/")
+    web["http://bit.ly/meta"] = f'<meta http-equiv="Refresh" content="0; URL=\'{target}\'">'
+    web["http://bit.ly/back"] = redirect("http://twitter.com/someone/status/1")
+    web["http://bit.ly/none"] = redirect(
+        web.page("http://b.test/", head="<meta name=robots content=none>")
+    )
+    project.post(*about_kites(*(f"http://bit.ly/{name}" for name in ("meta", "back", "none"))))
+    assert seeds_command(project, "--plain").stdout == f"{target}\n"
+    assert web.of("twitter.com") == []

@@ -47,7 +47,9 @@ def test_a_rule_cut_by_the_size_limit_is_not_read_as_a_shorter_one():
     assert not allows(start + "#" * (MAX_ROBOTS_SIZE - len(start + last)) + last + "public", "/x")
 
 
-@pytest.mark.parametrize(("value", "delay"), [("1.5", 1.5), ("soon", 0), ("-1", 0), ("nan", 0)])
+@pytest.mark.parametrize(
+    ("value", "delay"), [("1.5", 1.5), ("2s", 2), ("1,5", 1.5), ("soon", 0), ("-1", 0), ("nan", 0)]
+)
 def test_crawl_delay_comes_from_our_group(value, delay):
     body = f"User-agent: other\nCrawl-delay: 9\nUser-agent: *\nCrawl-delay: {value}".encode()
     assert RobotsRules.parse(body).crawl_delay == delay

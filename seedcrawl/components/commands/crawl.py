@@ -2,17 +2,31 @@
 
 import argparse
 
+from scrapy.addons import AddonManager
 from scrapy.commands import crawl
 
+from seedcrawl.config.catalogue import check_settings
 from seedcrawl.errors import SeedcrawlError, exit_code_of
 
 
 class Command(crawl.Command):
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        super().process_options(args, opts)
+        # Scrapy is about to use some settings, and would answer a wrong one with a traceback.
+        if args == ["seeds"] and (code := exit_code_of(self._check_settings)):
+            raise SystemExit(code)
+
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if args != ["seeds"]:
             super().run(args, opts)
         else:
             self.exitcode = exit_code_of(lambda: self._crawl_seeds(opts))
+
+    def _check_settings(self) -> None:
+        assert self.settings is not None
+        settings = self.settings.copy()
+        AddonManager.load_pre_crawler_settings(settings)
+        check_settings({name: settings[name] for name in settings if isinstance(name, str)})
 
     def _crawl_seeds(self, opts: argparse.Namespace) -> None:
         # Scrapy imports every command for any command, and the crawl's libraries are heavy.

@@ -1,0 +1,123 @@
+"""``seedcrawl compare``."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from seedcrawl.cli.arguments import (
+    FETCH_FLAGS,
+    INPUT_FLAGS,
+    add_command,
+    add_json,
+    add_settings,
+    checked,
+    checked_list,
+    given_settings,
+)
+from seedcrawl.cli.output import for_people, print_records, print_table
+from seedcrawl.config.values import number, one_of, some_of, whole_number
+from seedcrawl.seeds.options import METHODS, SIGNALS
+from seedcrawl.terminal import say
+
+if TYPE_CHECKING:
+    from seedcrawl.cli.arguments import Commands
+
+_COLUMNS = {
+    "dispersion": ("D2", 0),
+    "dispersion_unit": ("Unit D2", 3),
+    "evenness": ("Evenness", 2),
+    "harvest": ("Harvest", 2),
+}
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "compare",
+        _run,
+        summary="crawl the seeds of several methods on equal budgets, and print their figures",
+        example="seedcrawl compare --topic tourism --posts tweets.jsonl --urls mine.txt -k 20",
+    )
+    add_settings(parser, *INPUT_FLAGS, "SEEDCRAWL_URLS", *FETCH_FLAGS, "SEEDCRAWL_STRATEGY")
+    option = parser.add_argument
+    option(
+        "--method",
+        type=checked_list(one_of(METHODS)),
+        action="extend",
+        metavar="LIST",
+        help="methods, separated by commas (all three)",
+    )
+    option(
+        "--signals",
+        type=checked(some_of(SIGNALS)),
+        action="append",
+        metavar="MIX",
+        help="a mix such as content,url or none; may be repeated",
+    )
+    option(
+        "--threshold",
+        type=checked_list(number(0, 1)),
+        action="extend",
+        metavar="LIST",
+        help="thresholds, separated by commas (0.2)",
+    )
+    for flag, default, meaning in (
+        ("--max-pages", 500, "the budget of each crawl"),
+        ("--repeats", 3, "crawls for each seed set, with successive random seeds"),
+        ("--points", 4, "how many times in a crawl to take its figures"),
+    ):
+        option(
+            flag,
+            type=checked(whole_number(1)),
+            default=default,
+            metavar="N",
+            help=f"{meaning} ({default})",
+        )
+    add_json(parser)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from seedcrawl.cli.project import load_settings, run_scrapy
+    from seedcrawl.compare.comparing import CompareOptions, Comparing
+    from seedcrawl.crawl.inputs import resolve_inputs
+
+    settings, config = load_settings(given_settings(args))
+    steps = range(1, min(args.points, args.max_pages) + 1)
+    options = CompareOptions(
+        methods=args.method or METHODS,
+        signals=args.signals or [config.seed_options.signals],
+        thresholds=args.threshold or [config.seed_options.threshold],
+        repeats=args.repeats,
+        points=[args.max_pages * step // len(steps) for step in steps],
+    )
+    comparing = Comparing(resolve_inputs(config, or_example=False), options)
+    run_scrapy(settings, comparing.run, must_finish=True)
+    if for_people(args):
+        headings = ("Seeds by", "Pages", *(heading for heading, _ in _COLUMNS.values()))
+        print_table(headings, map(_cells, comparing.rows))
+    else:
+        print_records(comparing.rows)
+    say(
+        f"Means of {args.repeats} crawls, ± their standard deviation. Harvest and evenness rest on "
+        "the crawler's own classifier."
+    )
+
+
+def _cells(row: Mapping[str, Any]) -> list[str]:
+    signals = "+".join(row["signals"]) or "none" * (row["method"] not in ("list", "random"))
+    threshold = "" if row["threshold"] is None else f"{row['threshold']:g}"
+    short = f" of {row['budget']}" * (row["fetched"] < row["budget"])
+    return [
+        " ".join(filter(None, (row["method"], signals, threshold))),
+        f"{row['fetched']:.0f}{short}",
+        *(
+            _with_spread(row[name], row[f"{name}_sd"], places)
+            for name, (_, places) in _COLUMNS.items()
+        ),
+    ]
+
+
+def _with_spread(value: float | None, spread: float | None, places: int) -> str:
+    return "±".join(f"{x:.{places}f}" for x in (value, spread) if x is not None) or "-"

@@ -1,0 +1,1 @@
+"""Crawling several sets of seeds on equal budgets."""

@@ -1,0 +1,54 @@
+"""What the pipelines do to a page. Each step passes over a page that is no longer kept."""
+
+from dataclasses import dataclass
+
+from seedcrawl.dedup.index import DuplicateIndex, Original
+from seedcrawl.metrics.dispersion import Dispersion
+from seedcrawl.pages.page import Page, Status
+from seedcrawl.topics.classifier import Classifier
+from seedcrawl.urls import url_id
+from seedcrawl.words import word_hashes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Annotator:
+    classifier: Classifier | None
+    relevance_threshold: float
+    duplicates: DuplicateIndex
+    dispersion: Dispersion
+
+    def annotate(self, page: Page) -> Page:
+        """All the steps, in the pipelines' order."""
+        return self.measure(self.deduplicate(self.classify(page)))
+
+    def classify(self, page: Page) -> Page:
+        if not page.kept:
+            return page
+        if self.classifier is None:
+            page.relevance = 1.0
+            return page
+        judgement = self.classifier.judge_page(page.title, page.text)
+        page.relevance = round(judgement.relevance, 3)
+        if page.relevance < self.relevance_threshold:
+            reason = f"its relevance of {page.relevance:g} is below {self.relevance_threshold:g}"
+            return page.reject(Status.OFF_TOPIC, reason)
+        page.subtopics = judgement.subtopics
+        return page
+
+    def deduplicate(self, page: Page) -> Page:
+        """Comes after every step that may reject a page, since only a kept one is an original."""
+        if not page.kept:
+            return page
+        page.words = word_hashes(page.text)
+        claim = self.duplicates.claim(url_id(page.url), page.words)
+        if isinstance(claim, Original):
+            page.duplicate_of = claim.page_id
+            reason = f"it repeats a kept page, with a similarity of {claim.similarity:.2f}"
+            return page.reject(Status.DUPLICATE, reason)
+        page.signature = claim
+        return page
+
+    def measure(self, page: Page) -> Page:
+        if page.kept:
+            self.dispersion.add(word_hashes(page.text) if page.words is None else page.words)
+        return page

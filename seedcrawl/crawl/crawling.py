@@ -1,0 +1,97 @@
+"""The main task: seeding a collection and crawling it."""
+
+import time
+from collections import deque
+from dataclasses import asdict
+from functools import partial
+
+from seedcrawl.collection.figures import read_figures
+from seedcrawl.collection.status import read_standing
+from seedcrawl.config.config import Config
+from seedcrawl.crawl.inputs import resolve_inputs
+from seedcrawl.crawl.run import Run, Task
+from seedcrawl.crawl.seed_plan import SeedPlan, plan_seeds
+from seedcrawl.crawl.seeding import NO_LIVE_LINK
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.example.server import ExampleServer
+from seedcrawl.summary import OWN_CRAWL, summarise
+from seedcrawl.terminal import counted, say
+from seedcrawl.topics.classifier import Classifier
+from seedcrawl.topics.loading import load_judges
+
+_SAMPLES_IN_RATE = 20
+
+
+def start_crawl(config: Config) -> Run:
+    """All that the user gave is read and checked before the collection is touched."""
+    inputs = resolve_inputs(config)
+    if inputs.is_example:
+        say("Crawling the example: an invented tourism web, served on this machine.")
+    plan = plan_seeds(inputs)
+    vectors, classifier = load_judges(inputs.topic, config.model)
+    selection = plan.select(inputs, classifier, vectors)
+    run = Run(inputs, classifier)
+    run.task = Crawling(run, plan)
+    if selection:
+        on_seed = partial(plan.add_chosen, run.collection)
+        run.seed_from(selection, on_seed)
+    return run
+
+
+class Crawling(Task):
+    def __init__(self, run: Run, plan: SeedPlan) -> None:
+        self._run = run
+        self._plan = plan
+        self._collection = collection = run.collection
+        with run.ledger.transaction() as frontier:
+            if run.annotator.classifier:
+                self._note_classifier(run.annotator.classifier)
+            collection.remember("example", run.inputs.is_example)
+            self._note_run(stop=None)
+            plan.begin(collection, frontier)
+        first_sample = (time.monotonic(), read_figures(collection).fetched)
+        self._samples = deque([first_sample], maxlen=_SAMPLES_IN_RATE)
+        self._example = ExampleServer() if run.inputs.is_example else None
+        if self._example:
+            self._example.start()
+            self.proxy = self._example.proxy_url
+
+    async def perform(self) -> None:
+        if self._run.seeding:
+            with self._run.ledger.transaction():
+                self._plan.end(self._collection)
+            if self._collection.queue.is_empty():
+                raise SeedcrawlError(NO_LIVE_LINK)
+
+    def progress(self) -> list[str]:
+        figures = read_figures(self._collection)
+        now, (since, earlier) = time.monotonic(), self._samples[0]
+        self._samples.append((now, figures.fetched))
+        rate = (figures.fetched - earlier) / (now - since)
+        return [
+            f"{counted(figures.fetched, 'page')}, {rate:.1f}/s",
+            f"{figures.kept:,} kept",
+            *([] if figures.harvest is None else [f"harvest {figures.harvest:.0%}"]),
+            f"queue {self._collection.queue.counts().queued:,}",
+        ]
+
+    def finish(self, stop: str) -> None:
+        self._run.recorder.record(0, final=True)
+        self._note_run(stop)
+        if self._example:
+            self._example.stop()
+
+    def summary(self) -> str:
+        text = summarise(read_standing(self._collection, running=False))
+        return f"{text}\n\n{OWN_CRAWL}" if self._example else text
+
+    def _note_classifier(self, classifier: Classifier) -> None:
+        earlier = self._collection.recall("classifier", classifier.name)
+        if earlier != classifier.name:
+            say(f"Stored pages were judged by {earlier}. New ones are judged by {classifier.name}.")
+        self._collection.remember("classifier", classifier.name)
+        self._collection.remember("topic", classifier.topic.to_dict())
+
+    def _note_run(self, stop: str | None) -> None:
+        limits = asdict(self._run.config.limits)
+        self._collection.remember("last run", {"stop": stop, "limits": limits})

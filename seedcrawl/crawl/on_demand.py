@@ -1,0 +1,100 @@
+"""Pages for code that wants them one by one, fetched politely and only once."""
+
+import asyncio
+from dataclasses import replace
+
+from seedcrawl.crawl.inputs import Inputs
+from seedcrawl.crawl.run import Run
+from seedcrawl.frontier.jobs import AwaitRobots, Ending, Job, Link, Redirected, Retry
+from seedcrawl.pages.page import Page, Status
+from seedcrawl.urls import url_id
+
+_UNLIMITED = 2**62
+_CHECK_SECONDS = 1.0
+
+
+class _FollowNothing:
+    def links(self, page: Page) -> list[Link]:
+        return []
+
+
+class OnDemand:
+    """Has its own collection, in a folder inside the crawl's, as a cache that outlasts the run."""
+
+    def __init__(self, inputs: Inputs, folder: str) -> None:
+        limits = replace(inputs.config.limits, max_pages=_UNLIMITED, site_budget=_UNLIMITED)
+        cache = Inputs(
+            config=replace(inputs.config, limits=limits),
+            directory=inputs.directory / folder,
+            topic=None,
+        )
+        self.run = Run(cache, strategy=_FollowNothing())
+        self.run.ledger.on_committed = self._committed
+        self._pages = self.run.collection.pages
+        self._wanted: dict[int, asyncio.Event] = {}
+        self._out_of_reach: set[int] = set()
+        self.downloads = 0
+
+    def has_tried(self, url: str) -> bool:
+        return url_id(url) in self._out_of_reach or self._pages.status(url_id(url)) is not None
+
+    def has_failed(self, url: str) -> bool:
+        return url_id(url) in self._out_of_reach or self._pages.status(url_id(url)) is Status.FAILED
+
+    def address_of(self, url: str) -> str | None:
+        return self._pages.address(url_id(url))
+
+    async def page(self, url: str) -> Page | None:
+        """The page as it was read, not yet judged, or None if its host is out of reach."""
+        page_id = url_id(url)
+        if page_id not in self._out_of_reach and not self._is_settled(url):
+            await self._fetch(url)
+        return self._pages.load(page_id)
+
+    async def final_page(self, url: str) -> Page | None:
+        """The readable page that a URL leads to, through any redirects."""
+        for _ in range(self.run.config.max_redirects + 1):
+            page = await self.page(url)
+            if page is None or page.redirects_to is None:
+                return page if page and page.kept else None
+            url = page.redirects_to
+        return None
+
+    def _is_settled(self, url: str) -> bool:
+        """A page that was out of reach has a record, and is queued for another try as well."""
+        queued = self.run.collection.queue.waiting(url, self.run.config.limits)
+        return queued is None and self._pages.status(url_id(url)) is not None
+
+    async def _fetch(self, url: str) -> None:
+        if (ended := self._wanted.get(url_id(url))) is None:
+            ended = self._wanted[url_id(url)] = asyncio.Event()
+            with self.run.ledger.transaction() as frontier:
+                frontier.add([Link(url)])
+            self.run.ledger.on_change()
+        while not ended.is_set():
+            try:
+                await asyncio.wait_for(ended.wait(), _CHECK_SECONDS)
+            except TimeoutError:
+                if self._is_stalled(url):
+                    self._wake(url_id(url))
+
+    def _is_stalled(self, url: str) -> bool:
+        run = self.run
+        run.ledger.commit()
+        idle = not run.ledger.leased and run.frontier.next_due() is None
+        return idle or run.collection.queue.is_held(url, run.config.limits)
+
+    def _committed(self, job: Job, ending: Ending, page: Page | None) -> None:
+        self.downloads += bool(page and page.counted)
+        still_coming = isinstance(ending, Retry | AwaitRobots) or (
+            isinstance(ending, Redirected) and page is None
+        )
+        if not still_coming:
+            self._wake(job.id)
+
+    def _wake(self, page_id: int) -> None:
+        if ended := self._wanted.pop(page_id, None):
+            stored = self._pages.load(page_id)
+            if stored is None or not (stored.counted or stored.redirects_to):
+                self._out_of_reach.add(page_id)
+            ended.set()

@@ -1,0 +1,1 @@
+"""Finding seeds with a bee colony."""

@@ -1,0 +1,117 @@
+"""The task behind ``seedcrawl scout``."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from seedcrawl.crawl.inputs import Inputs
+from seedcrawl.crawl.on_demand import OnDemand
+from seedcrawl.crawl.post_files import post_files
+from seedcrawl.crawl.run import Task
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.scout.colony import Colony, Hive
+from seedcrawl.scout.finds import ScoutedSeed, score_finds, take_turns
+from seedcrawl.scout.visits import Visit, inspect, subtopics_of
+from seedcrawl.seeds.from_posts import candidates_in_files, urls_in_file
+from seedcrawl.terminal import counted, duration, say
+from seedcrawl.topics.classifier import Classifier
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoutOptions:
+    """``fetches`` is for each round. With an ``interval`` in seconds, rounds never end."""
+
+    fetches: int
+    interval: float | None = None
+    scouts_only: bool = False
+    one_per_address: bool = False
+
+
+class Scouting(Task):
+    """``report`` gets the best seeds after each round."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        classifier: Classifier,
+        options: ScoutOptions,
+        report: Callable[[list[ScoutedSeed]], None],
+    ) -> None:
+        self._inputs = inputs
+        self._classifier = classifier
+        self._options = options
+        self._report = report
+        self._candidates = self._read_candidates(again=False)
+        self._pages = OnDemand(inputs, "scout")
+        self.run = self._pages.run
+        self.run.task = self
+        stored = self.run.collection.recall(self._key)
+        self._hive = Hive.from_dict(stored) if stored else Hive()
+        self._spent = 0
+
+    async def perform(self) -> None:
+        await self._round()
+        while (interval := self._options.interval) is not None:
+            say(f"The next round starts in {duration(interval)}. Ctrl-C stops.")
+            await asyncio.sleep(interval)
+            try:
+                self._candidates = await asyncio.to_thread(self._read_candidates, again=True)
+            except SeedcrawlError as error:
+                say(f"Warning: scouts go on with the last candidates. {error}")
+            await self._round()
+
+    def progress(self) -> list[str]:
+        return [f"{self._spent:,} of {self._options.fetches:,} pages tried"]
+
+    def has_tried(self, url: str) -> bool:
+        return self._pages.has_tried(url)
+
+    async def visit(self, url: str) -> Visit | None:
+        page = await self._pages.final_page(url)
+        return inspect(page, self._classifier) if page else None
+
+    @property
+    def _key(self) -> str:
+        return f"hive of {self._classifier.topic.name.casefold()}"
+
+    async def _round(self) -> None:
+        options, seed_options = self._options, self._inputs.config.seed_options
+        colony = Colony(
+            self._hive,
+            self,
+            self._candidates,
+            seed_options.random_seed,
+            scouts_only=options.scouts_only,
+        )
+        self._spent = 0
+        while flights := await colony.cycle(options.fetches - self._spent):
+            self._spent += flights
+            with self.run.ledger.transaction():
+                self.run.collection.remember(self._key, self._hive.to_dict())
+        chosen = take_turns(self._hive.best, seed_options.count, self._identity)
+        urls = [find.url for finds in chosen.values() for find in finds]
+        visits = {url: visit for url in urls if (visit := await self.visit(url))}
+        seeds = score_finds(chosen, visits, self._pages.has_failed)
+        ran_out = "" if self._spent == options.fetches else ", and then had nothing new to try"
+        say(
+            f"Tried {counted(self._spent, 'page')}{ran_out}; {self._hive.fetches:,} over all "
+            f"rounds. The colony is kept in {self.run.collection.directory}."
+        )
+        if short := [name for name, finds in self._hive.best.items() if name and not finds]:
+            say(f"No page with links on these was found: {', '.join(short)}.")
+        self._report(seeds)
+
+    def _identity(self, url: str) -> str:
+        return (self._options.one_per_address and self._pages.address_of(url)) or url
+
+    def _read_candidates(self, *, again: bool) -> dict[str, list[str]]:
+        """Listed URLs come with no text, so every sub-topic may draw them."""
+        inputs, config = self._inputs, self._inputs.config
+        listed = urls_in_file(config.urls) if config.urls else []
+        pools = {name: list(listed) for name in subtopics_of(self._classifier)}
+        if files := post_files(config, inputs.topic, inputs.directory, again=again):
+            candidates = candidates_in_files(files, self._classifier, config.seed_options)
+            for index, candidate in enumerate(candidates):
+                for name in candidates.subtopics_of(index) or pools:
+                    pools[name].append(candidate.url)
+        return pools
