@@ -7,7 +7,17 @@ from seedcrawl.sources.dates import parse_date
 from seedcrawl.sources.documents import Document
 from seedcrawl.sources.formats import bluesky, bookmarks, mastodon, reddit, twitter, url_lines
 from seedcrawl.sources.formats.columns import columns_of
-from seedcrawl.sources.formats.fields import Item, Json, Record, as_cell, as_list, as_name, as_text
+from seedcrawl.sources.formats.fields import (
+    Item,
+    Json,
+    Record,
+    as_cell,
+    as_list,
+    as_name,
+    as_object,
+    as_objects,
+    as_text,
+)
 from seedcrawl.sources.formats.json_stream import BadJson, read_values
 from seedcrawl.sources.formats.table_posts import RowConverter
 from seedcrawl.sources.links import outside_urls
@@ -22,6 +32,7 @@ _MAX_WRAPPERS = 4
 _V1_FIELDS = frozenset({"retweeted_status", "extended_tweet", "quoted_status"})
 _V2_FIELDS = frozenset({"referenced_tweets", "entities", "note_tweet", "edit_history_tweet_ids"})
 _DELETIONS = frozenset({"delete", "status_withheld", "scrub_geo"})
+_DATE_FIELDS = ("created_at", "createdAt", "created_utc", "published", "date")
 _MESSAGES = frozenset({"direct_message", "dmConversation", "message_create", "recipient_id"})
 
 
@@ -40,9 +51,12 @@ def _items(value: Any, line: int, rows: RowConverter, depth: int = 0) -> Iterabl
     if not isinstance(value, dict) or depth > _MAX_WRAPPERS:
         return [Skip.NOT_A_POST]
     if (item := _tweet(value) or _other_post(value)) is not None:
+        _note_unread_date([item], [value], line, rows)
         return [item]
     if "includes" in value and "data" in value:
-        return twitter.posts_from_v2_page(value)
+        page = list(twitter.posts_from_v2_page(value))
+        _note_unread_date(page, as_objects(value["data"]), line, rows)
+        return page
     if bookmarks.is_tree(value):
         return bookmarks.posts_from_tree(value)
     for key in _WRAPPERS:
@@ -51,6 +65,20 @@ def _items(value: Any, line: int, rows: RowConverter, depth: int = 0) -> Iterabl
             return (item for each in inner for item in _items(each, line, rows, depth + 1))
     cells = [as_cell(cell) for cell in value.values()]
     return [rows.convert(line, columns_of(tuple(value)), cells)]
+
+
+def _note_unread_date(
+    items: Iterable[Item], records: list[Json], line: int, rows: RowConverter
+) -> None:
+    """Warn if a post has no date although its record has one."""
+    posts = (item.post if isinstance(item, BareRepost) else item for item in items)
+    if all(post.created_at for post in posts if isinstance(post, Post)):
+        return
+    for record in records:
+        for wrapper in ("tweet", "post", "commit", "record"):
+            record = as_object(record.get(wrapper)) or record
+        if date := next(filter(None, map(record.get, _DATE_FIELDS)), None):
+            rows.date(line, as_cell(date) or str(date))
 
 
 def _tweet(record: Json) -> Item | None:

@@ -75,7 +75,7 @@ class RowConverter:
             author=author,
             text=text,
             urls=urls,
-            created_at=self._date(line, _date_text(columns, cells)),
+            created_at=self.date(line, _date_text(columns, cells)),
             reposted_id=reposted_id,
             reposted_author=reposted_author,
             location=_cell(cells, columns.location) or None,
@@ -106,7 +106,8 @@ class RowConverter:
         guarded = _GUARDED_ID.fullmatch(cell)
         return guarded[1] if guarded else cell
 
-    def _date(self, line: int, cell: str) -> datetime | None:
+    def date(self, line: int, cell: str) -> datetime | None:
+        """The moment, or None and a warning if there is a date that can't be used."""
         moment = parse_date(cell)
         if moment or not cell:
             return moment

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from mwparserfromhell.nodes import ExternalLink, HTMLEntity, Template, Text
+from mwparserfromhell.nodes import Comment, ExternalLink, HTMLEntity, Template, Text
 from mwparserfromhell.wikicode import Wikicode
 
-from seedcrawl.sources.formats.wikitext import plain, template_name
+from seedcrawl.sources.formats.wikitext import plain, shown, template_name
 from seedcrawl.sources.links import typed_url
 from seedcrawl.urls import web_url
 
@@ -75,25 +75,23 @@ def written_link(node: ExternalLink) -> list[Link]:
 
 def whole_url(value: Wikicode) -> str | None:
     """The URL, if a field holds one and nothing else."""
-    nodes = [node for node in value.nodes if not isinstance(node, Text) or node.value.strip()]
-    if not nodes:
-        return None
-    first = nodes[0]
-    if isinstance(first, ExternalLink):
-        return None if first.brackets or plain(value) else _url(first.url)
-    is_address = isinstance(first, Text) and first.value.lstrip().startswith(("http", "//"))
-    return _url(value) if is_address else None
+    return _url(value) if "//" in value else None
 
 
 def _url(code: Wikicode) -> str | None:
     text = ""
     for node in code.nodes:
-        if isinstance(node, Text | HTMLEntity):
-            text += plain(Wikicode([node])) if isinstance(node, HTMLEntity) else node.value
-        elif isinstance(node, Template):  # Only the wiki knows what it stands for.
+        if isinstance(node, HTMLEntity):
+            text += shown(node)
+        elif isinstance(node, Text):
+            text += node.value
+        elif isinstance(node, ExternalLink) and not node.brackets:
+            text += str(node).replace("&amp;", "&")
+        elif not isinstance(node, Comment):
             return None
     text = text.strip()
-    if len(text.split()) != 1:
+    # Only the wiki knows what a template in a URL stands for.
+    if len(text.split()) != 1 or "{{" in text:
         return None
     return web_url(f"https:{text}" if text.startswith("//") else text)
 

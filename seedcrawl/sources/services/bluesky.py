@@ -8,7 +8,7 @@ from dataclasses import replace
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from websockets.exceptions import InvalidProxy, InvalidStatus, WebSocketException
-from websockets.sync.client import connect
+from websockets.sync.client import reconnect
 
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.sources.formats.bluesky import post_from_jetstream
@@ -30,6 +30,12 @@ _MAX_RETRY_AFTER = 3600
 
 # The library's own tracebacks would repeat what is reported here in words.
 _QUIET = logging.Logger(__name__, logging.CRITICAL)
+
+
+class _Connect(reconnect):
+    def process_redirect(self, exc: Exception) -> Exception:
+        """Follow none, so that only the server that the user named is contacted."""
+        return exc
 
 
 class Bluesky:
@@ -102,7 +108,7 @@ class Bluesky:
 
     def _listen(self, options: dict[str, str], agent: str, deadline: Deadline) -> Iterator[Json]:
         path = "/subscribe" if self._address.path == "/" else self._address.path
-        with connect(
+        with _Connect(
             self._address._replace(path=path, query=urlencode(options)).geturl(),
             user_agent_header=agent,
             open_timeout=min(MAX_SILENT_SECONDS, deadline.remaining),

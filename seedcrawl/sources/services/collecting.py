@@ -103,7 +103,7 @@ class _Reader:
         self._source = source
         self._query = query
         self._deadline = Deadline(query.max_seconds + _GRACE_SECONDS)
-        self._results: queue.SimpleQueue[Post | SeedcrawlError | None] = queue.SimpleQueue()
+        self._results: queue.SimpleQueue[Post | BaseException | None] = queue.SimpleQueue()
         self._abandoned = threading.Event()
 
     def posts(self) -> Iterator[Post]:
@@ -124,7 +124,7 @@ class _Reader:
                     continue
                 if result is None:
                     return
-                if isinstance(result, SeedcrawlError):
+                if isinstance(result, BaseException):
                     raise result
                 count += 1
                 yield result
@@ -135,7 +135,7 @@ class _Reader:
         try:
             self._read()
             self._results.put(None)
-        except SeedcrawlError as error:
+        except (SeedcrawlError, KeyboardInterrupt) as error:
             self._results.put(error)
         except BaseException as error:
             failure = SeedcrawlError(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
+from typing import NamedTuple
 
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.sources.formats.wiki_links import article_posts
@@ -21,13 +22,17 @@ from seedcrawl.sources.source import SourceQuery
 from seedcrawl.terminal import counted, say
 from seedcrawl.topics.topic import Topic
 
-_PHRASES_PER_SUBTOPIC = 6
+_PHRASES_PER_SUBTOPIC = 4
 _SHARE_FOR_SEARCHES = 0.7
 _LINKS_PER_ARTICLE = 50  # A low guess, which only sets how many titles are looked for.
 _MAX_ARTICLES_PER_SEARCH = 100
 
-# The phrases of one search. Several are alternatives.
-_Search = tuple[str, ...]
+
+class _Search(NamedTuple):
+    """Several phrases are alternatives. A fallback is for a group that has found nothing."""
+
+    phrases: tuple[str, ...]
+    is_fallback: bool = False
 
 
 class Wikipedia:
@@ -61,14 +66,15 @@ class Wikipedia:
 def _searches(topic: Topic) -> list[list[_Search]]:
     """The keywords' searches, then each sub-topic's."""
     subject = topic.keywords[0] if topic.keywords else topic.name
-    groups: list[list[_Search]] = [[(keyword,) for keyword in topic.keywords or (subject,)]]
+    groups = [[_Search((keyword,)) for keyword in topic.keywords or (subject,)]]
     for phrases in topic.subtopics.values():
-        # "flight" alone finds aerodynamics. It is tried last, in case the pair is too narrow.
+        # "flight" alone finds aerodynamics. It is the fallback, in case the pair is too narrow.
         narrowed = [
             phrase if subject.casefold() in phrase.casefold() else f"{phrase} {subject}"
             for phrase in phrases[:_PHRASES_PER_SUBTOPIC]
         ]
-        groups.append([(phrase,) for phrase in dict.fromkeys([*narrowed, *phrases[:1]])])
+        fallback = [_Search((bare,), True) for bare in phrases[:1] if bare not in narrowed]
+        groups.append([_Search((phrase,)) for phrase in narrowed] + fallback)
     return [group for group in groups if group]
 
 
@@ -80,12 +86,12 @@ def _request_budget(groups: int, allowance: Allowance, seconds: float) -> int:
 
 
 def _merged(groups: list[list[_Search]], budget: int) -> list[list[_Search]]:
-    """With more groups than requests, several share one search for their plainest phrases."""
+    """With more groups than requests, several share one search for a phrase of each."""
     if len(groups) < budget:
         return groups
     shared = int(budget * _SHARE_FOR_SEARCHES) - 1
-    plainest = [min(group, key=lambda search: len(search[0]))[0] for group in groups[1:]]
-    return [groups[0], *([tuple(plainest[start::shared])] for start in range(shared))]
+    plainest = [group[-1].phrases[0] for group in groups[1:]]
+    return [groups[0], *([_Search(tuple(plainest[start::shared]))] for start in range(shared))]
 
 
 def _find_articles(
@@ -96,7 +102,7 @@ def _find_articles(
     limit = min(_MAX_ARTICLES_PER_SEARCH, max(10, wanted // len(groups)))
     results: list[list[list[str]]] = [[] for _ in groups]
     searches = take_turns([(n, search) for search in group] for n, group in enumerate(groups))
-    for number, search in searches:
+    for number, (phrases, is_fallback) in searches:
         is_late = (
             api.allowance.used >= budget * _SHARE_FOR_SEARCHES
             or api.deadline.remaining < query.max_seconds * _SHARE_FOR_SEARCHES
@@ -106,8 +112,8 @@ def _find_articles(
         )
         if is_last_chance and any(map(any, results)):
             break
-        if not (is_late and any(results[number])):
-            found = api.search_any(search, limit) if search[1:] else api.search(search[0], limit)
+        if not ((is_late or is_fallback) and any(results[number])):
+            found = api.search_any(phrases, limit) if phrases[1:] else api.search(phrases[0], limit)
             results[number].append(found)
     group_of: dict[str, int] = {}
 
