@@ -7,7 +7,7 @@ from seedcrawl.errors import SeedcrawlError
 from seedcrawl.sources.formats import json_stream
 from seedcrawl.sources.post import Post
 from seedcrawl.sources.report import Skip
-from tests.sources.samples import LAKE, MOMENT, json_lines, v1
+from tests.sources.samples import LAKE, MOMENT, json_lines, status, submission, v1, v2
 
 TWEETS = [v1(number, "Boats 🚣") for number in (1, 2, 3)]
 
@@ -109,3 +109,21 @@ def test_printed_posts_read_back_unchanged(read):
 def test_flat_objects_use_the_column_names(read):
     [post] = read(json_lines({"Text": "Boats", "Link": LAKE, "user": "asha", "date": 1707816600}))
     assert post == Post(text="Boats", urls=(LAKE,), author="asha", created_at=MOMENT)
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        v1(created_at="teatime"),
+        {"tweet": v1(created_at="teatime")},
+        {"data": [v2(), v2(2, created_at="teatime")], "includes": {}},
+        status("Boats", created_at="teatime"),
+        submission(created_utc="teatime"),
+        {"post": {"uri": "at://a", "record": {"text": "Boats", "createdAt": "teatime"}}},
+    ],
+)
+def test_an_unreadable_date_in_a_platforms_record_is_noted(read, report, record):
+    posts = read(json_lines(v1(7), v1(8, created_at=None), record))
+    assert posts[-1].created_at is None
+    [note] = report.notes()
+    assert "dates such as 'teatime' on line 3 can't be read" in note
