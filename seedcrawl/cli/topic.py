@@ -1,0 +1,163 @@
+"""``seedcrawl topic``."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from seedcrawl.cli.arguments import add_command, add_settings, given_settings
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.terminal import counted, say
+
+if TYPE_CHECKING:
+    from seedcrawl.cli.arguments import Commands
+    from seedcrawl.config.config import Config
+    from seedcrawl.drafting.draft import Draft
+    from seedcrawl.topics.vectors import WordVectors
+
+_STANDARD_OUTPUT = "-"
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "topic",
+        _run,
+        summary="write a topic file to edit, from documents, Wikipedia or posts",
+        example='seedcrawl topic "solar power" --from papers/',
+    )
+    parser.add_argument("name", metavar="NAME", help="the topic's name, or a topic file to add to")
+    parser.add_argument(
+        "--from",
+        dest="references",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="FILE",
+        help="files, folders or globs of text, Markdown, HTML or PDF",
+    )
+    parser.add_argument(
+        "--wikipedia",
+        nargs="?",
+        const="en",
+        metavar="LANGUAGE",
+        help="a language (en) or an API's URL; the default without --from or --posts",
+    )
+    parser.add_argument(
+        "--subtopics", type=_count, metavar="N", help="most sub-topics to draft; 0 for none"
+    )
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="where to write (<name>.toml); - prints it"
+    )
+    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+    add_settings(parser, "SEEDCRAWL_POSTS", "SEEDCRAWL_CONTACT", "SEEDCRAWL_MODEL")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} must be a whole number, 0 or more")
+    return int(text)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from seedcrawl.cli.project import load_settings
+    from seedcrawl.drafting.compose import start_draft
+    from seedcrawl.drafting.topic_file import render
+
+    # The posts that a surrounding project crawls from may be about another topic.
+    _, config = load_settings({"SEEDCRAWL_POSTS": None} | given_settings(args))
+    draft = start_draft(args.name, keep_bundled=bool(config.posts))
+    output = args.output or f"{draft.topic.slug}.toml"
+    path = None if output == _STANDARD_OUTPUT else Path(output).expanduser()
+    if path:
+        _check_target(path, force=args.force)
+    _fill(draft, args, config)
+    for note in draft.notes:
+        say(note)
+    if path is None:
+        sys.stdout.write(render(draft))
+        return
+    _write(path, render(draft))
+    say(_what_next(draft, path, config))
+
+
+def _fill(draft: Draft, args: argparse.Namespace, config: Config) -> None:
+    from seedcrawl.drafting.compose import add_material
+    from seedcrawl.drafting.grouping import group_references
+    from seedcrawl.drafting.references import read_references
+    from seedcrawl.sources.files import find_files
+    from seedcrawl.topics.vectors import DEFAULT_MODEL, load_vectors
+
+    find_files(config.posts)  # A wrong path fails before the slow steps.
+    references = read_references(args.references, draft.notes) if args.references else []
+    vectors = load_vectors(config.model or DEFAULT_MODEL)
+    flat = args.subtopics == 0
+    if references:
+        material = group_references(references, args.subtopics, vectors)
+        add_material(draft, material, vectors, flat=flat)
+    if args.wikipedia or not (references or config.posts):
+        from seedcrawl.drafting.wikipedia import from_wikipedia
+        from seedcrawl.sources.services.wikipedia_api import WikipediaApi
+
+        edition = args.wikipedia or "en"
+        with closing(WikipediaApi(edition, config.user_agent, config.contact)) as api:
+            material = from_wikipedia(api, draft.keywords.chosen[0], args.subtopics, vectors)
+        add_material(draft, material, vectors, flat=flat)
+    if config.posts:
+        _suggest(draft, config, vectors)
+
+
+def _suggest(draft: Draft, config: Config, vectors: WordVectors | None) -> None:
+    from seedcrawl.drafting.suggestions import suggest_keywords
+    from seedcrawl.sources.files import read_posts
+    from seedcrawl.sources.report import ReadReport
+
+    report = ReadReport()
+    draft.suggestions = suggest_keywords(read_posts(config.posts, report), draft.topic, vectors)
+    found, matching, others = draft.suggestions
+    counts = f"{counted(matching, 'matching post')} and {counted(others, 'other')}"
+    draft.notes += report.notes()
+    draft.notes.append(
+        f"Suggested {counted(len(found), 'keyword')}, as comments, from {counts}."
+        if found
+        else f"No keyword stands out in {counts}. Give more posts, both on the topic and off it."
+    )
+
+
+def _check_target(path: Path, *, force: bool) -> None:
+    try:
+        is_folder, is_taken, has_folder = path.is_dir(), path.is_file(), path.parent.is_dir()
+    except OSError as error:
+        raise _unwritable(path, error) from error
+    if is_folder:
+        raise SeedcrawlError(f"{path} is a folder. Name a file with -o.")
+    if is_taken and not force:
+        raise SeedcrawlError(f"{path} exists. Replace it with --force, or name another with -o.")
+    if not has_folder:
+        raise SeedcrawlError(f"The folder {path.parent} does not exist. Create it, or change -o.")
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
+def _unwritable(path: Path, error: OSError) -> SeedcrawlError:
+    return SeedcrawlError(f"Can't write {path}: {error.strerror}. Name another file with -o.")
+
+
+def _what_next(draft: Draft, path: Path, config: Config) -> str:
+    # Without a folder or a suffix, the name could be read as a bundled topic's.
+    spec = str(path) if path.suffix or len(path.parts) > 1 else f"./{path}"
+    posts = ["--posts", *config.posts] if config.posts else []
+    return (
+        f"Wrote {path}, with {counted(len(draft.subtopics), 'sub-topic')} and "
+        f"{counted(len(draft.topic.phrases), 'phrase')}. Edit it, then run:\n"
+        f"  {shlex.join(['seedcrawl', 'crawl', '--topic', spec, *posts])}"
+    )

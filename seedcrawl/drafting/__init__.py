@@ -1,0 +1,1 @@
+"""Drafting a topic file from reference documents, Wikipedia and posts."""

@@ -1,0 +1,165 @@
+"""Choosing the phrases that set each sub-topic apart, and those of the topic as a whole."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from seedcrawl.drafting.acronyms import Acronyms
+from seedcrawl.drafting.draft import Phrases
+from seedcrawl.drafting.grouping import Group, Material
+from seedcrawl.drafting.references import spaced_out
+from seedcrawl.drafting.stop_words import language_of, model_for
+from seedcrawl.drafting.tally import Tally, Vocabulary
+from seedcrawl.drafting.terms import overlaps, phrase_key, terms_in
+from seedcrawl.topics.judgement import PAGE_CHARACTERS, Floats
+from seedcrawl.topics.vectors import WordVectors, unit_rows
+
+PHRASES = 8
+_KEYWORDS = 3
+_ACRONYMS = 3
+_SHORTLIST = 150
+_GROUP_CHARACTERS = 600_000
+_SHORTEST_CUT = 3000
+_LONGER_BONUS = 1.6  # Phrases of several words are rarer than their words, and say more.
+_FAVOURED_BONUS = 1.8
+_WEAKEST_SHARE = 0.08  # Of the best phrase's score. Fewer phrases beat poor ones.
+_TERMS_PER_ACRONYM_MENTION = 1000
+_KEYWORD_COSINE = 0.5
+
+
+class PhraseChooser:
+    """Scores a term by its use in a sub-topic, its rarity in the others, and its meaning."""
+
+    def __init__(self, name: str, material: Material, vectors: WordVectors | None) -> None:
+        self._name = name
+        self._groups = material.groups
+        self._texts = [_within_budget(group.texts) for group in material.groups]
+        general = _within_budget(material.general)
+        everything = [*general, *(text for texts in self._texts for text in texts)]
+        language = language_of(" ".join(text[:400] for text in spaced_out(everything, 20)))
+        self._language = language
+        self._vectors = model_for(language, vectors)
+        self._acronyms = Acronyms(everything, language, vectors)
+        self._shorts = {phrase_key(long): s for s, long in self._acronyms.long_forms.items()}
+        self._vocabulary = Vocabulary(self._acronyms, language)
+        self._tallies = [self._vocabulary.tally(texts) for texts in self._texts]
+        self._general = self._vocabulary.tally(general)
+        self._centres = [self._centre(texts) for texts in self._texts]
+        self._whole = self._centre(everything)
+
+    def keywords(self) -> Phrases:
+        """Other ways to name the topic; or its main phrases, if it has no sub-topics."""
+        tallies = [tally for tally in (self._general, *self._tallies) if tally.size]
+        scores: dict[str, float] = {}
+        for tally in tallies:
+            for key, strength in tally.strength.items():
+                scores[key] = scores.get(key, 0) + strength**0.5
+        ranked = self._rank(scores, self._whole)
+        taken = [phrase_key(self._name)]
+        if self._groups:
+            shared = [k for k in ranked if 2 * sum(k in t.mentions for t in tallies) > len(tallies)]
+            keys = _distinct(self._near_the_name(shared), taken, _KEYWORDS)
+        else:
+            keys = _distinct(list(ranked), taken, PHRASES)
+            keys += self._acronyms_of(self._general, keys)
+        return self._spell([key for key in taken if key in self._shorts] + keys, "")
+
+    def subtopics(self) -> list[tuple[Group, Phrases]]:
+        """Each group that has phrases of its own."""
+        chosen = []
+        for group, tally, centre in zip(self._groups, self._tallies, self._centres, strict=True):
+            name = phrase_key(group.name)
+            favoured = {name, *map(phrase_key, group.favoured)}
+            scores = {
+                key: strength * self._share(key, tally) * _FAVOURED_BONUS ** (key in favoured)
+                for key, strength in _strongest(tally, favoured).items()
+                if key != phrase_key(self._name)
+            }
+            ranked = self._rank(scores, centre)
+            floor = _WEAKEST_SHARE * max(ranked.values(), default=0)
+            strong = [key for key in ranked if ranked[key] >= floor]
+            keys = _distinct([*self._in_the_name(group, tally), *strong], [], PHRASES)
+            if keys := keys + self._acronyms_of(tally, keys):
+                chosen.append((group, self._spell(keys, group.source)))
+        return chosen
+
+    def _in_the_name(self, group: Group, tally: Tally) -> list[str]:
+        """A folder "reptiles and fish" gives both, if its texts use them."""
+        terms = terms_in(group.name, self._language) if group.named_by_user else ()
+        keys = [t.key for t in terms if t.ends_run and t.key != phrase_key(self._name)]
+        return [key for key in keys if key in tally.strength and self._share(key, tally) > 0.3]
+
+    def _share(self, key: str, tally: Tally) -> float:
+        """Near 1 for a term that only this sub-topic uses."""
+        return float((tally.rate(key) / sum(other.rate(key) for other in self._tallies)) ** 1.2)
+
+    def _rank(self, scores: Mapping[str, float], centre: Floats | None) -> dict[str, float]:
+        sized = {key: score * _LONGER_BONUS ** (" " in key) for key, score in scores.items()}
+        keys = sorted(sized, key=lambda key: (-sized[key], -len(key)))[:_SHORTLIST]
+        weights = np.array([sized[key] * self._vocabulary.nounness(key) for key in keys])
+        if self._vectors and centre is not None and self._whole is not None and keys:
+            embedded = self._vectors.embed([self._vocabulary.spelling(key) for key in keys])
+            named = self._vectors.embed([self._name])[0]
+            target = unit_rows((centre + 0.5 * self._whole + 0.3 * named)[None])[0]
+            weights *= np.maximum(embedded @ target, 0.03)
+        return {keys[n]: float(weights[n]) for n in np.argsort(-weights, kind="stable")}
+
+    def _centre(self, texts: Sequence[str]) -> Floats | None:
+        if self._vectors is None or not texts:
+            return None
+        openings = [text[: 5 * PAGE_CHARACTERS] for text in spaced_out(texts, 200)]
+        sizes = np.sqrt([len(text) for text in openings], dtype=np.float32)
+        centre: Floats = unit_rows((sizes @ self._vectors.embed(openings))[None])[0]
+        return centre
+
+    def _near_the_name(self, keys: Sequence[str]) -> list[str]:
+        """A keyword puts any post on topic, so one that is only common here is not enough."""
+        if self._vectors is None or not keys:
+            words = set(phrase_key(self._name).split())
+            return [key for key in keys if " " in key and words.intersection(key.split())]
+        name, *rows = self._vectors.embed([self._name, *map(self._vocabulary.spelling, keys)])
+        return [key for key, row in zip(keys, rows, strict=True) if row @ name >= _KEYWORD_COSINE]
+
+    def _acronyms_of(self, tally: Tally, taken: Sequence[str]) -> list[str]:
+        """The long forms that this sub-topic uses often, and not much less than any other does."""
+        keys = [
+            key
+            for key in self._shorts
+            if key not in taken
+            and key != phrase_key(self._name)
+            and tally.mentions[key] * _TERMS_PER_ACRONYM_MENTION > tally.size
+            and all(4 * tally.rate(key) >= other.rate(key) for other in self._tallies)
+        ]
+        return sorted(keys, key=lambda key: -tally.strength.get(key, 0))[:_ACRONYMS]
+
+    def _spell(self, keys: Sequence[str], source: str) -> Phrases:
+        phrases = Phrases([], source)
+        for key in keys:
+            phrases.chosen.append(self._vocabulary.spelling(key))
+            if short := self._shorts.get(key):
+                ordinary = self._acronyms.is_ordinary_word(short)
+                (phrases.ordinary_words if ordinary else phrases.chosen).append(short)
+        return phrases
+
+
+def _within_budget(texts: Sequence[str]) -> list[str]:
+    if sum(map(len, texts)) <= _GROUP_CHARACTERS:
+        return list(texts)
+    sample = spaced_out(texts, _GROUP_CHARACTERS // _SHORTEST_CUT)
+    return [text[: _GROUP_CHARACTERS // len(sample)] for text in sample]
+
+
+def _strongest(tally: Tally, favoured: set[str]) -> dict[str, float]:
+    """A term that is mentioned once is mostly an accident of wording, unless few recur."""
+    recurring = {k: s for k, s in tally.strength.items() if tally.mentions[k] > 1 or k in favoured}
+    if len(recurring) >= 3 * PHRASES:
+        return recurring
+    return {key: strength / 3 for key, strength in tally.strength.items()} | recurring
+
+
+def _distinct(ranked: Sequence[str], taken: Sequence[str], count: int) -> list[str]:
+    chosen: list[str] = []
+    for key in ranked:
+        if len(chosen) < count and not any(overlaps(key, other) for other in (*taken, *chosen)):
+            chosen.append(key)
+    return chosen
