@@ -88,7 +88,18 @@ def main() -> None:
                     flush=True,
                 )
             if args.only != "scout":
-                flags = ["--max-pages", 120, "--points", 2, "--repeats", 5, "--random-seed", 0]
+                flags = [
+                    "--strategy",
+                    "best-first",
+                    "--max-pages",
+                    120,
+                    "--points",
+                    2,
+                    "--repeats",
+                    5,
+                    "--random-seed",
+                    0,
+                ]
                 with serve(web.page) as served:
                     rows = seedcrawl(served, "compare", *inputs, *flags)
                 for row in rows:

@@ -69,6 +69,7 @@ _COMPONENTS: dict[str, dict[str, Any]] = {
     },
     "ITEM_PIPELINES": {
         "seedcrawl.pipelines.classify.ClassifyPipeline": 100,
+        "seedcrawl.pipelines.screen.ScreenPipeline": 200,
         "seedcrawl.pipelines.dedup.DedupPipeline": 701,
         "seedcrawl.pipelines.dispersion.DispersionPipeline": 702,
         "seedcrawl.pipelines.store.StorePipeline": 703,

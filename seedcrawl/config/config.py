@@ -11,6 +11,7 @@ from seedcrawl import __version__
 from seedcrawl.config.catalogue import check_settings
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.frontier.jobs import Limits
+from seedcrawl.frontier.strategies import max_detour
 from seedcrawl.politeness.addresses import Network
 from seedcrawl.politeness.pacing import Pacing, Throttle
 from seedcrawl.seeds.options import SeedOptions
@@ -31,6 +32,9 @@ class Config:
     random_seed: int | None
     limits: Limits
     strategy: str
+    balance: float
+    trap_patience: int
+    cloaking_sample: float
     model: str | None
     relevance_threshold: float
     duplicate_threshold: float
@@ -80,10 +84,14 @@ def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = 
             max_pages=value["SEEDCRAWL_MAX_PAGES"],
             max_depth=value["SEEDCRAWL_MAX_DEPTH"],
             site_budget=value["SEEDCRAWL_SITE_BUDGET"],
+            max_detour=max_detour(value["SEEDCRAWL_STRATEGY"], value["SEEDCRAWL_MAX_OFF_TOPIC"]),
             # The operator's own delay never parks a host.
             max_wait=max(value["SEEDCRAWL_MAX_WAIT"], pacing.longest_own_wait + 1),
         ),
         strategy=value["SEEDCRAWL_STRATEGY"],
+        balance=value["SEEDCRAWL_BALANCE"],
+        trap_patience=value["SEEDCRAWL_TRAP_PATIENCE"],
+        cloaking_sample=value["SEEDCRAWL_CLOAKING_SAMPLE"],
         model=value["SEEDCRAWL_MODEL"],
         relevance_threshold=value["SEEDCRAWL_RELEVANCE_THRESHOLD"],
         duplicate_threshold=value["SEEDCRAWL_DUPLICATE_THRESHOLD"],

@@ -1,7 +1,9 @@
 """What the pipelines do to a page. Each step passes over a page that is no longer kept."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from seedcrawl.crawl.screens import Screen
 from seedcrawl.dedup.index import DuplicateIndex, Original
 from seedcrawl.metrics.dispersion import Dispersion
 from seedcrawl.pages.page import Page, Status
@@ -14,12 +16,13 @@ from seedcrawl.words import word_hashes
 class Annotator:
     classifier: Classifier | None
     relevance_threshold: float
+    screens: Sequence[Screen]
     duplicates: DuplicateIndex
     dispersion: Dispersion
 
     def annotate(self, page: Page) -> Page:
         """All the steps, in the pipelines' order."""
-        return self.measure(self.deduplicate(self.classify(page)))
+        return self.measure(self.deduplicate(self.screen(self.classify(page))))
 
     def classify(self, page: Page) -> Page:
         if not page.kept:
@@ -33,6 +36,13 @@ class Annotator:
             reason = f"its relevance of {page.relevance:g} is below {self.relevance_threshold:g}"
             return page.reject(Status.OFF_TOPIC, reason)
         page.subtopics = judgement.subtopics
+        return page
+
+    def screen(self, page: Page) -> Page:
+        """Off-topic pages are screened too, since spam is spam on any topic."""
+        for screen in self.screens:
+            if page.status in (Status.KEPT, Status.OFF_TOPIC):
+                page = screen(page)
         return page
 
     def deduplicate(self, page: Page) -> Page:

@@ -13,6 +13,7 @@ from seedcrawl.crawl.ledger import Ledger
 from seedcrawl.crawl.probe_jobs import ProbeJobs
 from seedcrawl.crawl.recorder import Recorder
 from seedcrawl.crawl.robots_jobs import RobotsJobs
+from seedcrawl.crawl.screens import build_screens
 from seedcrawl.crawl.seeding import Seeding
 from seedcrawl.dedup.index import DuplicateIndex
 from seedcrawl.frontier.contract import Frontier
@@ -64,6 +65,7 @@ class Run:
         self.annotator = Annotator(
             classifier=classifier,
             relevance_threshold=config.relevance_threshold,
+            screens=build_screens(config, collection),
             duplicates=DuplicateIndex(collection.pages, threshold=config.duplicate_threshold),
             dispersion=self.recorder.dispersion,
         )

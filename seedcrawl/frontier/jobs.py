@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
+UNLIMITED = 2**62
+
 SEED_MERIT = 1000.0
 """The merit of a seed, which puts it ahead of every discovered link."""
 
@@ -110,3 +112,4 @@ class Limits:
     max_depth: int
     site_budget: int
     max_wait: float
+    max_detour: int = UNLIMITED

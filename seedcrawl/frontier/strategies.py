@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING, Protocol
 from urllib.parse import unquote
 
-from seedcrawl.frontier.jobs import Link
+from seedcrawl.frontier.jobs import UNLIMITED, Link
 from seedcrawl.urls import url_id
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 STRATEGIES = ("breadth", "best-first")
 
+_DETOURS = {"learning": 5, "fixed-depth": 2}
 _REMEMBERED_ANCHORS = 50_000
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 
@@ -61,6 +62,11 @@ class BestFirst:
 def choose_strategy(name: str, classifier: Classifier | None) -> Strategy:
     """Without a topic no link is better than another, so every crawl is breadth-first."""
     return BreadthFirst() if name == "breadth" or classifier is None else BestFirst(classifier)
+
+
+def max_detour(strategy: str, chosen: int | None) -> int:
+    """How many off-topic pages in a row a crawl follows the links of."""
+    return _DETOURS.get(strategy, UNLIMITED) if chosen is None else chosen
 
 
 def label_of(link: Outlink) -> str:
