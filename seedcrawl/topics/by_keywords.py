@@ -15,6 +15,7 @@ from seedcrawl.topics.judgement import (
 )
 from seedcrawl.topics.keywords import KeywordMatcher
 from seedcrawl.topics.topic import Topic
+from seedcrawl.topics.vectors import WordVectors
 
 _PART_WEIGHT = 0.3  # "rocket" says something of "rocket launch".
 _SHORTEST_PART = 4  # Leaves out "and", "of" and the like, in most languages.
@@ -31,6 +32,7 @@ class KeywordClassifier:
 
     def __init__(self, topic: Topic) -> None:
         self.topic = topic
+        self.vectors: WordVectors | None = None
         groups = [_weigh_terms(group) for group in (topic.keywords, *topic.subtopics.values())]
         terms = list(dict.fromkeys(term for group in groups for term in group))
         self._matcher = KeywordMatcher(terms)

@@ -35,6 +35,7 @@ class MeaningClassifier:
     def __init__(self, topic: Topic, vectors: WordVectors) -> None:
         self.topic = topic
         self.name = vectors.name
+        self.vectors: WordVectors | None = vectors
         self._vectors = vectors
         readable = [phrase for phrase in topic.phrases if vectors.can_read(phrase)]
         groups = (topic.keywords, *topic.subtopics.values())

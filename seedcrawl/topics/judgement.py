@@ -1,12 +1,17 @@
 """What a classifier does, and what it returns."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seedcrawl.topics.topic import Topic
+
+if TYPE_CHECKING:
+    from seedcrawl.topics.vectors import WordVectors
 
 RELEVANCE_THRESHOLD = 0.5
 # Reading further costs CPU on every page and changes few verdicts.
@@ -36,6 +41,7 @@ class Classifier(Protocol):
 
     topic: Topic
     name: str  # The model's name, or "keywords".
+    vectors: WordVectors | None
 
     def judge_page(self, title: str, text: str) -> Judgement:
         """Judge a page. One that is on topic has a sub-topic, if the topic has any."""
