@@ -53,24 +53,40 @@ class PageStore:
         """Store a page in place of whatever its URL had before."""
         page_id = url_id(page.url)
         fetch = self._put_fetch(page_id, page, page.fetch) if page.fetch else None
-        self._db.execute("DELETE FROM pages WHERE id = ?", (page_id,))
+        self._put_row(page_id, page, fetch)
+
+    def put_again(self, page: Page) -> None:
+        """Store a new reading and judgement of the fetch that the page already has."""
+        page_id = url_id(page.url)
+        [(fetch,)] = self._db.execute("SELECT fetch FROM pages WHERE id = ?", (page_id,))
         self._db.execute(
-            "INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                *(page_id, page.url, site_of(host_of(page.url))),
-                *(page.status.value, page.reason, page.counted, page.title, page.language),
-                *(page.relevance, json.dumps(page.subtopics), next(iter(page.subtopics), "")),
-                *(page.duplicate_of, page.redirects_to, page.seed, page.parent, page.depth, fetch),
-            ),
+            "UPDATE fetches SET text = ?1 WHERE seq = ?2 AND text != ?1",
+            (self._compress(page.text.encode()), fetch),
         )
-        if page.signature:
-            self._db.execute(
-                "REPLACE INTO signatures VALUES (?, ?)", (page_id, page.signature.values)
-            )
-            self._db.executemany(
-                "INSERT OR IGNORE INTO bands VALUES (?, ?)",
-                [(band, page_id) for band in page.signature.bands],
-            )
+        self._put_row(page_id, page, fetch)
+
+    def fetch(self, page_id: int) -> Fetch | None:
+        """The fetch that the page describes."""
+        row = self._db.execute(
+            """SELECT f.url, fetched_at, http_status, protocol, address, truncated,
+               request_headers, headers, body FROM pages JOIN fetches AS f ON f.seq = fetch
+               WHERE id = ?""",
+            (page_id,),
+        ).fetchone()
+        if row is None:
+            return None
+        url, fetched_at, status, protocol, address, truncated, sent, received, body = row
+        return Fetch(
+            url=url,
+            fetched_at=fetched_at,
+            status=status,
+            protocol=protocol,
+            address=address,
+            truncated=bool(truncated),
+            request_headers=[(name, value) for name, value in json.loads(sent)],
+            headers=[(name, value) for name, value in json.loads(received)],
+            body=zstd.decompress(body),
+        )
 
     def records(self, *, kept_only: bool) -> Iterator[PageRecord]:
         where = "WHERE p.status = 'kept'" if kept_only else ""
@@ -138,6 +154,32 @@ class PageStore:
     def text_of(self, page_id: int) -> str:
         record = self.record(page_id)
         return record["text"] if record else ""
+
+    def _put_row(self, page_id: int, page: Page, fetch: int | None) -> None:
+        labelled = page.relevance is not None and self._has_applied_label(page_id)
+        self._db.execute("DELETE FROM pages WHERE id = ?", (page_id,))
+        self._db.execute(
+            f"INSERT INTO pages VALUES (NULL{', ?' * 17})",
+            (
+                *(page_id, page.url, site_of(host_of(page.url))),
+                *(page.status.value, page.reason, page.counted, page.title, page.language),
+                *(page.relevance, labelled),
+                *(json.dumps(page.subtopics), next(iter(page.subtopics), "")),
+                *(page.duplicate_of, page.redirects_to, page.seed, page.parent, page.depth, fetch),
+            ),
+        )
+        if page.signature:
+            self._db.execute(
+                "REPLACE INTO signatures VALUES (?, ?)", (page_id, page.signature.values)
+            )
+            self._db.executemany(
+                "INSERT OR IGNORE INTO bands VALUES (?, ?)",
+                [(band, page_id) for band in page.signature.bands],
+            )
+
+    def _has_applied_label(self, page_id: int) -> bool:
+        query = "SELECT 1 FROM applied_labels WHERE id = ?"
+        return self._db.execute(query, (page_id,)).fetchone() is not None
 
     def _put_fetch(self, page_id: int, page: Page, fetch: Fetch) -> int | None:
         links = json.dumps(page.links, separators=(",", ":"))

@@ -18,6 +18,7 @@ CREATE TABLE pages (
     title        TEXT NOT NULL,
     language     TEXT,
     relevance    REAL,
+    labelled     INTEGER NOT NULL, -- a label decided, and not the classifier
     subtopics    TEXT NOT NULL, -- JSON, best first
     subtopic     TEXT NOT NULL, -- the first of them, or ''
     duplicate_of INTEGER,
@@ -77,6 +78,27 @@ CREATE TABLE bands (
     page INTEGER NOT NULL,
     PRIMARY KEY (band, page)
 ) WITHOUT ROWID;
+
+-- What the user said of a URL. It reaches the page with the next judge.
+CREATE TABLE labels (
+    id          INTEGER PRIMARY KEY,
+    url         TEXT NOT NULL,
+    on_topic    INTEGER NOT NULL,
+    subtopic    TEXT,
+    labelled_at REAL NOT NULL
+);
+
+-- What judged the pages after a seq, so that a judgement can be explained later.
+CREATE TABLE judges (
+    after     INTEGER PRIMARY KEY,
+    model     TEXT NOT NULL,
+    threshold REAL NOT NULL,
+    topic     TEXT NOT NULL -- JSON, with the labelled pages among its examples
+);
+-- The labels that the newest judge goes by.
+CREATE TABLE applied_labels (
+    id INTEGER PRIMARY KEY
+);
 
 -- batch names the input that a seed was chosen from.
 CREATE TABLE seeds (
