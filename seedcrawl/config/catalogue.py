@@ -4,10 +4,11 @@ import difflib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from seedcrawl.config import values
+from seedcrawl.config import scope_values, values
 from seedcrawl.config.values import Reader, number, one_of, optional, whole_number
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.frontier.strategies import STRATEGIES
+from seedcrawl.scope.scope import FORMATS, GENRES
 from seedcrawl.seeds.options import METHODS, SIGNALS, SeedOptions
 
 _PREFIX = "SEEDCRAWL_"
@@ -41,6 +42,15 @@ SETTINGS = {
     "SEEDCRAWL_BALANCE": Setting(0.3, number(0, 1)),
     "SEEDCRAWL_MAX_OFF_TOPIC": Setting(None, optional(whole_number(0))),
     "SEEDCRAWL_TRAP_PATIENCE": Setting(15, whole_number(0)),
+    "SEEDCRAWL_ALLOW_SITES": Setting(None, scope_values.sites),
+    "SEEDCRAWL_DENY_SITES": Setting(None, scope_values.sites),
+    "SEEDCRAWL_ALLOW_URLS": Setting(None, scope_values.url_patterns),
+    "SEEDCRAWL_DENY_URLS": Setting(None, scope_values.url_patterns),
+    "SEEDCRAWL_LANGUAGES": Setting(None, scope_values.languages),
+    "SEEDCRAWL_LOCATIONS": Setting(None, scope_values.locations),
+    "SEEDCRAWL_FORMATS": Setting(None, scope_values.weighted(FORMATS)),
+    "SEEDCRAWL_GENRES": Setting(None, scope_values.weighted(GENRES)),
+    "SEEDCRAWL_SPAM_FILTER": Setting(True, values.flag),
     "SEEDCRAWL_CLOAKING_SAMPLE": Setting(0, number(0, 1)),
     "SEEDCRAWL_MODEL": Setting(None, optional(values.text)),
     "SEEDCRAWL_RELEVANCE_THRESHOLD": Setting(0.5, number(0, 1)),

@@ -14,6 +14,7 @@ from seedcrawl.frontier.jobs import Limits
 from seedcrawl.frontier.strategies import max_detour
 from seedcrawl.politeness.addresses import Network
 from seedcrawl.politeness.pacing import Pacing, Throttle
+from seedcrawl.scope.scope import Scope
 from seedcrawl.seeds.options import SeedOptions
 
 
@@ -34,6 +35,8 @@ class Config:
     strategy: str
     balance: float
     trap_patience: int
+    scope: Scope
+    spam_filter: bool
     cloaking_sample: float
     model: str | None
     relevance_threshold: float
@@ -91,6 +94,8 @@ def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = 
         strategy=value["SEEDCRAWL_STRATEGY"],
         balance=value["SEEDCRAWL_BALANCE"],
         trap_patience=value["SEEDCRAWL_TRAP_PATIENCE"],
+        scope=_scope(value),
+        spam_filter=value["SEEDCRAWL_SPAM_FILTER"],
         cloaking_sample=value["SEEDCRAWL_CLOAKING_SAMPLE"],
         model=value["SEEDCRAWL_MODEL"],
         relevance_threshold=value["SEEDCRAWL_RELEVANCE_THRESHOLD"],
@@ -105,6 +110,19 @@ def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = 
         max_size=value["DOWNLOAD_MAXSIZE"],
         max_links=value["SEEDCRAWL_MAX_LINKS"],
         max_url_length=value["URLLENGTH_LIMIT"],
+    )
+
+
+def _scope(value: Mapping[str, Any]) -> Scope:
+    return Scope(
+        allowed_sites=value["SEEDCRAWL_ALLOW_SITES"],
+        denied_sites=value["SEEDCRAWL_DENY_SITES"],
+        allowed_urls=value["SEEDCRAWL_ALLOW_URLS"],
+        denied_urls=value["SEEDCRAWL_DENY_URLS"],
+        languages=value["SEEDCRAWL_LANGUAGES"],
+        locations=value["SEEDCRAWL_LOCATIONS"],
+        formats=value["SEEDCRAWL_FORMATS"],
+        genres=value["SEEDCRAWL_GENRES"],
     )
 
 

@@ -40,7 +40,7 @@ class Page:
     """What became of a URL. It is kept until a pipeline gives a reason why not.
 
     ``counted`` says that it counts as a fetched page: redirects and URLs that were never
-    requested do not.
+    requested do not. ``weight`` is the relevance times the scope's factors, if there are any.
     """
 
     url: str
@@ -58,6 +58,7 @@ class Page:
     language: str | None = None
     links: list[Outlink] = field(default_factory=list)
     relevance: float | None = None
+    weight: float | None = None
     subtopics: tuple[str, ...] = ()
     duplicate_of: int | None = None
     words: NDArray[np.uint64] | None = None

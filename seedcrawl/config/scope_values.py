@@ -1,0 +1,50 @@
+"""Readers of the scope's settings. Each raises ValueError with what the value must be."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from seedcrawl.config import values
+from seedcrawl.scope.codes import country_code, language_code
+from seedcrawl.scope.patterns import Sites, UrlPatterns, split_patterns
+from seedcrawl.scope.scope import OTHER, UNKNOWN, Weights
+
+
+def sites(value: object) -> Sites:
+    return Sites(name for item in values.names(value) for name in item.split())
+
+
+def url_patterns(value: object) -> UrlPatterns:
+    return UrlPatterns(split_patterns(value) if isinstance(value, str) else values.names(value))
+
+
+def languages(value: object) -> Weights:
+    return _weights(value, language_code, "ISO 639 codes such as de,fr", "de=1,en=0.6")
+
+
+def locations(value: object) -> Weights:
+    return _weights(value, country_code, "ISO 3166 country codes such as at,ch", "at=1,de=0.6")
+
+
+def weighted(choices: Sequence[str]) -> values.Reader[Weights]:
+    def code(name: str) -> str | None:
+        return name if name in choices else None
+
+    example = f"{choices[0]}=1,{choices[1]}=0.6"
+    return lambda value: _weights(value, code, f"any of {', '.join(choices)}", example)
+
+
+def _weights(value: object, code: Callable[[str], str | None], names: str, example: str) -> Weights:
+    expected = f"{names}, or weights from 0 to 1 such as {example}"
+    if isinstance(value, Mapping):
+        value = [f"{name}={weight}" for name, weight in value.items()]
+    weights = {}
+    for item in values.names(value):
+        name, equals, weight = (part.strip() for part in item.lower().partition("="))
+        if (key := name if name in (OTHER, UNKNOWN) else code(name)) is None:
+            raise ValueError(f"{expected}, and {name!r} is none")
+        try:
+            weights[key] = values.number(0, 1)(weight) if equals else 1.0
+        except ValueError:
+            raise ValueError(expected) from None
+    if weights and not any(weight for name, weight in weights.items() if name != UNKNOWN):
+        raise ValueError(f"above 0 for some name. To weigh all that you don't name, add {OTHER}=1")
+    return weights

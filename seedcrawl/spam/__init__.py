@@ -1,0 +1,1 @@
+"""Telling pages made for search engines from pages made for people."""
