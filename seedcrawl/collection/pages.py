@@ -159,7 +159,7 @@ class PageStore:
         labelled = page.relevance is not None and self._has_applied_label(page_id)
         self._db.execute("DELETE FROM pages WHERE id = ?", (page_id,))
         self._db.execute(
-            f"INSERT INTO pages VALUES (NULL{', ?' * 17})",
+            f"INSERT INTO pages VALUES (NULL{', ?' * 18})",
             (
                 *(page_id, page.url, site_of(host_of(page.url))),
                 *(page.status.value, page.reason, page.counted, page.title, page.language),
