@@ -15,8 +15,8 @@ from typing import Any
 from loopback import crawl, scratch, serve
 from wikispeedia import Wikispeedia, url_of
 
-from seedcrawl.frontier.strategies import STRATEGIES
 from seedcrawl.metrics.diversity import evenness
+from seedcrawl.strategies.base import STRATEGIES
 
 
 def measure(

@@ -62,13 +62,14 @@ def _overview(standing: Standing) -> Iterator[str]:
 
 def _obstacles(standing: Standing) -> Iterator[str]:
     if standing.sites_out_of_budget:
-        yield f"{counted(standing.sites_out_of_budget, 'site')} used up SEEDCRAWL_SITE_BUDGET"
+        sites = counted(standing.sites_out_of_budget, "site")
+        yield f"{sites} used up SEEDCRAWL_SITE_BUDGET, or the share of it earned"
     if standing.set_aside:
         yield f"{standing.set_aside:,} out of reach or too busy, to be tried again by the next run"
     for host, seconds in standing.parked_hosts.items():
         yield f"{host} asked us to wait; {duration(seconds)} left"
     if standing.too_deep:
-        yield f"{standing.too_deep:,} more beyond SEEDCRAWL_MAX_DEPTH"
+        yield f"{standing.too_deep:,} more beyond SEEDCRAWL_MAX_DEPTH or SEEDCRAWL_MAX_OFF_TOPIC"
 
 
 def _subtopics(figures: Figures) -> Iterator[str]:

@@ -39,10 +39,11 @@ class SeedsSpider(Spider):
             return run_of(self.crawler).dispatcher.received(job, fetch)
         return None
 
-    def failed(self, failure: Failure) -> None:
+    def failed(self, failure: Failure) -> Page | None:
         request: Request = failure.request  # type: ignore[attr-defined]
         job = request.meta[JOB]
         assert failure.value is not None
         fault = fault_of(failure.value, address_refused=was_refused(host_of(job.url)))
         with suppress(SeedcrawlError):
-            run_of(self.crawler).dispatcher.failed(job, fault)
+            return run_of(self.crawler).dispatcher.unanswered(job, fault)
+        return None

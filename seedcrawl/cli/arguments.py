@@ -42,7 +42,9 @@ _FLAGS = {
     "SEEDCRAWL_MAX_PAGES": Flag(("--max-pages",), "N", "pages fetched over all runs (10000)"),
     "SEEDCRAWL_MAX_DEPTH": Flag(("--max-depth",), "N", "links from a seed (20)"),
     "SEEDCRAWL_SITE_BUDGET": Flag(("--site-budget",), "N", "most pages from one site (1000)"),
-    "SEEDCRAWL_STRATEGY": Flag(("--strategy",), "NAME", "best-first (default) or breadth"),
+    "SEEDCRAWL_STRATEGY": Flag(
+        ("--strategy",), "NAME", "learning (default), best-first, fixed-depth or breadth"
+    ),
     "DOWNLOAD_DELAY": Flag(("--delay",), "SECONDS", "between requests to one host (1)"),
 }
 _LISTS = ("SEEDCRAWL_POSTS", "SEEDCRAWL_SOURCES")

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 
 from seedcrawl import __version__
-from seedcrawl.cli import compare, crawl, export, posts, scout, seeds, status, why
+from seedcrawl.cli import compare, crawl, export, posts, scout, seeds, status, topic, why
 from seedcrawl.errors import exit_code_of
 
-_COMMANDS = (crawl, posts, seeds, scout, compare, export, status, why)
+_COMMANDS = (crawl, topic, posts, seeds, scout, compare, export, status, why)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -56,6 +56,7 @@ async def crawl_trial(
             while (missing := point - _figures(run).fetched) and (
                 jobs := run.ledger.lease(min(_IN_FLIGHT, missing))
             ):
+                jobs = [job for job in jobs if not run.fetches.is_held(job)]
                 found = await asyncio.gather(*(pages.page(job.url) for job in jobs))
                 for job, page in zip(jobs, found, strict=True):
                     _end(run, job, page)

@@ -16,6 +16,7 @@ from seedcrawl.crawl.faults import Cause, Fault
 from seedcrawl.crawl.run import Run
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.frontier.jobs import Job, Kind, Link
+from seedcrawl.spam.cloaking import second_user_agent
 from seedcrawl.urls import web_url
 
 # While the downloader is full, no lease comes along to commit finished pages with.
@@ -104,12 +105,15 @@ class FrontierScheduler(BaseScheduler):
             meta[SAVED_FETCH] = saved
         if run.task.proxy:
             meta["proxy"] = run.task.proxy
+        agent = run.config.user_agent
+        if run.dispatcher.second_visits.is_due(job):
+            agent = second_user_agent(agent)
         spider: Any = self._crawler.spider
         return Request(
             job.url,
             callback=spider.parse,
             errback=spider.failed,
-            headers={"User-Agent": run.config.user_agent},
+            headers={"User-Agent": agent},
             meta=meta,
             dont_filter=True,
         )

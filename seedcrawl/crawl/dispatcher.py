@@ -1,12 +1,14 @@
 """Deciding whether a leased job may be sent, and what its reply means."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from seedcrawl.crawl.faults import NON_PUBLIC_FAULT, Cause, Fault
 from seedcrawl.crawl.handler import GatedHandler, Handler
 from seedcrawl.crawl.ledger import Ledger
 from seedcrawl.crawl.robots_jobs import RobotsJobs
+from seedcrawl.crawl.second_visits import SecondVisits
 from seedcrawl.frontier.jobs import AwaitRobots, Job, Kind, Pace, Redirected, Retry
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.pages.page import Page
@@ -30,7 +32,9 @@ class Dispatcher:
     probes: GatedHandler
     robots: RobotsJobs
     reader: PageReader
+    second_visits: SecondVisits
     addresses: AddressPolicy
+    scope_refusal: Callable[[str], str | None]
     pacing: Pacing
     max_redirects: int
     max_url_length: int
@@ -42,6 +46,11 @@ class Dispatcher:
             if not public:
                 self.robots.failed(job, NON_PUBLIC_FAULT, None)
             return public
+        if reason := self.scope_refusal(job.url):
+            self._gated_handler(job).shelve(job, reason)
+            return False
+        if self._gated_handler(job).is_held(job):
+            return False
         rules = self.robots.known(origin_of(job.url)) if public else NON_PUBLIC_FAULT
         if rules is None:
             self.ledger.end(job, AwaitRobots())
@@ -64,6 +73,8 @@ class Dispatcher:
     def received(self, job: Job, fetch: Fetch) -> Page | None:
         """A page that is returned keeps its lease until it is stored."""
         status = fetch.status
+        if self.second_visits.is_due(job):
+            return self.second_visits.compare(job, self._second_copy(job, fetch))
         if 200 <= status < 300:
             return self._answered(job, fetch)
         if status in _REDIRECTS and fetch.header("location"):
@@ -72,6 +83,13 @@ class Dispatcher:
             passing = status >= 500 or status in _PASSING_CLIENT_ERRORS
             fault = Fault(Cause.PASSING if passing else Cause.FINAL, f"HTTP {status}")
             self.failed(job, fault, fetch)
+        return None
+
+    def unanswered(self, job: Job, fault: Fault) -> Page | None:
+        """The request got no response."""
+        if self.second_visits.is_due(job):
+            return self.second_visits.compare(job, None)
+        self.failed(job, fault)
         return None
 
     def failed(self, job: Job, fault: Fault, fetch: Fetch | None = None) -> None:
@@ -87,16 +105,25 @@ class Dispatcher:
             self.robots.answered(job, fetch)
             self._apply_crawl_delay(host_of(job.subject), job)
             return None
-        try:
-            page = self.reader.read(Page.of(job, fetch), fetch)
-        except Exception as error:
-            logger.debug("Could not read %s", job.url, exc_info=True)
-            self.failed(job, Fault(Cause.PASSING, f"unreadable: {type(error).__name__}"), fetch)
-            return None
-        if page.redirects_to:
+        if (page := self._read(job, fetch)) is None:
+            self.failed(job, Fault(Cause.PASSING, "the parser failed on it"), fetch)
+        elif page.redirects_to:
             self._redirected(job, fetch, page.redirects_to)
+        elif self._gated_handler(job).answered(job, page):
+            return self.second_visits.hold_if_sampled(job, page)
+        return None
+
+    def _read(self, job: Job, fetch: Fetch) -> Page | None:
+        try:
+            return self.reader.read(Page.of(job, fetch), fetch)
+        except Exception:
+            logger.debug("Could not read %s", job.url, exc_info=True)
             return None
-        return self._gated_handler(job).answered(job, page)
+
+    def _second_copy(self, job: Job, fetch: Fetch) -> Page | None:
+        if fetch.status in _REDIRECTS:
+            return replace(Page.of(job, fetch), redirects_to=web_url(_location(fetch), job.url))
+        return self._read(job, fetch) if fetch.status < 300 else None
 
     def _apply_crawl_delay(self, host: str, job: Job) -> None:
         """The wait after robots.txt was set before we knew what the file asks for."""

@@ -1,25 +1,55 @@
 """First fetches: every way that one ends leaves a page, or leaves its URL queued."""
 
-import math
+from collections.abc import Sequence
 
 from seedcrawl.collection.pages import PageStore
 from seedcrawl.crawl.faults import Cause, Fault
 from seedcrawl.crawl.handler import HOLD_SECONDS
 from seedcrawl.crawl.ledger import Ledger
-from seedcrawl.frontier.jobs import Done, Job, Redirected, SetAside
-from seedcrawl.frontier.strategies import Strategy
+from seedcrawl.frontier.jobs import (
+    AwaitRobots,
+    Done,
+    Ending,
+    Job,
+    Link,
+    Redirected,
+    Retry,
+    SetAside,
+    Shelve,
+    Yield,
+)
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.pages.page import Page, Status
 from seedcrawl.politeness.pacing import retry_after
+from seedcrawl.strategies.base import Score, Strategy, is_on_topic
+from seedcrawl.traps.guard import TrapGuard
 from seedcrawl.urls import url_id
+
+_YIELDS = {Status.KEPT: Yield.NEW, Status.DUPLICATE: Yield.REPEAT, Status.SPAM: Yield.SPAM}
+_RANK_OF_SPAMMED_LINKS = Score(-1.0)
 
 
 class FetchJobs:
-    def __init__(self, ledger: Ledger, pages: PageStore, strategy: Strategy, retries: int) -> None:
+    def __init__(
+        self, ledger: Ledger, pages: PageStore, strategy: Strategy, traps: TrapGuard, retries: int
+    ) -> None:
         self._ledger = ledger
         self._pages = pages
         self._strategy = strategy
+        self._traps = traps
         self._retries = retries
+        ledger.on_committed.append(self._committed)
+
+    def is_held(self, job: Job) -> bool:
+        """Whether the job leads into a trap, or may. If so, its lease is ended."""
+        if reason := self._traps.refusal(job):
+            self.shelve(job, reason)
+        elif self._traps.must_wait(job):
+            self._ledger.end(job, Retry(0.5, failed=False))
+        return job.id not in self._ledger.leased
+
+    def shelve(self, job: Job, reason: str) -> None:
+        self._ledger.end(job, Shelve(), _unfetched(job, Status.REFUSED, reason))
 
     def retry_wait(self, job: Job, fault: Fault) -> float | None:
         return float(2 ** min(job.attempts, 6)) if job.attempts < self._retries else None
@@ -30,7 +60,7 @@ class FetchJobs:
     def store(self, page: Page) -> None:
         """End the lease of a page that has been through the pipelines. Its links always count."""
         if job := self._ledger.leased.get(page.job_id):
-            self._ledger.end(job, Done(self._strategy.links(page)), page)
+            self._ledger.end(job, lambda: self._done(job, page), page)
 
     def redirected(self, job: Job, fetch: Fetch, target: str) -> None:
         if job.redirects and self._leads_back(job, target):
@@ -56,13 +86,35 @@ class FetchJobs:
     def unreachable(self, job: Job, fault: Fault) -> None:
         """The URL stays queued, since the fault may lie with this run's network or settings."""
         if fault.cause is Cause.NON_PUBLIC:
-            page = _unfetched(job, Status.REFUSED, fault.reason)
-            self._ledger.end(job, SetAside(math.inf), page)
+            self.shelve(job, fault.reason)
         elif fault.cause is Cause.NO_SERVER:
             page = _unfetched(job, Status.FAILED, fault.reason)
             self._ledger.end(job, SetAside(HOLD_SECONDS), page)
         else:
             self._ledger.end(job, SetAside(HOLD_SECONDS))
+
+    def _done(self, job: Job, page: Page) -> Done:
+        fruitful = self._traps.is_fruitful(job, page)
+        outlinks = page.followable()
+        if page.status is Status.SPAM:
+            # Spam teaches the strategy, but has no say in which links go first.
+            self._strategy.scores(job, page, [])
+            scores: Sequence[Score | None] = [_RANK_OF_SPAMMED_LINKS] * len(outlinks)
+        else:
+            scores = self._strategy.scores(job, page, outlinks)
+        detour = job.detour + (page.status is not Status.REFUSED)
+        origin = (job.depth + 1, job.seed, job.id, 0 if is_on_topic(page) else detour, not fruitful)
+        links = [
+            Link(link.url, score.merit, score.support, *origin, score.evidence)
+            for link, score in zip(outlinks, scores, strict=True)
+            if score
+        ]
+        worth = _YIELDS.get(page.status, Yield.NOTHING)
+        return Done(links, page=Yield.REPEAT if worth is Yield.NEW and not fruitful else worth)
+
+    def _committed(self, job: Job, ending: Ending, _: Page | None) -> None:
+        if not isinstance(ending, Retry | AwaitRobots):
+            self._traps.ended(job)
 
     def _leads_back(self, job: Job, target: str) -> bool:
         for _ in range(job.redirects):

@@ -30,6 +30,12 @@ class GatedHandler(Handler, Protocol):
     def answered(self, job: Job, page: Page) -> Page | None:
         """The response was a success, and has been read."""
 
+    def is_held(self, job: Job) -> bool:
+        """Whether the handler has its own reason not to send the job now, and has ended it."""
+
+    def shelve(self, job: Job, reason: str) -> None:
+        """The operator's settings do not allow the request."""
+
     def forbidden(self, job: Job) -> None:
         """robots.txt does not allow the request."""
 

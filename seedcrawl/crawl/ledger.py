@@ -32,10 +32,10 @@ class Ledger:
         self._duplicates = duplicates
         self._recorder = recorder
         self._paces: list[Pace] = []
-        self._endings: list[tuple[Job, Ending, Page | None]] = []
+        self._endings: list[tuple[Job, Ending | Callable[[], Ending], Page | None]] = []
         self.leased: dict[int, Job] = {}
         self.on_change: Callable[[], None] = lambda: None
-        self.on_committed: Callable[[Job, Ending, Page | None], None] = lambda *_: None
+        self.on_committed: list[Callable[[Job, Ending, Page | None], None]] = []
         self.error: SeedcrawlError | None = None
 
     def lease(self, count: int) -> list[Job]:
@@ -47,8 +47,13 @@ class Ledger:
     def pace(self, pace: Pace) -> None:
         self._paces.append(pace)
 
-    def end(self, job: Job, ending: Ending, page: Page | None = None) -> None:
-        """Only the first ending of a lease counts."""
+    def end(
+        self, job: Job, ending: Ending | Callable[[], Ending], page: Page | None = None
+    ) -> None:
+        """Only the first ending of a lease counts.
+
+        One that depends on the frontier is given as a function, and called in its turn.
+        """
         if self.leased.pop(job.id, None):
             self._endings.append((job, ending, page))
             self.on_change()
@@ -65,7 +70,7 @@ class Ledger:
             raise self.error
         try:
             with self._collection.transaction():
-                self._write_outcomes()
+                committed = self._write_outcomes()
                 yield self._frontier
         except sqlite3.Error as cause:
             self.error = SeedcrawlError(
@@ -74,17 +79,22 @@ class Ledger:
             )
             self.on_change()
             raise self.error from cause
-        committed, self._paces, self._endings = self._endings, [], []
+        self._paces, self._endings = [], []
         for job, ending, page in committed:
             self._duplicates.settle(job.id)
-            self.on_committed(job, ending, page)
+            for listener in self.on_committed:
+                listener(job, ending, page)
 
-    def _write_outcomes(self) -> None:
+    def _write_outcomes(self) -> list[tuple[Job, Ending, Page | None]]:
         for pace in self._paces:
             self._frontier.pace(pace)
-        for job, ending, _ in self._endings:
+        written = []
+        for job, given, page in self._endings:
+            ending = given() if callable(given) else given
             self._frontier.end(job, ending)
+            written.append((job, ending, page))
         if pages := [page for _, _, page in self._endings if page]:
             for page in pages:
                 self._collection.pages.put(page)
             self._recorder.record(len(pages))
+        return written

@@ -5,31 +5,35 @@ from dataclasses import replace
 
 from seedcrawl.crawl.inputs import Inputs
 from seedcrawl.crawl.run import Run
-from seedcrawl.frontier.jobs import AwaitRobots, Ending, Job, Link, Redirected, Retry
+from seedcrawl.frontier.jobs import (
+    SEED_MERIT,
+    UNLIMITED,
+    AwaitRobots,
+    Ending,
+    Job,
+    Link,
+    Redirected,
+    Retry,
+)
 from seedcrawl.pages.page import Page, Status
+from seedcrawl.strategies.base import Strategy
 from seedcrawl.urls import url_id
 
-_UNLIMITED = 2**62
 _CHECK_SECONDS = 1.0
-
-
-class _FollowNothing:
-    def links(self, page: Page) -> list[Link]:
-        return []
 
 
 class OnDemand:
     """Has its own collection, in a folder inside the crawl's, as a cache that outlasts the run."""
 
     def __init__(self, inputs: Inputs, folder: str) -> None:
-        limits = replace(inputs.config.limits, max_pages=_UNLIMITED, site_budget=_UNLIMITED)
+        limits = replace(inputs.config.limits, max_pages=UNLIMITED, site_budget=UNLIMITED)
         cache = Inputs(
-            config=replace(inputs.config, limits=limits),
+            config=replace(inputs.config, limits=limits, trap_patience=0, cloaking_sample=0),
             directory=inputs.directory / folder,
             topic=None,
         )
-        self.run = Run(cache, strategy=_FollowNothing())
-        self.run.ledger.on_committed = self._committed
+        self.run = Run(cache, strategy=Strategy())
+        self.run.ledger.on_committed.append(self._committed)
         self._pages = self.run.collection.pages
         self._wanted: dict[int, asyncio.Event] = {}
         self._out_of_reach: set[int] = set()
@@ -69,7 +73,7 @@ class OnDemand:
         if (ended := self._wanted.get(url_id(url))) is None:
             ended = self._wanted[url_id(url)] = asyncio.Event()
             with self.run.ledger.transaction() as frontier:
-                frontier.add([Link(url)])
+                frontier.add([Link(url, SEED_MERIT)])
             self.run.ledger.on_change()
         while not ended.is_set():
             try:

@@ -51,6 +51,12 @@ class ProbeJobs:
         gone = fetch is not None and fetch.status in _GONE
         self._conclude(job, Verdict.DEAD if gone else Verdict.UNRESOLVED, fault.reason)
 
+    def is_held(self, job: Job) -> bool:
+        return False
+
+    def shelve(self, job: Job, reason: str) -> None:
+        self._conclude(job, Verdict.UNRESOLVED, reason)
+
     def forbidden(self, job: Job) -> None:
         self._conclude(job, Verdict.UNRESOLVED, "forbidden by robots.txt")
 

@@ -14,17 +14,20 @@ from seedcrawl.crawl.probe_jobs import ProbeJobs
 from seedcrawl.crawl.recorder import Recorder
 from seedcrawl.crawl.robots_jobs import RobotsJobs
 from seedcrawl.crawl.screens import build_screens
+from seedcrawl.crawl.second_visits import SecondVisits
 from seedcrawl.crawl.seeding import Seeding
 from seedcrawl.dedup.index import DuplicateIndex
 from seedcrawl.frontier.contract import Frontier
 from seedcrawl.frontier.sqlite import SqliteFrontier
-from seedcrawl.frontier.strategies import Strategy, choose_strategy
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.pages.reader import PageReader
 from seedcrawl.politeness.addresses import AddressPolicy, proxy_hosts
 from seedcrawl.seeds.seed import Seed
 from seedcrawl.seeds.selection import Selection
+from seedcrawl.strategies.base import Strategy
+from seedcrawl.strategies.choosing import choose_strategy
 from seedcrawl.topics.classifier import Classifier
+from seedcrawl.traps.guard import TrapGuard
 
 
 class Task:
@@ -75,15 +78,23 @@ class Run:
             max_links=config.max_links,
             max_url_length=config.max_url_length,
         )
-        strategy = strategy or choose_strategy(config.strategy, classifier)
-        self.fetches = FetchJobs(self.ledger, collection.pages, strategy, config.retries)
+        self.strategy = strategy or choose_strategy(
+            config.strategy, classifier, collection, frontier, config.balance
+        )
+        frontier.steer(fatigue=self.strategy.fatigue, explore_every=self.strategy.explore_every)
+        traps = TrapGuard(collection.db, config.trap_patience)
+        self.fetches = FetchJobs(
+            self.ledger, collection.pages, self.strategy, traps, config.retries
+        )
         self.dispatcher = Dispatcher(
             ledger=self.ledger,
             fetches=self.fetches,
             probes=ProbeJobs(self.ledger, self._probed),
             robots=RobotsJobs(self.ledger, RobotsStore(collection.db)),
             reader=reader,
+            second_visits=SecondVisits(self.ledger, config.cloaking_sample),
             addresses=AddressPolicy(config.allowed_networks, proxy_hosts()),
+            scope_refusal=config.scope.refusal,
             pacing=config.pacing,
             max_redirects=config.max_redirects,
             max_url_length=config.max_url_length,
@@ -105,6 +116,7 @@ class Run:
     def finish(self, stop: str) -> None:
         """Commit what is left."""
         with self.ledger.transaction():
+            self.strategy.save()
             self.task.finish(stop)
 
     def close(self) -> None:

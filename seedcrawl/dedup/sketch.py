@@ -43,15 +43,20 @@ def shingles_of(words: NDArray[np.uint64], width: int = SHINGLE_WIDTH) -> NDArra
 
     A shorter text is one shingle, and a text without words has none.
     """
-    width = min(width, len(words))
-    if width == 0:
+    if not len(words):
         return words
+    hashes = np.sort(runs_of(words, width))
+    return hashes[np.concatenate(([True], hashes[1:] != hashes[:-1]))]
+
+
+def runs_of(words: NDArray[np.uint64], width: int) -> NDArray[np.uint64]:
+    """The hash of each run of ``width`` words, in the text's order."""
+    width = min(width, len(words))
     count = len(words) - width + 1
     rolled = words[:count]
     for offset in range(1, width):
         rolled = rolled * _BASE + words[offset : offset + count]
-    hashes = np.sort(scramble(rolled))
-    return hashes[np.concatenate(([True], hashes[1:] != hashes[:-1]))]
+    return scramble(rolled)
 
 
 def jaccard(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> float:

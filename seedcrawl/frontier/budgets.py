@@ -5,9 +5,10 @@ redirect. So the best link gets the last place, not whichever link is ready firs
 """
 
 import sqlite3
+from collections.abc import Iterable
 
 from seedcrawl.frontier.hosts import Hosts
-from seedcrawl.frontier.jobs import Limits
+from seedcrawl.frontier.jobs import Limits, Yield
 from seedcrawl.urls import site_of
 
 
@@ -18,9 +19,8 @@ class Budgets:
         self._limits = limits
 
     def pages_left(self) -> int:
-        return self._limits.max_pages - int(
-            self._db.execute("SELECT spent FROM frontier").fetchone()[0]
-        )
+        [(spent,)] = self._db.execute("SELECT spent FROM frontier")
+        return self._limits.max_pages - int(spent)
 
     def has_room_for_links(self) -> bool:
         """Whether a place is left once every probe has become a seed."""
@@ -29,11 +29,11 @@ class Budgets:
 
     def admit(self, job_id: int, host: str) -> bool:
         """Give a job its place, unless its site's budget is spent."""
-        if self._spent(site_of(host)) >= self._limits.site_budget:
-            return False
-        self._db.execute("UPDATE jobs SET admitted = 1 WHERE id = ?", (job_id,))
-        self._spend(host, pages=1, budget=1)
-        return True
+        is_open, _ = self._standing(site_of(host))
+        if is_open:
+            self._db.execute("UPDATE jobs SET admitted = 1 WHERE id = ?", (job_id,))
+            self._spend(host, pages=1, budget=1)
+        return is_open
 
     def admit_seeds(self, parked_after: float) -> set[str]:
         """Reserve places for the queued seeds, and return their hosts."""
@@ -63,18 +63,34 @@ class Budgets:
         ).rowcount
         self._spend(host, pages=-released, budget=-released)
 
-    def _spent(self, site: str) -> int:
-        row = self._db.execute("SELECT spent FROM sites WHERE site = ?", (site,)).fetchone()
-        return 0 if row is None else int(row[0])
+    def mark_seeded(self, hosts: Iterable[str]) -> None:
+        for site in {site_of(host) for host in hosts}:
+            self._count(site, "seeds", 1)
+
+    def credit(self, host: str, page: Yield, linked_hosts: Iterable[str]) -> None:
+        """Count what a site's page was worth, and the site's first link to each other site."""
+        site = site_of(host)
+        if page in (Yield.NEW, Yield.SPAM):
+            self._count(site, "new_pages" if page is Yield.NEW else "spam_pages", 1)
+        for target in {site_of(linked) for linked in linked_hosts} - {site}:
+            statement = "INSERT OR IGNORE INTO site_links VALUES (?, ?)"
+            if self._db.execute(statement, (site, target)).rowcount:
+                self._count(target, "spam_linkers" if page is Yield.SPAM else "linkers", 1)
 
     def _spend(self, host: str, *, pages: int, budget: int) -> None:
-        site = site_of(host)
         self._db.execute("UPDATE frontier SET spent = spent + ?", (pages,))
-        [(spent,)] = self._db.execute(
-            """INSERT INTO sites VALUES (?, ?)
-               ON CONFLICT DO UPDATE SET spent = spent + excluded.spent RETURNING spent""",
-            (site, budget),
-        )
-        limit = self._limits.site_budget
-        if (spent >= limit) != (spent - budget >= limit):
+        self._count(site_of(host), "spent", budget)
+
+    def _count(self, site: str, column: str, change: int) -> None:
+        before = self._standing(site)
+        self._db.execute(f"UPDATE sites SET {column} = {column} + ? WHERE site = ?", (change, site))
+        if self._standing(site) != before:
             self._hosts.refresh_site(site)
+
+    def _standing(self, site: str) -> tuple[bool, bool]:
+        """Whether the site has budget left, and whether it is under suspicion."""
+        [(is_open, suspect)] = self._db.execute(
+            "SELECT spent < min(earned, ?), suspect FROM sites WHERE site = ?",
+            (self._limits.site_budget, site),
+        )
+        return bool(is_open), bool(suspect)

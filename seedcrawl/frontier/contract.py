@@ -1,9 +1,9 @@
 """What every store of the frontier does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from seedcrawl.frontier.jobs import Ending, Job, Link, Pace
+from seedcrawl.frontier.jobs import Ending, Job, Known, Link, Pace
 
 
 class Frontier(Protocol):
@@ -14,6 +14,18 @@ class Frontier(Protocol):
 
     def add_probes(self, urls: Iterable[str]) -> None:
         """Queue probes. Each holds a place in the page limit for the seed it may become."""
+
+    def recall(self, ids: Sequence[int]) -> dict[int, Known]:
+        """What is known of the URLs with these ids. Those never seen are left out."""
+
+    def sweep(self, after: int | None, count: int) -> list[int]:
+        """The next ids in rising order, to go through all URLs a few at a time."""
+
+    def reprioritise(self, merits: Iterable[tuple[int, float]]) -> None:
+        """Give queued URLs a new merit, by id. Seeds keep theirs."""
+
+    def steer(self, *, fatigue: float, explore_every: int) -> None:
+        """Set how a site's priority falls with its budget, and how often a new site is tried."""
 
     def lease(self, count: int) -> list[Job]:
         """Hand out the best jobs that may start now. The caller must end each one."""

@@ -7,16 +7,17 @@ from seedcrawl.frontier.jobs import HostHistory, Pace
 from seedcrawl.urls import site_of
 
 _REFRESH = """
-UPDATE hosts SET (best, best_arrival) = (
-    SELECT rank, arrival FROM (
+UPDATE hosts SET (best, best_arrival, untried) = (
+    SELECT rank - iif(admitted, 0, suspect + ?2 * spent / min(earned, ?1)), arrival, spent = 0
+    FROM sites, (
         SELECT rank, arrival, kind, admitted FROM jobs
         WHERE jobs.host = hosts.host AND state = 0 ORDER BY rank DESC, arrival LIMIT 1
     )
-    WHERE kind = 2 OR robots_wanted = 0 AND (
-        admitted OR coalesce((SELECT spent FROM sites WHERE sites.site = hosts.site), 0) < ?
-    )
+    WHERE sites.site = hosts.site
+        AND (kind = 2 OR robots_wanted = 0 AND (admitted OR spent < min(earned, ?1)))
 )
 """
+_READY = "rested = 1 AND in_flight < slots AND best IS NOT NULL"
 
 
 class Hosts:
@@ -25,35 +26,47 @@ class Hosts:
     def __init__(self, db: sqlite3.Connection, site_budget: int) -> None:
         self._db = db
         self._site_budget = site_budget
+        self.fatigue = 0.0
 
     def register(self, hosts: Iterable[str]) -> None:
-        self._db.executemany(
-            "INSERT OR IGNORE INTO hosts (host, site) VALUES (?, ?)",
-            [(host, site_of(host)) for host in hosts],
-        )
+        rows = [(host, site_of(host)) for host in hosts]
+        if self._db.executemany(
+            "INSERT OR IGNORE INTO hosts (host, site) VALUES (?, ?)", rows
+        ).rowcount:
+            sites = [(site,) for _, site in rows]
+            self._db.executemany("INSERT OR IGNORE INTO sites (site) VALUES (?)", sites)
 
     def refresh(self, hosts: Iterable[str]) -> None:
         """Call after any change to the hosts' jobs."""
-        self._db.executemany(
-            _REFRESH + "WHERE host = ?", [(self._site_budget, host) for host in hosts]
-        )
+        rows = [(self._site_budget, self.fatigue, host) for host in hosts]
+        self._db.executemany(f"{_REFRESH} WHERE host = ?3", rows)
 
     def refresh_site(self, site: str) -> None:
-        self._db.execute(_REFRESH + "WHERE site = ?", (self._site_budget, site))
+        self._db.execute(f"{_REFRESH} WHERE site = ?3", (self._site_budget, self.fatigue, site))
 
     def refresh_all(self) -> None:
-        self._db.execute(_REFRESH, (self._site_budget,))
+        self._db.execute(_REFRESH, (self._site_budget, self.fatigue))
 
     def wake(self, now: float) -> None:
         self._db.execute("UPDATE hosts SET rested = 1 WHERE rested = 0 AND ready_at <= ?", (now,))
 
     def first_ready(self, min_rank: float) -> tuple[str, HostHistory] | None:
-        row = self._db.execute(
-            """SELECT host, delay, strikes FROM hosts
-               WHERE rested = 1 AND in_flight < slots AND best IS NOT NULL AND best >= ?
-               ORDER BY best DESC, best_arrival LIMIT 1""",
-            (min_rank,),
-        ).fetchone()
+        return self._first(
+            f"WHERE {_READY} AND best >= ? ORDER BY best DESC, best_arrival", min_rank
+        )
+
+    def first_untried(self) -> tuple[str, HostHistory] | None:
+        """The best host of a site that has had no fetch. Suspects rank below 0."""
+        return self._first(
+            f"""INDEXED BY hosts_untried WHERE untried = 1 AND {_READY} AND best > ?
+                AND (SELECT spent FROM sites WHERE sites.site = hosts.site) = 0
+                ORDER BY best DESC""",
+            0,
+        )
+
+    def _first(self, condition: str, min_rank: float) -> tuple[str, HostHistory] | None:
+        query = f"SELECT host, delay, strikes FROM hosts {condition} LIMIT 1"
+        row = self._db.execute(query, (min_rank,)).fetchone()
         return None if row is None else (row[0], HostHistory(row[1], row[2]))
 
     def next_ready_at(self, min_rank: float) -> float | None:

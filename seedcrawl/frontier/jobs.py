@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 UNLIMITED = 2**62
@@ -23,7 +23,9 @@ class Link(NamedTuple):
     """One sighting of a URL.
 
     A queued URL's priority is the best ``merit`` of its sightings plus their mean ``support``.
-    ``seed`` and ``parent`` are URL ids.
+    With ``evidence``, the strategy has weighed all sightings itself, and ``merit`` is the priority.
+    ``seed`` and ``parent`` are URL ids. ``detour`` counts the off-topic pages in a row that led
+    here, and ``from_barren`` says that the page had nothing new. The best sighting sets both.
     """
 
     url: str
@@ -32,6 +34,26 @@ class Link(NamedTuple):
     depth: int = 0
     seed: int | None = None
     parent: int | None = None
+    detour: int = 0
+    from_barren: bool = False
+    evidence: bytes | None = None
+
+
+class Known(NamedTuple):
+    """A URL that the frontier has seen. ``on_topic`` is None until it is done."""
+
+    on_topic: bool | None
+    merit: float
+    evidence: bytes | None
+
+
+class Yield(Enum):
+    """What a fetched page was worth. New pages earn their site more budget, and spam costs it."""
+
+    NEW = auto()
+    REPEAT = auto()
+    NOTHING = auto()
+    SPAM = auto()
 
 
 class HostHistory(NamedTuple):
@@ -53,6 +75,9 @@ class Job:
     depth: int = 0
     seed: int | None = None
     parent: int | None = None
+    detour: int = 0
+    from_barren: bool = False
+    evidence: bytes | None = None
     attempts: int = 0
     redirects: int = 0
     host_history: HostHistory = HostHistory()  # noqa: RUF009
@@ -73,6 +98,7 @@ class Done:
 
     links: Sequence[Link] = ()
     requested: bool = True
+    page: Yield = Yield.NOTHING
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +113,7 @@ class Retry:
     """The job is tried again in a while, and keeps its place in the limits."""
 
     wait: float
+    failed: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,11 +124,16 @@ class SetAside:
 
 
 @dataclass(frozen=True, slots=True)
+class Shelve:
+    """The job is refused by this run's settings or findings. The next run asks again."""
+
+
+@dataclass(frozen=True, slots=True)
 class AwaitRobots:
     """The job's host is held until a new job has fetched the robots.txt of its origin."""
 
 
-Ending = Done | Redirected | Retry | SetAside | AwaitRobots
+Ending = Done | Redirected | Retry | SetAside | Shelve | AwaitRobots
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

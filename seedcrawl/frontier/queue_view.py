@@ -10,7 +10,7 @@ from seedcrawl.urls import host_of, url_id
 
 
 class QueueCounts(NamedTuple):
-    """URLs not yet fetched: within the depth limit, and beyond it."""
+    """URLs not yet fetched: within the depth and detour limits, and beyond them."""
 
     queued: int
     too_deep: int
@@ -44,7 +44,7 @@ class QueueView:
     def sites_out_of_budget(self, site_budget: int) -> int:
         """Sites that have spent their budget and still have URLs queued."""
         [(sites,)] = self._db.execute(
-            """SELECT count(*) FROM sites WHERE spent >= ? AND EXISTS (
+            """SELECT count(*) FROM sites WHERE spent >= min(earned, ?) AND EXISTS (
                SELECT 1 FROM hosts JOIN jobs USING (host) WHERE site = sites.site AND state = 0)""",
             (site_budget,),
         )
@@ -62,13 +62,19 @@ class QueueView:
 
     def waiting(self, url: str, limits: Limits) -> Waiting | None:
         row = self._db.execute(
-            "SELECT state, depth, seed, parent FROM jobs WHERE id = ? AND state != 4",
+            "SELECT state, depth, detour, seed, parent FROM jobs WHERE id = ? AND state != 4",
             (url_id(url),),
         ).fetchone()
         if row is None:
             return None
-        state, depth, seed, parent = row
-        return Waiting(self._obstacle(host_of(url), state, depth, limits), depth, seed, parent)
+        state, depth, detour, seed, parent = row
+        if depth > limits.max_depth:
+            reason = f"its depth of {depth} is beyond SEEDCRAWL_MAX_DEPTH ({limits.max_depth})"
+        elif detour > limits.max_detour:
+            reason = f"it lies behind {detour} off-topic pages, more than SEEDCRAWL_MAX_OFF_TOPIC"
+        else:
+            reason = self._obstacle(host_of(url), state, limits)
+        return Waiting(reason, depth, seed, parent)
 
     def is_held(self, url: str, limits: Limits) -> bool:
         """Whether the URL is set aside or its host is parked."""
@@ -80,16 +86,14 @@ class QueueView:
             ).fetchone()
         )
 
-    def _obstacle(self, host: str, state: int, depth: int, limits: Limits) -> str:
-        [(ready_at, robots_wanted, site_spent, spent)] = self._db.execute(
-            """SELECT ready_at, robots_wanted, coalesce(sites.spent, 0), frontier.spent
-               FROM frontier, hosts LEFT JOIN sites USING (site) WHERE host = ?""",
+    def _obstacle(self, host: str, state: int, limits: Limits) -> str:
+        [(ready_at, robots_wanted, site_spent, earned, spent)] = self._db.execute(
+            """SELECT ready_at, robots_wanted, sites.spent, earned, frontier.spent
+               FROM frontier, hosts JOIN sites USING (site) WHERE host = ?""",
             (host,),
         )
         if state == 1:
             return "it is being fetched, or was when the crawl stopped"
-        if depth > limits.max_depth:
-            return f"its depth of {depth} is beyond SEEDCRAWL_MAX_DEPTH ({limits.max_depth})"
         if ready_at > time.time() + limits.max_wait:
             return "its host asked for a long wait, by Retry-After or Crawl-delay"
         if state == 2:
@@ -100,6 +104,8 @@ class QueueView:
             return "its robots.txt has not been read yet"
         if site_spent >= limits.site_budget:
             return f"its site has used up SEEDCRAWL_SITE_BUDGET ({limits.site_budget:,})"
+        if site_spent >= earned:
+            return f"its site has earned only {earned:,} fetches, by links and new on-topic pages"
         if spent >= limits.max_pages:
             return f"the crawl reached SEEDCRAWL_MAX_PAGES ({limits.max_pages:,}) first"
         return "its turn has not come yet"

@@ -1,5 +1,5 @@
 -- kind:  0 fetch, 1 probe, 2 robots.txt
--- state: 0 queued, 1 leased, 2 due later, 3 beyond the depth limit, 4 done
+-- state: 0 queued, 1 leased, 2 due later, 3 beyond the depth or detour limit, 4 done, 5 shelved
 -- An admitted job has its place in the page limit and its site's budget, or needs none.
 CREATE TABLE jobs (
     id        INTEGER PRIMARY KEY,
@@ -16,6 +16,10 @@ CREATE TABLE jobs (
     depth     INTEGER NOT NULL DEFAULT 0,
     seed      INTEGER,
     parent    INTEGER,
+    detour    INTEGER NOT NULL DEFAULT 0,
+    from_barren INTEGER NOT NULL DEFAULT 0,
+    evidence  BLOB,
+    on_topic  INTEGER,
     attempts  INTEGER NOT NULL DEFAULT 0,
     redirects INTEGER NOT NULL DEFAULT 0,
     due       REAL,
@@ -23,7 +27,8 @@ CREATE TABLE jobs (
 );
 CREATE INDEX jobs_queued ON jobs (host, rank DESC, arrival) WHERE state = 0;
 CREATE INDEX jobs_later ON jobs (due) WHERE state = 2;
-CREATE INDEX jobs_too_deep ON jobs (depth) WHERE state = 3;
+CREATE INDEX jobs_too_deep ON jobs (depth, detour) WHERE state = 3;
+CREATE INDEX jobs_shelved ON jobs (kind) WHERE state = 5;
 CREATE INDEX jobs_admitted ON jobs (host) WHERE admitted = 1;
 CREATE INDEX jobs_seeds ON jobs (arrival) WHERE state = 0 AND admitted = 0 AND merit >= 1000;
 
@@ -44,7 +49,7 @@ CREATE TRIGGER job_removed AFTER DELETE ON jobs BEGIN
     UPDATE job_counts SET jobs = jobs - 1 WHERE kind = old.kind AND state = old.state;
 END;
 
--- best and best_arrival copy the host's first job, or are NULL when none of its jobs may start.
+-- best and best_arrival rank the host's first job, or are NULL when none of its jobs may start.
 CREATE TABLE hosts (
     host          TEXT PRIMARY KEY,
     site          TEXT NOT NULL,
@@ -55,18 +60,41 @@ CREATE TABLE hosts (
     in_flight     INTEGER NOT NULL DEFAULT 0,
     slots         INTEGER NOT NULL DEFAULT 1,
     robots_wanted INTEGER NOT NULL DEFAULT 0,
+    untried       INTEGER, -- its site has spent nothing
     delay         REAL,
     strikes       INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
 CREATE INDEX hosts_ready ON hosts (best DESC, best_arrival)
     WHERE rested = 1 AND in_flight < slots AND best IS NOT NULL;
+CREATE INDEX hosts_untried ON hosts (best) WHERE untried = 1;
 CREATE INDEX hosts_resting ON hosts (ready_at) WHERE rested = 0;
 CREATE INDEX hosts_by_site ON hosts (site);
 
+-- A site's budget is what it has earned, up to the setting. A trap can make pages but not linkers.
 CREATE TABLE sites (
-    site  TEXT PRIMARY KEY,
-    spent INTEGER NOT NULL
+    site         TEXT PRIMARY KEY,
+    spent        INTEGER NOT NULL DEFAULT 0,
+    seeds        INTEGER NOT NULL DEFAULT 0,
+    linkers      INTEGER NOT NULL DEFAULT 0,
+    spam_linkers INTEGER NOT NULL DEFAULT 0,
+    new_pages    INTEGER NOT NULL DEFAULT 0,
+    spam_pages   INTEGER NOT NULL DEFAULT 0,
+    earned       INTEGER AS (
+        iif(seeds, 1 << 62, max(1, 30 + 10 * linkers + 10 * new_pages - 20 * spam_pages))
+    ),
+    suspect      INTEGER AS (
+        NOT seeds AND (spam_pages > new_pages OR spam_linkers > 0 AND new_pages = 0)
+    )
 ) WITHOUT ROWID;
+
+CREATE TABLE site_links (
+    source TEXT NOT NULL,
+    target TEXT NOT NULL,
+    PRIMARY KEY (source, target)
+) WITHOUT ROWID;
+
+-- URL patterns that yield nothing new, and parts of URLs that are session ids.
+CREATE TABLE traps (pattern TEXT PRIMARY KEY) WITHOUT ROWID;
 
 -- One row. spent counts the pages fetched and the admitted fetches that are not done.
 CREATE TABLE frontier (

@@ -2,6 +2,7 @@
 ends a page. The caller owns the transaction.
 """
 
+import json
 import math
 import sqlite3
 import time
@@ -17,12 +18,15 @@ from seedcrawl.frontier.jobs import (
     HostHistory,
     Job,
     Kind,
+    Known,
     Limits,
     Link,
     Pace,
     Redirected,
     Retry,
     SetAside,
+    Shelve,
+    Yield,
 )
 from seedcrawl.urls import host_of, origin_of, site_of, url_id
 
@@ -31,17 +35,22 @@ from seedcrawl.urls import host_of, origin_of, site_of, url_id
 _ADMITTED_RANK = 1900
 
 _SIGHT = """
-INSERT INTO jobs (id, kind, state, host, arrival, url, merit, support, depth, seed, parent)
-VALUES (?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+INSERT INTO jobs (id, kind, state, host, arrival,
+    url, merit, support, depth, seed, parent, detour, from_barren, evidence)
+VALUES (?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT DO UPDATE SET
-    merit = max(merit, excluded.merit),
-    support = support + excluded.support,
+    merit = iif(excluded.evidence IS NULL OR merit >= 1000,
+        max(merit, excluded.merit), excluded.merit),
+    support = iif(excluded.evidence IS NULL, support + excluded.support, 0),
+    evidence = coalesce(excluded.evidence, evidence),
     sightings = sightings + 1,
-    state = min(state, excluded.state),
+    state = iif(state = 5 AND from_barren <= excluded.from_barren, 5, min(state, excluded.state)),
     seed = iif(excluded.depth < depth, excluded.seed, seed),
     parent = iif(excluded.depth < depth, excluded.parent, parent),
-    depth = min(depth, excluded.depth)
-WHERE state IN (0, 3)
+    depth = min(depth, excluded.depth),
+    detour = min(detour, excluded.detour),
+    from_barren = min(from_barren, excluded.from_barren)
+WHERE state IN (0, 3, 5)
 """
 
 
@@ -56,6 +65,8 @@ class SqliteFrontier:
         self._clock = clock
         self._hosts = Hosts(db, limits.site_budget)
         self._budgets = Budgets(db, self._hosts, limits)
+        self._explore_every = 0
+        self._since_exploring = 0
 
     def restart(self, delay: float) -> None:
         """Take back what the last run held, and apply this run's limits and delay."""
@@ -65,7 +76,12 @@ class SqliteFrontier:
         for (host,) in set(held):
             self._budgets.release_host(host)
         self._requeue("state = 2 AND due <= ?", math.inf)
-        self._requeue("state = 3 AND depth <= ?", self._limits.max_depth)
+        self._requeue(
+            "state = 3 AND depth <= ? AND detour <= ?",
+            self._limits.max_depth,
+            self._limits.max_detour,
+        )
+        self._requeue("state = 5")
         self._budgets.admit_seeds(self._parked_after())
         self._hosts.refresh_all()
 
@@ -73,15 +89,21 @@ class SqliteFrontier:
         links = list(links)
         if not links:
             return
-        max_depth = self._limits.max_depth
         rows = [
-            (url_id(link.url), 3 * (link.depth > max_depth), host_of(link.url), arrival, *link)
+            (
+                url_id(link.url),
+                3 * self._too_far(link.depth, link.detour),
+                host_of(link.url),
+                arrival,
+                *link,
+            )
             for arrival, link in enumerate(links, self._arrivals(len(links)))
         ]
         hosts = {row[2] for row in rows}
         self._hosts.register(hosts)
         self._db.executemany(_SIGHT, rows)
-        if any(link.merit >= SEED_MERIT for link in links):
+        if seeded := {host_of(link.url) for link in links if link.merit >= SEED_MERIT}:
+            self._budgets.mark_seeded(seeded)
             hosts |= self._budgets.admit_seeds(self._parked_after())
         self._hosts.refresh(hosts)
 
@@ -89,12 +111,37 @@ class SqliteFrontier:
         for url in urls:
             self._add_errand(Kind.PROBE, url, subject=url)
 
+    def recall(self, ids: Sequence[int]) -> dict[int, Known]:
+        rows = self._db.execute(
+            """SELECT jobs.id, iif(state = 4, coalesce(on_topic, 0), NULL), merit, evidence
+               FROM json_each(?) JOIN jobs ON jobs.id = value""",
+            (json.dumps(ids),),
+        )
+        return {row[0]: Known(row[1], row[2], row[3]) for row in rows}
+
+    def sweep(self, after: int | None, count: int) -> list[int]:
+        query = "SELECT id FROM jobs WHERE id > ? ORDER BY id LIMIT ?"
+        rows = self._db.execute(query, (-(2**63) if after is None else after, count))
+        return [job_id for (job_id,) in rows]
+
+    def reprioritise(self, merits: Iterable[tuple[int, float]]) -> None:
+        hosts = self._db.execute(
+            """UPDATE jobs SET merit = json_extract(value, '$[1]') FROM json_each(?)
+               WHERE jobs.id = json_extract(value, '$[0]') AND state = 0 AND merit < 1000
+               RETURNING host""",
+            (json.dumps(list(merits)),),
+        )
+        self._hosts.refresh({host for (host,) in hosts})
+
+    def steer(self, *, fatigue: float, explore_every: int) -> None:
+        self._hosts.fatigue, self._explore_every = fatigue, explore_every
+
     def lease(self, count: int) -> list[Job]:
         now = self._clock()
         self._hosts.refresh(self._requeue("state = 2 AND due <= ?", now))
         self._hosts.wake(now)
         jobs: list[Job] = []
-        while len(jobs) < count and (ready := self._hosts.first_ready(self._min_rank())):
+        while len(jobs) < count and (ready := self._next_host()):
             host, history = ready
             if job := self._lease_from(host, history):
                 jobs.append(job)
@@ -110,12 +157,17 @@ class SqliteFrontier:
         host = host_of(job.url)
         self._hosts.count_in_flight(host, -1)
         match ending:
-            case Done(links, requested):
-                self._finish(job, links, requested)
+            case Done():
+                self._finish(job, ending)
             case Redirected(target):
                 self._redirect(job, target)
-            case Retry(wait):
-                self._update(job, "state = 2, attempts = attempts + 1, due = ?", self._in(wait))
+            case Retry(wait, failed):
+                self._update(
+                    job, "state = 2, attempts = attempts + ?, due = ?", failed, self._in(wait)
+                )
+            case Shelve():
+                self._update(job, "state = 5, admitted = 0, attempts = 0")
+                self._budgets.refund(host, budget=not job.redirects)
             case SetAside(wait):
                 self._update(job, "state = 2, admitted = 0, attempts = 0, due = ?", self._in(wait))
                 self._budgets.refund(host)
@@ -150,50 +202,57 @@ class SqliteFrontier:
         self._hosts.refresh({host for host, _ in rows})
         return [subject for _, subject in rows]
 
-    def _lease_from(self, host: str, history: HostHistory) -> Job | None:
-        [(job_id, admitted, kind, url, subject, priority, depth, seed, parent, tries, hops)] = (
-            self._db.execute(
-                """SELECT id, admitted, kind, url, subject, merit + support / sightings,
-                   depth, seed, parent, attempts, redirects FROM jobs
-                   WHERE host = ? AND state = 0 ORDER BY rank DESC, arrival LIMIT 1""",
-                (host,),
-            )
-        )
-        if kind == Kind.FETCH and depth > self._limits.max_depth:
-            # Queued by a run with a higher limit.
-            self._db.execute("UPDATE jobs SET state = 3 WHERE id = ?", (job_id,))
-            return None
-        if not admitted and not self._budgets.admit(job_id, host):
-            return None
-        self._db.execute("UPDATE jobs SET state = 1 WHERE id = ?", (job_id,))
-        self._hosts.count_in_flight(host, +1)
-        return Job(
-            id=job_id,
-            kind=Kind(kind),
-            url=url,
-            subject=subject,
-            priority=priority,
-            depth=depth,
-            seed=seed,
-            parent=parent,
-            attempts=tries,
-            redirects=hops,
-            host_history=history,
-        )
+    def _next_host(self) -> tuple[str, HostHistory] | None:
+        min_rank = self._min_rank()
+        if 0 < self._explore_every <= self._since_exploring and min_rank < _ADMITTED_RANK:
+            self._since_exploring = 0
+            if untried := self._hosts.first_untried():
+                return untried
+        return self._hosts.first_ready(min_rank)
 
-    def _finish(self, job: Job, links: Sequence[Link], requested: bool) -> None:
+    def _lease_from(self, host: str, history: HostHistory) -> Job | None:
+        cursor = self._db.execute(
+            """SELECT admitted, id, kind, url, subject, merit + support / sightings AS priority,
+               depth, seed, parent, detour, from_barren, evidence, attempts, redirects FROM jobs
+               WHERE host = ? AND state = 0 ORDER BY rank DESC, arrival LIMIT 1""",
+            (host,),
+        )
+        row = dict(
+            zip((column[0] for column in cursor.description), cursor.fetchone(), strict=True)
+        )
+        admitted, kind = row.pop("admitted"), Kind(row.pop("kind"))
+        job = Job(kind=kind, host_history=history, **row)
+        if self._too_far(job.depth, job.detour):
+            # Queued by a run with a higher limit.
+            self._update(job, "state = 3")
+            return None
+        if not admitted:
+            if not self._budgets.admit(job.id, host):
+                return None
+            self._since_exploring += 1
+        self._update(job, "state = 1")
+        self._hosts.count_in_flight(host, +1)
+        return job
+
+    def _too_far(self, depth: int, detour: int) -> bool:
+        return depth > self._limits.max_depth or detour > self._limits.max_detour
+
+    def _finish(self, job: Job, done: Done) -> None:
+        self.add(done.links)
         if job.kind is Kind.FETCH:
-            self._update(job, "state = 4, admitted = 0")
-            if not requested:
+            on_topic = done.page in (Yield.NEW, Yield.REPEAT)
+            self._update(job, "state = 4, admitted = 0, evidence = NULL, on_topic = ?", on_topic)
+            host = host_of(job.url)
+            self._budgets.credit(host, done.page, {host_of(link.url) for link in done.links})
+            if not done.requested:
                 # If a redirect led here, this place paid for that request.
-                self._budgets.refund(host_of(job.url), budget=not job.redirects)
+                self._budgets.refund(host, budget=not job.redirects)
         else:
             self._db.execute("DELETE FROM jobs WHERE id = ?", (job.id,))
         if job.kind is Kind.ROBOTS:
             held = host_of(job.subject)
             self._hosts.count_robots_wanted(held, -1)
             self._hosts.refresh([held])
-        self.add(links)
 
     def _redirect(self, job: Job, target: str) -> None:
         target_id, target_host = url_id(target), host_of(target)
@@ -202,12 +261,13 @@ class SqliteFrontier:
             changes = "url = ?, host = ?, attempts = 0, redirects = redirects + 1"
             self._update(job, changes, target, target_host)
         else:
-            self._update(job, "state = 4, admitted = 0")
+            self._update(job, "state = 4, admitted = 0, evidence = NULL")
             known = self._db.execute("SELECT 1 FROM jobs WHERE id = ?", (target_id,)).fetchone()
             # Endless redirects to a login page or to other sites must use up their site's budget.
             host = host_of(job.url)
             self._budgets.refund(host, budget=not known and site_of(host) == site_of(target_host))
-            self.add([Link(target, job.priority, 0.0, job.depth, job.seed, job.parent)])
+            origin = (job.depth, job.seed, job.parent, job.detour, job.from_barren)
+            self.add([Link(target, job.priority, 0.0, *origin, None if known else job.evidence)])
             if self._db.execute(
                 """UPDATE jobs SET redirects = ? WHERE id = ? AND state = 0 RETURNING admitted""",
                 (job.redirects + 1, target_id),
@@ -235,9 +295,9 @@ class SqliteFrontier:
         statement = f"UPDATE jobs SET {changes} WHERE id = ? AND {where}"
         return bool(self._db.execute(statement, (*values, job.id)).rowcount)
 
-    def _requeue(self, condition: str, bound: float) -> set[str]:
+    def _requeue(self, condition: str, *bounds: float) -> set[str]:
         statement = f"UPDATE jobs SET state = 0 WHERE {condition} RETURNING host"
-        return {host for (host,) in self._db.execute(statement, (bound,))}
+        return {host for (host,) in self._db.execute(statement, bounds)}
 
     def _arrivals(self, count: int) -> int:
         """Reserve arrival numbers, which break ties first come, first served."""

@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from seedcrawl.frontier.strategies import label_of
 from seedcrawl.pages.page import Page
 from seedcrawl.scout.seedrel import ScoredLink
+from seedcrawl.strategies.base import label_of
 from seedcrawl.topics.classifier import RELEVANCE_THRESHOLD, Classifier
 from seedcrawl.urls import host_of, site_of
 

@@ -1,0 +1,1 @@
+"""How links are scored."""

@@ -1,0 +1,64 @@
+"""What a strategy is, and the names and defaults of those there are."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from seedcrawl.frontier.jobs import UNLIMITED, Job
+from seedcrawl.pages.page import Outlink, Page, Status
+
+STRATEGIES = ("breadth", "fixed-depth", "best-first", "learning")
+
+_DETOURS = {"learning": 5, "fixed-depth": 2}
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
+
+
+class Score(NamedTuple):
+    """See ``Link`` for how the frontier makes a priority of it."""
+
+    merit: float
+    support: float = 0.0
+    evidence: bytes | None = None
+
+
+class Strategy:
+    """This one follows no link. Its methods run inside the transaction that stores the page."""
+
+    fatigue = 0.0
+    """How far a site's priority has fallen when its budget is spent."""
+
+    explore_every = 0
+    """Every so many fetches, one goes to a site that has had none."""
+
+    def scores(self, job: Job, page: Page, links: Sequence[Outlink]) -> Sequence[Score | None]:
+        """A score for each link, or None for one that needs no place in the queue."""
+        return [None] * len(links)
+
+    def save(self) -> None:
+        """Store what has been learnt."""
+
+
+def max_detour(strategy: str, chosen: int | None) -> int:
+    """How many off-topic pages in a row a crawl passes through."""
+    return _DETOURS.get(strategy, UNLIMITED) if chosen is None else chosen
+
+
+def worth_of(page: Page) -> float:
+    """How far the page is in scope, from 0 to 1."""
+    if page.status is Status.SPAM:
+        return 0.0
+    return (page.relevance if page.weight is None else page.weight) or 0.0
+
+
+def is_on_topic(page: Page) -> bool:
+    return page.status in (Status.KEPT, Status.DUPLICATE)
+
+
+def path_words(url: str) -> str:
+    return _NOT_LETTERS.sub(" ", unquote(url.split("/", 3)[3]))
+
+
+def label_of(link: Outlink) -> str:
+    """The words that say what a link leads to."""
+    return link.anchor or path_words(link.url)

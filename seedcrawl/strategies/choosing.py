@@ -1,0 +1,23 @@
+"""From a strategy's name to the strategy."""
+
+from seedcrawl.collection.collection import Collection
+from seedcrawl.frontier.contract import Frontier
+from seedcrawl.strategies.base import Strategy
+from seedcrawl.strategies.fixed import BestFirst, BreadthFirst
+from seedcrawl.strategies.learning import Learning
+from seedcrawl.topics.classifier import Classifier
+
+
+def choose_strategy(
+    name: str,
+    classifier: Classifier | None,
+    collection: Collection,
+    frontier: Frontier,
+    balance: float,
+) -> Strategy:
+    """Without a topic no link is better than another, so every crawl is breadth-first."""
+    if classifier is None or name in ("breadth", "fixed-depth"):
+        return BreadthFirst()
+    if name == "best-first":
+        return BestFirst(classifier)
+    return Learning(classifier, collection, frontier, balance)

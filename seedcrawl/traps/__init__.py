@@ -1,0 +1,1 @@
+"""Finding the parts of a site that make URLs without end."""

@@ -1,0 +1,51 @@
+"""Whether a page says anything that its site has not said already."""
+
+import zlib
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seedcrawl.dedup.sketch import runs_of
+from seedcrawl.words import word_hashes
+
+_WIDTH = 3
+_NEW_WORDS = 8
+_MOST_WORDS = 20_000
+_SLOT_BITS = 24
+# A slot that another run filled makes three words look old, so few slots may be filled.
+_MOST_FILLED = (1 << _SLOT_BITS) // 8
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Novelty:
+    """Remembers recent runs of three words, by site, in fixed memory.
+
+    A word is old if it lies in a run that was seen before. So dates, counters and the same
+    products in another order bring nothing new.
+    """
+
+    def __init__(self) -> None:
+        self._seen = np.zeros(1 << _SLOT_BITS, np.bool_)
+        self._filled = 0
+        numbers = " ".join([*map(str, range(10_000)), *(f"0{digit}" for digit in range(10))])
+        self._numbers = np.sort(word_hashes(numbers))
+
+    def is_new(self, site: str, words: NDArray[np.uint64]) -> bool:
+        words = words[:_MOST_WORDS]
+        if not len(words):
+            return False
+        nearest = np.searchsorted(self._numbers, words) % len(self._numbers)
+        words = np.where(self._numbers[nearest] == words, np.uint64(0), words)
+        runs = runs_of(words, _WIDTH) ^ np.uint64(zlib.crc32(site.encode()))
+        slots = (runs * _MIX) >> np.uint64(64 - _SLOT_BITS)
+        seen = self._seen[slots]
+        self._remember(slots, len(slots) - int(seen.sum()))
+        new_words = int((np.convolve(seen, np.ones(min(_WIDTH, len(words)))) == 0).sum())
+        return new_words >= min(_NEW_WORDS, len(words) / 2)
+
+    def _remember(self, slots: NDArray[np.uint64], new: int) -> None:
+        self._filled += new
+        if self._filled > _MOST_FILLED:
+            self._seen[:] = False
+            self._filled = new
+        self._seen[slots] = True

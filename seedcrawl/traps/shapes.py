@@ -1,0 +1,59 @@
+"""What the spelling of a URL says about traps."""
+
+import re
+import time
+from collections import Counter
+
+from seedcrawl.urls import host_of, site_of
+
+_MAX_HOST_LABELS = 8
+_MAX_PARAMETERS = 12
+_MAX_SEGMENT_USES = 4
+_YEARS_AHEAD = 2
+_REPEATED_GROUP = re.compile(r"((?:/[^/]+){1,4})\1\1(?=/|$)")
+_MONTH = re.compile(r"[/=](2\d{3})(?:[-/]|&m\w*=)(?:0?[1-9]|1[0-2])(?![\w])")
+_WITH_A_DIGIT = re.compile(r"[^/]*\d[^/]*")
+_TOKEN = re.compile(
+    r"(?i)([?&;][\w.-]*(?:sess|sid|token)[\w.-]*=)[^&;/?]+"
+    r"|([?&;/][\w.-]*[=/(])(?=[a-z-]*\d)[a-z0-9-]{8,}(?![^&;/?)])"
+)
+_MAX_TOKENS = 4
+
+
+def trap_shape(url: str) -> str | None:
+    """Why no real page would have this URL, if that is so."""
+    address, _, query = url.partition("?")
+    segments = address.split("/")[3:]
+    if len(segments) >= 3:
+        named = [segment for segment in segments if segment and not segment.isdigit()]
+        repeated = _REPEATED_GROUP.search("/".join(["", *named]))
+        if repeated or max(Counter(named).values(), default=0) > _MAX_SEGMENT_USES:
+            return "its path repeats itself"
+    if host_of(url).count(".") >= _MAX_HOST_LABELS:
+        return "its host name has subdomains upon subdomains"
+    if query.count("&") >= _MAX_PARAMETERS:
+        return "its query piles up parameters"
+    month = _MONTH.search(url)
+    if month and _YEARS_AHEAD < int(month[1]) - time.gmtime().tm_year < 100:
+        return "it is a calendar page for years ahead"
+    return None
+
+
+def patterns_of(url: str) -> list[str]:
+    """The families that a URL belongs to, over all hosts of its site."""
+    site = site_of(host_of(url))
+    address, mark, _ = url.partition("?")
+    path = _WITH_A_DIGIT.sub("*", address.split("/", 3)[3])
+    folder, slash, _ = path.partition("/")
+    return [f"{site}/{path}{mark}", *([f"{site}/{folder}/**"] if slash else [])]
+
+
+def tokens_of(url: str) -> list[tuple[str, str]]:
+    """For each part that may be a session id: its place on the site, and the URL without it."""
+    site = site_of(host_of(url))
+    start = url.index("/", len("https://"))
+    found = []
+    for token in list(_TOKEN.finditer(url, start - 1))[:_MAX_TOKENS]:
+        lead = token[1] or token[2]
+        found.append((f"{site} {lead[1:]}", url[: token.start()] + lead + url[token.end() :]))
+    return found
