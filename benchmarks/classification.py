@@ -11,13 +11,21 @@ import argparse
 import csv
 import json
 import lzma
+import random
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+from scipy.special import expit
+
+from seedcrawl.topics.by_meaning import MeaningClassifier
+from seedcrawl.topics.calibration import PageSignals
 from seedcrawl.topics.classifier import RELEVANCE_THRESHOLD, Classifier, load_classifier
+from seedcrawl.topics.examples import Example
 from seedcrawl.topics.topic import Topic, load_topic
 from seedcrawl.topics.vectors import DEFAULT_MODEL, WordVectors, load_vectors
 
@@ -157,29 +165,44 @@ def macro_f1(names: Iterable[str], pairs: Sequence[tuple[str, str]]) -> float:
     )
 
 
+def sample_for(case: Case, articles: list[Article]) -> tuple[list[Article], list[bool]]:
+    """All of a topic's articles, then every eighth other one."""
+    on_topic = [article for article in articles if article.has_any(case.subjects)]
+    others = [article for article in articles if not article.has_any(case.subjects)][::8]
+    return on_topic + others, [True] * len(on_topic) + [False] * len(others)
+
+
+def opening(text: str, words: int) -> str:
+    return " ".join(text.split(None, words)[:words])
+
+
+def calibration_error(relevances: Sequence[float], truths: Sequence[bool]) -> float:
+    """The mean gap between relevance and the share that is on topic, over ten bins."""
+    bins = np.minimum(np.array(relevances) * 10, 9).astype(int)
+    return float(np.abs(np.bincount(bins, np.subtract(relevances, truths))).sum() / len(bins))
+
+
 def measure_pages(
     classifier: Classifier, case: Case, articles: list[Article], news: list[str]
 ) -> dict[str, float]:
-    """Judge all of a topic's articles, and every eighth other one."""
-    on_topic = [article for article in articles if article.has_any(case.subjects)]
-    others = [article for article in articles if not article.has_any(case.subjects)][::8]
-    sample = on_topic + others
-    truths = [True] * len(on_topic) + [False] * len(others)
+    sample, truths = sample_for(case, articles)
+    relevances = [classifier.judge_page(a.title, a.text).relevance for a in sample]
+    passed = np.array(relevances) >= RELEVANCE_THRESHOLD
 
     def passes(title: str, text: str) -> bool:
         return classifier.judge_page(title, text).relevance >= RELEVANCE_THRESHOLD
 
     titles = classifier.score_texts([article.title for article in sample]).relevance
     figures = {
-        "pages": f1((passes(a.title, a.text) for a in sample), truths),
-        "50 words": f1(
-            (passes(a.title, " ".join(a.text.split(None, 50)[:50])) for a in sample), truths
-        ),
+        "pages": f1(passed, truths),
+        "precision": float(passed[truths].sum() / max(passed.sum(), 1)),
+        "miscalibration": calibration_error(relevances, truths),
+        "50 words": f1((passes(a.title, opening(a.text, 50)) for a in sample), truths),
         "titles": f1(titles >= RELEVANCE_THRESHOLD, truths),
         "news passed": fmean(passes("", text) for text in news),
     }
     if case.subjects_by_subtopic:
-        figures["sub-topic"] = first_subtopic_f1(classifier, case, on_topic)
+        figures["sub-topic"] = first_subtopic_f1(classifier, case, sample[: sum(truths)])
     return figures
 
 
@@ -192,6 +215,54 @@ def first_subtopic_f1(classifier: Classifier, case: Case, articles: list[Article
             guess = next(iter(classifier.judge_page(article.title, article.text).subtopics), "")
             pairs.append((guess, guess if guess in truths else truths[0]))
     return macro_f1(case.subjects_by_subtopic, pairs)
+
+
+def measure_labels(
+    vectors: WordVectors | None, case: Case, articles: list[Article]
+) -> dict[str, float]:
+    """Label up to 20 of the mistakes in one half of the sample, and judge the other half."""
+    pairs = list(zip(*sample_for(case, articles), strict=True))
+    random.Random(0).shuffle(pairs)
+    seen, unseen = pairs[::2], pairs[1::2]
+
+    def passes(classifier: Classifier, article: Article) -> bool:
+        return classifier.judge_page(article.title, article.text).relevance >= RELEVANCE_THRESHOLD
+
+    plain = load_classifier(case.topic, vectors)
+    mistakes = [(article, truth) for article, truth in seen if passes(plain, article) != truth]
+    figures = {}
+    for name, labelled in (("none", []), ("20 mistakes", mistakes[:20]), ("100 pages", seen[:100])):
+        examples = tuple(
+            Example(on_topic=truth, name=a.title).with_page(a.title, a.text)
+            for a, truth in labelled
+        )
+        taught = load_classifier(replace(case.topic, examples=examples), vectors)
+        figures[name] = f1((passes(taught, a) for a, _ in unseen), (truth for _, truth in unseen))
+    return figures
+
+
+def fit_calibration(
+    vectors: WordVectors, cases: list[Case], articles: list[Article]
+) -> PageSignals:
+    """Logistic regression over whole and shortened pages, with other pages weighing an eighth."""
+    reader = MeaningClassifier(cases[0].topic, vectors)
+    lengths = (1000, 1000, 50, 1000, 150, 20)
+    pages = [
+        reader.read_page(article.title, opening(article.text, lengths[row % len(lengths)]))
+        for row, article in enumerate(articles)
+    ]
+    rows, truths = [], []
+    for case in cases:
+        rows += map(MeaningClassifier(case.topic, vectors).signals, pages)
+        truths.append([article.has_any(case.subjects) for article in articles])
+    on_topic = np.array(truths)
+    weights = (np.where(on_topic, 1, 1 / 8) / on_topic.sum(axis=1, keepdims=True) ** 0.5).ravel()
+    signals, fitted = np.array(rows, float), np.zeros(len(PageSignals._fields))
+    for _ in range(15):  # Newton's method.
+        chance = expit(signals @ fitted)
+        curvature = (signals.T * (weights * chance * (1 - chance))) @ signals
+        fitted += np.linalg.solve(curvature, signals.T @ (weights * (on_topic.ravel() - chance)))
+    return PageSignals(*fitted.round(2).tolist())
 
 
 def report_posts(data: Path, topics: Path, vectors: WordVectors | None) -> None:
@@ -250,6 +321,8 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("topics", type=Path)
     parser.add_argument("--model", action="append", help="default: the default model, and keywords")
+    parser.add_argument("--fit", action="store_true", help="print the model's calibration")
+    parser.add_argument("--labels", action="store_true", help="measure what labels teach")
     args = parser.parse_args()
 
     articles = read_articles(args.data / "wikispeedia.jsonl.xz")
@@ -264,11 +337,17 @@ def main() -> None:
     for model in args.model or (DEFAULT_MODEL, "keywords"):
         vectors = load_vectors(model)
         print(f"\n== {vectors.name if vectors else 'keywords'}")
+        if args.fit:
+            tuning = groups["given"] + groups["tuning"] + groups["plain words"]
+            print(fit_calibration(vectors, tuning, articles) if vectors else "Nothing to fit.")
+            continue
         for group, cases in groups.items():
             rows = []
             for case in cases:
                 rows.append(
-                    measure_pages(load_classifier(case.topic, vectors), case, articles, news)
+                    measure_labels(vectors, case, articles)
+                    if args.labels
+                    else measure_pages(load_classifier(case.topic, vectors), case, articles, news)
                 )
                 show(f"  {case.topic.name}", rows[-1])
             show(f"mean: {group}", {name: fmean(row[name] for row in rows) for name in rows[0]})

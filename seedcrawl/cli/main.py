@@ -7,10 +7,22 @@ import sys
 from collections.abc import Sequence
 
 from seedcrawl import __version__
-from seedcrawl.cli import compare, crawl, export, posts, scout, seeds, status, topic, why
+from seedcrawl.cli import (
+    compare,
+    crawl,
+    export,
+    label,
+    posts,
+    reclassify,
+    scout,
+    seeds,
+    status,
+    topic,
+    why,
+)
 from seedcrawl.errors import exit_code_of
 
-_COMMANDS = (crawl, topic, posts, seeds, scout, compare, export, status, why)
+_COMMANDS = (crawl, topic, posts, seeds, scout, compare, export, status, why, label, reclassify)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -47,6 +47,7 @@ def _in_words(found: Explanation) -> str:
     details = {
         "Title": found.title,
         "Sub-topics": ", ".join(found.subtopics),
+        **_decision_in_words(found),
         "Original": found.duplicate_of,
         "Fetched": found.fetched_at,
         "Seed": found.seed,
@@ -55,3 +56,22 @@ def _in_words(found: Explanation) -> str:
     }
     headline = f"{found.url}\n{found.status.replace('_', ' ').capitalize()}: {found.reason}."
     return "\n".join([headline, *(f"  {name:<16}{text}" for name, text in details.items() if text)])
+
+
+def _decision_in_words(found: Explanation) -> dict[str, str | None]:
+    if (decision := found.decision) is None:
+        return {}
+    lines: dict[str, str | None] = {"Decided by": decision.by}
+    if decision.threshold is not None:
+        against = f"against a threshold of {decision.threshold:g}, judged by {decision.model}"
+        lines["Relevance"] = f"{found.relevance:g} {against}"
+    if grounds := decision.grounds:
+        lines["Excluded word"] = grounds.excluded_word
+        lines["Best phrases"] = ", ".join(grounds.phrases)
+        lines["Its words"] = ", ".join(grounds.words)
+        if grounds.nearest_example:
+            side = "for" if grounds.example_is_for else "against"
+            likeness = f"{side}, similarity {grounds.example_similarity:.2f}"
+            lines["Nearest example"] = f"{grounds.nearest_example} ({likeness})"
+            lines["Examples add"] = f"{grounds.example_shift:+.3f}"
+    return lines | {"Note": decision.note}

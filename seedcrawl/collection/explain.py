@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.decision import Decision, decision_on
 from seedcrawl.collection.pages import PageRecord
 from seedcrawl.collection.seeds import Verdict
 from seedcrawl.collection.status import last_limits
@@ -19,6 +20,7 @@ class Explanation:
     title: str | None = None
     relevance: float | None = None
     subtopics: list[str] = field(default_factory=list)
+    decision: Decision | None = None
     duplicate_of: str | None = None
     redirects_to: str | None = None
     fetched_at: str | None = None
@@ -41,10 +43,12 @@ def _stored(collection: Collection, url: str) -> Explanation | None:
     record = collection.pages.record(url_id(url))
     if record is None:
         return None
+    decision = decision_on(collection, record)
     return Explanation(
         url=record["url"],
+        decision=decision,
         status=record["status"],
-        reason=record["reason"] or _why_kept(collection, record),
+        reason=record["reason"] or _why_kept(collection, record, decision),
         title=record["title"],
         relevance=record["relevance"],
         subtopics=record["subtopics"],
@@ -86,7 +90,9 @@ def _probed(collection: Collection, url: str) -> Explanation | None:
     return Explanation(url=url, status="probed", reason=reason, redirects_to=target)
 
 
-def _why_kept(collection: Collection, record: PageRecord) -> str:
+def _why_kept(collection: Collection, record: PageRecord, decision: Decision | None) -> str:
+    if decision and decision.by == "label":
+        return "it is labelled on topic, and repeats no kept page"
     if collection.topic is None:
         return "it repeats no kept page, and the crawl has no topic to judge it by"
     return f"on topic with a relevance of {record['relevance']:.2f}, and repeats no kept page"

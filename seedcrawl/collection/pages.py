@@ -65,6 +65,11 @@ class PageStore:
         )
         self._put_row(page_id, page, fetch)
 
+    def move_to_end(self, page_id: int) -> None:
+        """Keep an unchanged page in its place among pages that are being stored again."""
+        query = "UPDATE pages SET seq = (SELECT max(seq) + 1 FROM pages) WHERE id = ?"
+        self._db.execute(query, (page_id,))
+
     def fetch(self, page_id: int) -> Fetch | None:
         """The fetch that the page describes."""
         row = self._db.execute(

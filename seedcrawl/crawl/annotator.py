@@ -1,13 +1,16 @@
 """What the pipelines do to a page. Each step passes over a page that is no longer kept."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from seedcrawl.collection.labels import Label
 from seedcrawl.crawl.screens import Screen
 from seedcrawl.dedup.index import DuplicateIndex, Original
 from seedcrawl.metrics.dispersion import Dispersion
 from seedcrawl.pages.page import Page, Status
-from seedcrawl.topics.classifier import Classifier
+from seedcrawl.topics.classifier import Classifier, Judgement
+from seedcrawl.topics.corrections import excluded_word
+from seedcrawl.topics.topic import Topic
 from seedcrawl.urls import url_id
 from seedcrawl.words import word_hashes
 
@@ -19,6 +22,7 @@ class Annotator:
     screens: Sequence[Screen]
     duplicates: DuplicateIndex
     dispersion: Dispersion
+    labels: dict[int, Label] = field(default_factory=dict)
 
     def annotate(self, page: Page) -> Page:
         """All the steps, in the pipelines' order."""
@@ -27,11 +31,23 @@ class Annotator:
     def classify(self, page: Page) -> Page:
         if not page.kept:
             return page
+        label = self.labels.get(url_id(page.url))
+        if label and not label.on_topic:
+            page.relevance = 0.0
+            return page.reject(Status.OFF_TOPIC, "it is labelled off topic")
         if self.classifier is None:
             page.relevance = 1.0
             return page
-        judgement = self.classifier.judge_page(page.title, page.text)
+        judgement = self.classifier.judge_page(page.title, page.text, threshold=0)
+        if label:
+            page.relevance = 1.0
+            page.subtopics = _subtopics_by(label, judgement, self.classifier.topic)
+            return page
         page.relevance = round(judgement.relevance, 3)
+        if judgement.relevance == 0 and (
+            word := excluded_word(self.classifier, page.title, page.text)
+        ):
+            return page.reject(Status.OFF_TOPIC, f"it has the excluded word {word!r}")
         if page.relevance < self.relevance_threshold:
             reason = f"its relevance of {page.relevance:g} is below {self.relevance_threshold:g}"
             return page.reject(Status.OFF_TOPIC, reason)
@@ -62,3 +78,10 @@ class Annotator:
         if page.kept:
             self.dispersion.add(word_hashes(page.text) if page.words is None else page.words)
         return page
+
+
+def _subtopics_by(label: Label, judgement: Judgement, topic: Topic) -> tuple[str, ...]:
+    """The topic may have lost the label's sub-topic since."""
+    if label.subtopic and label.subtopic in topic.subtopics:
+        return (label.subtopic,)
+    return judgement.subtopics

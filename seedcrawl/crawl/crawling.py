@@ -8,16 +8,16 @@ from functools import partial
 from seedcrawl.collection.figures import read_figures
 from seedcrawl.collection.status import read_standing
 from seedcrawl.config.config import Config
-from seedcrawl.crawl.inputs import resolve_inputs
+from seedcrawl.crawl.inputs import how_to_reclassify, resolve_inputs
 from seedcrawl.crawl.run import Run, Task
 from seedcrawl.crawl.seed_plan import SeedPlan, plan_seeds
 from seedcrawl.crawl.seeding import NO_LIVE_LINK
+from seedcrawl.curation.judging import Judging, prepare_judging
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.example.server import ExampleServer
 from seedcrawl.summary import OWN_CRAWL, summarise
 from seedcrawl.terminal import counted, say
 from seedcrawl.topics.classifier import Classifier
-from seedcrawl.topics.loading import load_judges
 
 _SAMPLES_IN_RATE = 20
 
@@ -28,10 +28,10 @@ def start_crawl(config: Config) -> Run:
     if inputs.is_example:
         say("Crawling the example: an invented tourism web, served on this machine.")
     plan = plan_seeds(inputs)
-    vectors, classifier = load_judges(inputs.topic, config.model)
-    selection = plan.select(inputs, classifier, vectors)
-    run = Run(inputs, classifier)
-    run.task = Crawling(run, plan)
+    judging = prepare_judging(inputs.directory, inputs.topic, config.model)
+    selection = plan.select(inputs, judging.classifier, judging.vectors)
+    run = Run(inputs, judging.classifier)
+    run.task = Crawling(run, plan, judging)
     if selection:
         on_seed = partial(plan.add_chosen, run.collection)
         run.seed_from(selection, on_seed)
@@ -39,13 +39,15 @@ def start_crawl(config: Config) -> Run:
 
 
 class Crawling(Task):
-    def __init__(self, run: Run, plan: SeedPlan) -> None:
+    def __init__(self, run: Run, plan: SeedPlan, judging: Judging) -> None:
         self._run = run
         self._plan = plan
         self._collection = collection = run.collection
+        run.annotator.labels.update(judging.labels)
         with run.ledger.transaction() as frontier:
-            if run.annotator.classifier:
-                self._note_classifier(run.annotator.classifier)
+            if judging.classifier:
+                self._note_classifier(judging.classifier)
+            judging.record(collection, run.config.relevance_threshold)
             collection.remember("example", run.inputs.is_example)
             self._note_run(stop=None)
             plan.begin(collection, frontier)
@@ -88,9 +90,10 @@ class Crawling(Task):
     def _note_classifier(self, classifier: Classifier) -> None:
         earlier = self._collection.recall("classifier", classifier.name)
         if earlier != classifier.name:
-            say(f"Stored pages were judged by {earlier}. New ones are judged by {classifier.name}.")
-        self._collection.remember("classifier", classifier.name)
-        self._collection.remember("topic", classifier.topic.to_dict())
+            say(
+                f"Stored pages were judged by {earlier}. New ones are judged by {classifier.name}. "
+                f"{how_to_reclassify(self._collection)}"
+            )
 
     def _note_run(self, stop: str | None) -> None:
         limits = asdict(self._run.config.limits)

@@ -1,11 +1,13 @@
 """Working out what to crawl from the settings, and from the collection if there is one."""
 
+import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from seedcrawl import example
 from seedcrawl.collection.collection import Collection
 from seedcrawl.config.config import Config
+from seedcrawl.curation.lessons import missing_examples, with_stored_examples
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.seeds.options import SeedOptions
 from seedcrawl.terminal import say
@@ -33,6 +35,7 @@ def resolve_inputs(config: Config, *, or_example: bool = True) -> Inputs:
     if not Collection.exists(directory):
         if unconfigured:
             return _example(config, directory)
+        _note_missing_examples(topic)
         return Inputs(config=config, directory=directory, topic=topic)
     with Collection(directory) as collection:
         if collection.recall("example"):
@@ -41,16 +44,24 @@ def resolve_inputs(config: Config, *, or_example: bool = True) -> Inputs:
             raise SeedcrawlError(
                 f"{directory} holds the invented example. Set SEEDCRAWL_DIR to another folder."
             )
+        topic = _continued_topic(collection, topic, config.topic)
+        topic = topic and with_stored_examples(collection, topic)
+        _note_missing_examples(topic)
         return Inputs(
             config=config,
             directory=directory,
-            topic=_continued_topic(collection, topic, config.topic),
+            topic=topic,
             has_seeds=not collection.queue.is_empty(),
         )
 
 
 def default_directory(topic: Topic | None) -> Path:
     return _CRAWLS / (topic.slug if topic else "all")
+
+
+def how_to_reclassify(collection: Collection) -> str:
+    folder = shlex.quote(str(collection.directory))
+    return f"To judge them again, run this after the crawl: seedcrawl reclassify {folder}"
 
 
 def clear_example(config: Config) -> None:
@@ -63,6 +74,11 @@ def clear_example(config: Config) -> None:
                     f"{directory} holds a real crawl. Give the demo another --dir."
                 )
             collection.delete()
+
+
+def _note_missing_examples(topic: Topic | None) -> None:
+    for url in missing_examples(topic) if topic else ():
+        say(f"The example {url} is not a stored page. It counts from the run after it is fetched.")
 
 
 def _example(config: Config, directory: Path) -> Inputs:
@@ -90,6 +106,9 @@ def _continued_topic(collection: Collection, given: Topic | None, spec: str | No
         )
     if spec.strip().casefold() == stored.name.casefold():
         return stored
-    if given != stored:
-        say(f"The phrases of {given.name!r} have changed. Stored pages keep their judgement.")
+    if with_stored_examples(collection, given) != with_stored_examples(collection, stored):
+        say(
+            f"The topic {given.name!r} has changed. Stored pages keep their judgement. "
+            f"{how_to_reclassify(collection)}"
+        )
     return given

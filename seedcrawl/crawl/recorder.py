@@ -13,8 +13,14 @@ _SAMPLE_GROWTH = 0.05
 class Recorder:
     """Call ``record`` inside each transaction that stores pages."""
 
-    def __init__(self, collection: Collection) -> None:
+    def __init__(self, collection: Collection, *, afresh: bool = False) -> None:
+        """``afresh`` is for a transaction that will measure and store every page again."""
         self._collection = collection
+        if afresh:
+            collection.db.execute(
+                "REPLACE INTO snapshots VALUES ('dispersion', ?, ?)",
+                (collection.pages.last_seq(), Dispersion().to_bytes()),
+            )
         row = collection.db.execute(
             "SELECT through, state FROM snapshots WHERE name = 'dispersion'"
         ).fetchone()

@@ -6,12 +6,18 @@ import numpy as np
 
 from seedcrawl.topics.judgement import (
     PAGE_CHARACTERS,
+    PHRASES_SHOWN,
+    RELEVANCE_THRESHOLD,
     SHORT_TEXT_CHARACTERS,
     TITLE_CHARACTERS,
+    WORDS_SHOWN,
+    Assessment,
     Floats,
+    Grounds,
     Judgement,
     TextScores,
     judge,
+    strongest,
 )
 from seedcrawl.topics.keywords import KeywordMatcher
 from seedcrawl.topics.topic import Topic
@@ -42,19 +48,37 @@ class KeywordClassifier:
         # A long page mentions a few of many phrases by chance.
         self._full_page_extra = _PAGE_GROWTH * len(topic.phrases) ** 0.5
 
-    def judge_page(self, title: str, text: str) -> Judgement:
-        text = text[:PAGE_CHARACTERS]
-        parts = (title[:TITLE_CHARACTERS], text[:_LEAD_CHARACTERS], text)
-        in_title, in_lead, in_text = self._count(parts)
-        evidence = self._evidence((_TITLE_WEIGHT * in_title + in_lead + in_text)[None])[0]
-        needed = _ONE_MENTION + self._full_page_extra * (len(text) / PAGE_CHARACTERS) ** 0.5
-        scores = evidence / (evidence + needed)
-        return judge(self.topic, float(scores[0]), evidence[1:], scores[1:])
+    def judge_page(
+        self, title: str, text: str, threshold: float = RELEVANCE_THRESHOLD
+    ) -> Judgement:
+        return judge(self.topic, self.assess(title, text), threshold)
+
+    def assess(self, title: str, text: str) -> Assessment:
+        evidence = self._evidence(self._mentions(title, text)[None])[0]
+        fullness = min(len(text) / PAGE_CHARACTERS, 1)
+        scores = evidence / (evidence + _ONE_MENTION + self._full_page_extra * fullness**0.5)
+        shares = evidence[1:] / max(evidence[1:].sum(), _ONE_MENTION)
+        return Assessment(float(scores[0]), shares, scores[1:])
+
+    def explain_page(self, title: str, text: str) -> Grounds:
+        terms = self._matcher.phrases
+        evidence = np.sqrt(self._mentions(title, text)) * self._weights[0]
+        of_whole_phrases = np.where(self._weights[0] == 1, evidence, np.float32(0))
+        return Grounds(
+            phrases=strongest(terms, of_whole_phrases, PHRASES_SHOWN),
+            words=strongest(terms, evidence, WORDS_SHOWN),
+        )
 
     def score_texts(self, texts: Sequence[str]) -> TextScores:
         evidence = self._evidence(self._count([text[:SHORT_TEXT_CHARACTERS] for text in texts]))
         scores = evidence / (evidence + _ONE_MENTION)
         return TextScores(scores[:, 0], scores[:, 1:])
+
+    def _mentions(self, title: str, text: str) -> Floats:
+        parts = (title[:TITLE_CHARACTERS], text[:_LEAD_CHARACTERS], text[:PAGE_CHARACTERS])
+        in_title, in_lead, in_text = self._count(parts)
+        mentions: Floats = _TITLE_WEIGHT * in_title + in_lead + in_text
+        return mentions
 
     def _count(self, texts: Sequence[str]) -> Floats:
         counts = np.zeros((len(texts), len(self._matcher.phrases)), np.float32)

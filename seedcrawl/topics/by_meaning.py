@@ -1,81 +1,142 @@
 """The classifier that compares a text's vector with those of the topic's phrases."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import expit
 
 from seedcrawl.topics.by_keywords import KeywordClassifier
+from seedcrawl.topics.calibration import ENGLISH, MULTILINGUAL, PageSignals
 from seedcrawl.topics.judgement import (
     PAGE_CHARACTERS,
+    PHRASES_SHOWN,
+    RELEVANCE_THRESHOLD,
     SHORT_TEXT_CHARACTERS,
     TITLE_CHARACTERS,
+    WORDS_SHOWN,
+    Assessment,
     Floats,
+    Grounds,
     Judgement,
     TextScores,
     judge,
+    strongest,
 )
+from seedcrawl.topics.subtopics import SubtopicRanker
 from seedcrawl.topics.topic import Topic
-from seedcrawl.topics.vectors import TokenIds, WordVectors, unit_rows
+from seedcrawl.topics.vectors import PageVectors, WordVectors, unit_rows
 
 # One set of constants serves every topic; benchmarks/classification.py measures them.
 _KEYWORD_SHARE = 0.5  # Of the topic's keywords, in each sub-topic's vector.
-_CUT_OFF = 0.135  # The cosine that is just on topic, before the next two adjustments.
+_CUT_OFF = 0.135  # The cosine that is just a match, before the next two adjustments.
 _CUT_OFF_PER_LOG_LENGTH = 0.028  # Noise averages out of long texts, so their cosines are higher.
 _CUT_OFF_FOR_ONE_PHRASE = -0.03  # So are those of a topic with many phrases.
 _SLOPE = 8  # Gentle enough that scores don't bunch at 0 and 1.
 _RUNNER_UP_PENALTY = 1.5  # A hotel resembles every part of tourism; it is still only lodging.
-_LEAD_TOKENS = 30  # A token this far into the page has half a vote on its sub-topic.
+_NEARNESS_POWER = 4  # Only a word that is close to a phrase counts as a mention of it.
+_SHORT_PAGE_LENGTH = 8  # Among this few words, one mention may be chance.
 _TITLE_REPEATS = 2
+_WORD = re.compile(r"[^\W\d_]{2,}")
 
 
 class MeaningClassifier:
-    """Relevance is the best cosine to a sub-topic. A page's tokens vote on which comes first."""
+    """Relevance rests on a text's cosines to the topic and, for a page, on its nearest words."""
 
     def __init__(self, topic: Topic, vectors: WordVectors) -> None:
         self.topic = topic
         self.name = vectors.name
         self.vectors: WordVectors | None = vectors
         self._vectors = vectors
-        readable = [phrase for phrase in topic.phrases if vectors.can_read(phrase)]
+        self._calibration = np.array(MULTILINGUAL if vectors.multilingual else ENGLISH)
+        self._readable = readable = [phrase for phrase in topic.phrases if vectors.can_read(phrase)]
         groups = (topic.keywords, *topic.subtopics.values())
         members = np.array([[phrase in group for phrase in readable] for group in groups])
         phrases = vectors.embed(readable)
-        similarities = vectors.token_similarities(phrases)
+        self._phrases = vectors.widen(phrases, vectors.token_similarities(phrases))
 
         # Row 0 stands for the keywords, and the others for the sub-topics.
-        centres = unit_rows(members @ vectors.widen(phrases, similarities))
+        centres = unit_rows(members @ self._phrases)
         self._targets = unit_rows(centres + _KEYWORD_SHARE * centres[0])
         self._targets[~members.any(axis=1)] = 0
-        self._cut_off = _CUT_OFF + _CUT_OFF_FOR_ONE_PHRASE / max(len(readable), 1) ** 0.5
-        nearest = np.array([similarities[group].max(axis=0, initial=0) for group in members])
-        self._votes = np.ascontiguousarray((nearest[1:] ** 2 * vectors.weights).T)
+        self._whole_topic = unit_rows(centres.sum(axis=0, keepdims=True))[0]
+        self._narrowness = max(len(readable), 1) ** -0.5
+        self._cut_off = _CUT_OFF + _CUT_OFF_FOR_ONE_PHRASE * self._narrowness
+        nearest = vectors.token_similarities(self._phrases).max(axis=0, initial=0)
+        self._nearness = nearest**_NEARNESS_POWER
+        self._ranker = SubtopicRanker(list(topic.subtopics), members, phrases, centres, vectors)
         self._literal = _keywords_for_the_rest(topic, set(readable))
 
-    def judge_page(self, title: str, text: str) -> Judgement:
-        in_title, in_text = self._vectors.tokenize(
-            [title[:TITLE_CHARACTERS], text[:PAGE_CHARACTERS]]
-        )
-        tokens = in_title * _TITLE_REPEATS + in_text
-        scores = self._score([tokens])
-        earliness = 1 / (1 + np.arange(len(tokens), dtype=np.float32) / _LEAD_TOKENS)
-        votes: Floats = np.einsum("t,ts->s", earliness, self._votes[tokens])
-        judgement = judge(self.topic, float(scores.relevance[0]), votes, scores.by_subtopic[0])
+    def judge_page(
+        self, title: str, text: str, threshold: float = RELEVANCE_THRESHOLD
+    ) -> Judgement:
+        return judge(self.topic, self.assess(title, text), threshold)
+
+    def assess(self, title: str, text: str) -> Assessment:
+        by_meaning = self._assess(self.read_page(title, text))
         if self._literal is None:
-            return judgement
-        return max(judgement, self._literal.judge_page(title, text))
+            return by_meaning
+        as_written = self._literal.assess(title, text)
+        # A page that is on topic as written may be so by meaning too, in another sub-topic.
+        if as_written.relevance < min(by_meaning.relevance, RELEVANCE_THRESHOLD):
+            return by_meaning
+        return Assessment(
+            max(by_meaning.relevance, as_written.relevance),
+            (by_meaning.shares + as_written.shares) / 2,
+            np.maximum(by_meaning.matches, as_written.matches),
+            by_meaning.vector,
+        )
 
     def score_texts(self, texts: Sequence[str]) -> TextScores:
         texts = [text[:SHORT_TEXT_CHARACTERS] for text in texts]
-        scores = self._score(self._vectors.tokenize(texts))
+        embedded, lengths = self._vectors.embed_tokens(self._vectors.tokenize(texts))
+        # einsum, unlike `@`, never wakes BLAS's threads, which spin between calls.
+        scores = self._score(np.einsum("nd,gd->ng", embedded, self._targets), lengths)
         if self._literal is None:
             return scores
         return TextScores(*map(np.maximum, scores, self._literal.score_texts(texts)))
 
-    def _score(self, texts: Sequence[TokenIds]) -> TextScores:
-        embedded, lengths = self._vectors.embed_tokens(texts)
-        # einsum, unlike `@`, never wakes BLAS's threads, which spin between calls.
-        cosines = np.einsum("nd,gd->ng", embedded, self._targets)
+    def explain_page(self, title: str, text: str) -> Grounds:
+        page = self.read_page(title, text)
+        literal = self._literal
+        if literal and literal.assess(title, text).relevance > self._assess(page).relevance:
+            return literal.explain_page(title, text)
+        read = f"{title[:TITLE_CHARACTERS]} " * _TITLE_REPEATS + text[:PAGE_CHARACTERS]
+        counts = Counter(_WORD.findall(read.lower()))
+        embedded, weights = self._vectors.embed_tokens(self._vectors.tokenize(list(counts)))
+        cosines = embedded @ self._targets[np.argmax(self._targets @ page.whole)]
+        repeats = np.sqrt(np.array(list(counts.values()), np.float32))
+        return Grounds(
+            phrases=strongest(self._readable, self._phrases @ page.whole, PHRASES_SHOWN),
+            words=strongest(list(counts), cosines**3 * weights * repeats, WORDS_SHOWN),
+        )
+
+    def read_page(self, title: str, text: str) -> PageVectors:
+        in_title, in_text = self._vectors.tokenize(
+            [title[:TITLE_CHARACTERS], text[:PAGE_CHARACTERS]]
+        )
+        return self._vectors.embed_page(in_title * _TITLE_REPEATS + in_text)
+
+    def signals(self, page: PageVectors) -> PageSignals:
+        mentions = np.einsum("t,t->", page.lead_weights, self._nearness[page.tokens])
+        return PageSignals(
+            constant=1,
+            best_subtopic=np.einsum("gd,d->g", self._targets, page.whole).max(),
+            whole_topic=np.einsum("d,d->", self._whole_topic, page.whole),
+            mentions=(mentions / (page.lead_weights.sum() + _SHORT_PAGE_LENGTH)) ** 0.5,
+            log_length=np.log1p(page.length),
+            narrowness=self._narrowness,
+        )
+
+    def _assess(self, page: PageVectors) -> Assessment:
+        relevance = float(expit(np.dot(self._calibration, self.signals(page))))
+        cosines = np.einsum("gd,d->g", self._targets, page.whole)
+        matches = self._score(cosines[None], np.array([page.length], np.float32)).by_subtopic[0]
+        shares = self._ranker.shares(page)
+        return Assessment(relevance if page.length else 0, shares, matches, page.lead)
+
+    def _score(self, cosines: Floats, lengths: Floats) -> TextScores:
         margins = cosines - (self._cut_off + _CUT_OFF_PER_LOG_LENGTH * np.log1p(lengths))[:, None]
         subtopics = margins[:, 1:]
         behind = subtopics.max(axis=1, keepdims=True, initial=-2) - subtopics

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han, and Hangul, whose particles join the word.
-_UNSPACED = re.compile(
+UNSPACED = re.compile(
     "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]"
 )
 # To `re`, combining marks such as the vowels of Indic scripts are not word characters.
@@ -57,7 +57,7 @@ def _fold(text: str) -> str:
         text = text.lower()
     else:
         text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
-        text = _UNSPACED.sub(r" \g<0> ", text)
+        text = UNSPACED.sub(r" \g<0> ", text)
     return text.replace("isation", "ization")
 
 

@@ -1,7 +1,10 @@
-"""Running a sentence model once over its vocabulary, to get a vector for every token."""
+"""A vector for every token: from running a sentence model, or from its stored embeddings."""
 
+import json
+import math
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -11,11 +14,15 @@ from rich.progress import track
 from tokenizers import CompiledTokenizer, Tokenizer
 
 from seedcrawl.errors import SeedcrawlError
-from seedcrawl.topics.model_files import FOLDER_HINT, ModelFiles
+from seedcrawl.topics.keywords import UNSPACED
+from seedcrawl.topics.model_files import FOLDER_HINT, WEIGHTS, ModelFiles
 from seedcrawl.topics.table_cache import TokenTable
 
 _BATCH = 256
 _HALF_WEIGHT_RANK = 500
+_MULTILINGUAL_HALF_WEIGHT_RANK = 20_000  # The common words of a hundred languages come first.
+_WORD_START = "▁"
+_STORED_FLOATS = {"F32": "<f4", "F16": "<f2"}
 _FIRST_IDEOGRAPH = "\u3400"
 _WORD_PIECE = "##"
 _WORD_PIECE_WEIGHT = 0.5
@@ -32,7 +39,10 @@ def build_token_table(files: ModelFiles) -> TokenTable:
             f"{files.tokenizer} is not a tokenizer: {error}. {FOLDER_HINT}"
         ) from error
     try:
-        rows = _embed_vocabulary(tokenizer, _open_session(files))
+        if files.network.name == WEIGHTS:
+            rows = _stored_embeddings(files.network, tokenizer.get_vocab_size())
+        else:
+            rows = _embed_vocabulary(tokenizer, _open_session(files))
     except Exception as error:
         raise SeedcrawlError(
             f"{files.network} is not a sentence model that fits its tokenizer: {error}. "
@@ -42,10 +52,12 @@ def build_token_table(files: ModelFiles) -> TokenTable:
     multilingual = sum(not token.lstrip("▁Ġ").isascii() for token in tokens) > len(tokens) / 5
     has_meaning = np.array([_has_meaning(token, multilingual) for token in tokens])
     has_meaning[list(tokenizer.added_tokens)] = False
-    is_piece = np.array([token.startswith(_WORD_PIECE) for token in tokens])
+    marks_starts = sum(token.startswith(_WORD_START) for token in tokens) > len(tokens) / 5
+    is_piece = np.array([_is_piece(token, marks_starts) for token in tokens])
     # Vocabularies list words roughly from common to rare, so rank can stand in for frequency.
     rank = np.cumsum(has_meaning)
-    weights = has_meaning * rank / (rank + _HALF_WEIGHT_RANK)
+    half_weight_rank = _MULTILINGUAL_HALF_WEIGHT_RANK if multilingual else _HALF_WEIGHT_RANK
+    weights = has_meaning * rank / (rank + half_weight_rank)
     weights[is_piece] *= _WORD_PIECE_WEIGHT
     return TokenTable(
         tokenizer_json,
@@ -61,6 +73,32 @@ def _has_meaning(token: str, multilingual: bool) -> bool:
     if multilingual and token[-1:].isalpha() and token[-1:] >= _FIRST_IDEOGRAPH:
         return True
     return sum(map(str.isalpha, token)) > 1 and not token.startswith("[")
+
+
+def _is_piece(token: str, marks_starts: bool) -> bool:
+    """Whether the token continues a word. Scripts without spaces have no mark to go by."""
+    if not marks_starts:
+        return token.startswith(_WORD_PIECE)
+    return not token.startswith(_WORD_START) and not UNSPACED.match(token)
+
+
+def _stored_embeddings(path: Path, size: int) -> NDArray[np.float32]:
+    """A safetensors file is the length of a JSON header, the header, and then the arrays."""
+    print("Preparing the model (first use only)...", file=sys.stderr, flush=True)
+    with path.open("rb") as file:
+        length = int.from_bytes(file.read(8), "little")
+        if length > path.stat().st_size:
+            raise ValueError("it is not a safetensors file")
+        header = json.loads(file.read(length))
+        names = [name for name in header if name.endswith("word_embeddings.weight")]
+        if not names or header[names[0]]["dtype"] not in _STORED_FLOATS:
+            raise ValueError("it has no word embeddings of 16 or 32 bits")
+        entry = header[names[0]]
+        if entry["shape"][0] < size:
+            raise ValueError("it has fewer tokens")
+        shape, dtype = (size, entry["shape"][1]), _STORED_FLOATS[entry["dtype"]]
+        rows = np.fromfile(file, dtype, math.prod(shape), offset=entry["data_offsets"][0])
+    return rows.reshape(shape).astype(np.float32, copy=False)
 
 
 def _spread_out(rows: NDArray[np.float32], words: NDArray[np.bool_]) -> NDArray[np.float16]:

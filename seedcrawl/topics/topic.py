@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.topics.examples import Example, examples_to_dict, read_examples
 
 _BUNDLE = Path(__file__).parent
-_KEYS = ("name", "keywords", "subtopics")
+_KEYS = ("name", "keywords", "exclude", "subtopics", "examples")
 _EXAMPLE = 'keywords = ["solar power", "photovoltaics"]'
 _SLUG_LENGTH = 50  # At four bytes a character, still within a file name's 255.
 _PATH_SHAPE = re.compile(r"^(\.{0,2}[/\\]|~[/\\]|[a-z]:[/\\])|\.(toml|txt|json|ya?ml|csv)$", re.I)
@@ -34,6 +35,8 @@ class Topic:
     name: str
     keywords: tuple[str, ...]
     subtopics: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    exclude: tuple[str, ...] = ()
+    examples: tuple[Example, ...] = ()
 
     @property
     def phrases(self) -> tuple[str, ...]:
@@ -59,10 +62,12 @@ class Topic:
             "name": self.name,
             "keywords": list(self.keywords),
             "subtopics": {name: list(phrases) for name, phrases in self.subtopics.items()},
+            **({"exclude": list(self.exclude)} if self.exclude else {}),
+            **({"examples": examples_to_dict(self.examples)} if self.examples else {}),
         }
 
     @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Topic:
+    def from_dict(cls, data: Mapping[str, Any], folder: Path = Path()) -> Topic:
         """Check and read the shape of a topic file. The name stands in for missing keywords."""
         for key in data:
             if key not in _KEYS:
@@ -72,7 +77,15 @@ class Topic:
             raise SeedcrawlError('name must be text in quotes, such as name = "solar power".')
         name = " ".join(name.split())
         keywords = _phrases(data.get("keywords", [name]), "keywords")
-        return cls(name, keywords, _subtopics(data.get("subtopics", {})))
+        subtopics = _subtopics(data.get("subtopics", {}))
+        exclude = _phrases(data["exclude"], "exclude") if data.get("exclude", []) != [] else ()
+        examples = read_examples(data.get("examples", {}), subtopics, folder)
+        topic = cls(name, keywords, subtopics, exclude, examples)
+        wanted = {phrase.casefold() for phrase in topic.phrases}
+        for word in exclude:
+            if word.casefold() in wanted:
+                raise SeedcrawlError(f"{word!r} is both a phrase and excluded. Remove one of them.")
+        return topic
 
 
 def bundled_topics() -> list[str]:
@@ -129,7 +142,7 @@ def _read_file(path: Path) -> Topic:
     if not data:
         raise SeedcrawlError(f"The topic file {path} is empty. Add a line such as {_EXAMPLE}.")
     try:
-        return Topic.from_dict({"name": path.stem} | data)
+        return Topic.from_dict({"name": path.stem} | data, path.parent)
     except SeedcrawlError as error:
         raise SeedcrawlError(f"In the topic file {path}, {error}") from None
 
@@ -142,7 +155,10 @@ def _decode(raw: bytes) -> str:
 def _unknown_key(key: str) -> str:
     if close := difflib.get_close_matches(key.lower(), _KEYS, n=1):
         return f"the key {key!r} is unknown. Did you mean {close[0]!r}?"
-    return f"the key {key!r} is unknown. Use name and keywords, and put sub-topics in [subtopics]."
+    return (
+        f"the key {key!r} is unknown. Use name, keywords and exclude, and put sub-topics in "
+        "[subtopics] and example pages in [examples]."
+    )
 
 
 def _subtopics(table: object) -> dict[str, tuple[str, ...]]:
@@ -151,7 +167,7 @@ def _subtopics(table: object) -> dict[str, tuple[str, ...]]:
             'subtopics must be a table: a line [subtopics], then lines like cells = ["silicon"].'
         )
     for name in table:
-        if name in ("name", "keywords"):
+        if name in ("name", "keywords", "exclude"):
             raise SeedcrawlError(f"{name} is read as a sub-topic. Move it above [subtopics].")
         if not name.strip():
             raise SeedcrawlError("a sub-topic has an empty name. Name it or remove it.")

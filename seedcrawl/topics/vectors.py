@@ -5,10 +5,12 @@ import re
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 import tokenizers
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from seedcrawl.topics.judgement import Floats
@@ -24,14 +26,24 @@ from seedcrawl.topics.table_cache import TokenTable, cached_table
 logger = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 NO_MODEL = "keywords"
 
 TokenIds = list[int]
 
 _REPEAT_EXPONENT = 0.7  # The tenth use of a word says less than the first.
+_LEAD_TOKENS = 30  # A token this far into a page counts half in its opening.
 _NEIGHBOURS = 30
 _LAST_LATIN_LETTER = "\u024f"
 _URL = re.compile(r"https?://\S+")
+
+
+class PageVectors(NamedTuple):
+    whole: Floats
+    lead: Floats
+    tokens: NDArray[np.int64]  # Each once.
+    lead_weights: Floats  # One for each of the tokens.
+    length: float
 
 
 class WordVectors:
@@ -42,7 +54,7 @@ class WordVectors:
         self.weights = table.weights
         self._directions = table.directions.astype(np.float32)
         self._whole_words = table.whole_words
-        self._multilingual = table.multilingual
+        self.multilingual = table.multilingual
         tokenizers.set_max_threads(1)  # On short texts, a pool spends more CPU than it saves.
         self._tokenizer = tokenizers.Tokenizer.from_str(table.tokenizer_json).compile()
 
@@ -73,10 +85,22 @@ class WordVectors:
         lengths = np.bincount(rows, weights, len(texts)).astype(np.float32)
         return unit_rows(bags @ self._directions), lengths
 
+    def embed_page(self, tokens: TokenIds) -> PageVectors:
+        """A page as a whole, and with its opening counting most."""
+        distinct, place = np.unique(np.array(tokens, np.int64), return_inverse=True)
+        earliness = 1 / (1 + np.arange(len(tokens)) / _LEAD_TOKENS)
+        counts = np.array([np.bincount(place), np.bincount(place, earliness)], np.float32)
+        weights = self.weights[distinct]
+        whole, lead = weights * counts**_REPEAT_EXPONENT
+        directions = self._directions[distinct]
+        rows = np.array([np.einsum("t,td->d", part, directions) for part in (whole, lead)])
+        whole_row, lead_row = unit_rows(rows)
+        return PageVectors(whole_row, lead_row, distinct, weights * counts[1], float(whole.sum()))
+
     def can_read(self, phrase: str) -> bool:
         """False for "c++", and for another script than the model's, which it only spells out."""
         foreign = any(c.isalpha() and c > _LAST_LATIN_LETTER for c in normalize("NFKD", phrase))
-        if foreign and not self._multilingual:
+        if foreign and not self.multilingual:
             return False
         return bool(self.weights[self.tokenize([phrase])[0]].any())
 
@@ -89,7 +113,8 @@ class WordVectors:
         count = min(_NEIGHBOURS, len(self.weights) - 1)
         nearest = np.argpartition(-similarities * self._whole_words, count, axis=1)[:, :count]
         neighbours = np.einsum("pn,pnd->pd", self.weights[nearest], self._directions[nearest])
-        return unit_rows(embedded + unit_rows(neighbours))
+        has_words = np.abs(embedded).sum(axis=1, keepdims=True) > 0
+        return unit_rows(embedded + unit_rows(neighbours) * has_words)
 
 
 def _clean(text: str) -> str:

@@ -1,0 +1,130 @@
+"""``seedcrawl reclassify``."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from seedcrawl.cli.arguments import (
+    add_command,
+    add_directory,
+    add_json,
+    add_settings,
+    given_settings,
+)
+from seedcrawl.cli.output import for_people, print_records, print_text
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.terminal import CLEAR_LINE, counted, say
+
+if TYPE_CHECKING:
+    from seedcrawl.cli.arguments import Commands
+    from seedcrawl.collection.collection import Collection
+    from seedcrawl.config.config import Config
+    from seedcrawl.curation.judging import Judging
+    from seedcrawl.curation.reclassify import Changes
+
+_SECONDS_PER_UPDATE = 0.25
+_SECONDS_PER_LOG_LINE = 10
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "reclassify",
+        _run,
+        summary="apply a changed topic, another model or new labels, without fetching",
+        example="seedcrawl reclassify crawls/solar-power --topic solar.toml",
+    )
+    add_directory(parser)
+    add_settings(parser, "SEEDCRAWL_TOPIC", "SEEDCRAWL_MODEL")
+    add_json(parser)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from seedcrawl.cli.project import load_settings
+    from seedcrawl.collection.collection import Collection
+    from seedcrawl.collection.figures import read_figures
+    from seedcrawl.curation.reclassify import reclassify
+
+    # A surrounding project's topic may be that of another collection.
+    _, config = load_settings({"SEEDCRAWL_TOPIC": None} | given_settings(args))
+    Collection(args.directory).close()  # A writer would create what is missing.
+    with Collection(args.directory, writable=True) as collection:
+        judging = _judging(collection, config)
+        before = read_figures(collection).kept
+        changes = reclassify(collection, config, judging, _Progress())
+        kept = read_figures(collection).kept
+    if sys.stderr.isatty():
+        print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
+    if for_people(args):
+        print_text(_in_words(changes, before, kept))
+        return
+    moves = [{"from": old, "to": new, "pages": n} for (old, new), n in changes.moves.most_common()]
+    counts = {"judged": changes.judged, "kept_before": before, "kept": kept}
+    print_records([counts | {"changes": moves, "new_subtopic": changes.new_subtopic}])
+
+
+def _judging(collection: Collection, config: Config) -> Judging:
+    from seedcrawl.collection.judges import last_threshold
+    from seedcrawl.curation.judging import prepare_judging
+    from seedcrawl.curation.lessons import missing_examples, with_stored_examples
+    from seedcrawl.topics.topic import load_topic
+    from seedcrawl.topics.vectors import NO_MODEL
+
+    topic = stored = collection.topic
+    if config.topic and not (stored and config.topic.strip().casefold() == stored.name.casefold()):
+        topic = load_topic(config.topic)
+        if stored and stored.name.casefold() != topic.name.casefold():
+            raise SeedcrawlError(
+                f"The collection in {collection.directory} was made for the topic "
+                f"{stored.name!r}, not for {topic.name!r}. To change its phrases, give a topic "
+                f'file with the line name = "{stored.name}".'
+            )
+    topic = topic and with_stored_examples(collection, topic)
+    if topic and config.topic and (missing := missing_examples(topic)):
+        raise SeedcrawlError(
+            f"The example {missing[0]} is not a page of {collection.directory}. Spell it as "
+            "seedcrawl export --all does, or save the page and name the file."
+        )
+    judging = prepare_judging(collection.directory, topic, config.model)
+    wanted = judging.model or collection.recall("classifier", "")
+    if topic and judging.vectors is None and wanted.strip().lower() != NO_MODEL:
+        raise SeedcrawlError(
+            "The model is not available, so nothing was changed. Give another with --model, or "
+            "--model keywords."
+        )
+    earlier = last_threshold(collection)
+    if earlier not in (None, config.relevance_threshold):
+        say(f"The relevance threshold was {earlier:g}, and is now {config.relevance_threshold:g}.")
+    return judging
+
+
+def _in_words(changes: Changes, before: int, kept: int) -> str:
+    lines = [
+        f"Judged {counted(changes.judged, 'page')} again. Kept: {before:,} before, {kept:,} now."
+    ]
+    for (old, new), pages in changes.moves.most_common():
+        lines.append(f"{pages:>8,}  from {old} to {new}".replace("_", " "))
+    if changes.new_subtopic:
+        lines.append(f"{changes.new_subtopic:>8,}  to another sub-topic")
+    return "\n".join(lines)
+
+
+class _Progress:
+    """One line that updates on a terminal, and a line every ten seconds elsewhere."""
+
+    def __init__(self) -> None:
+        self._next_at = 0.0
+
+    def __call__(self, done: int, total: int) -> None:
+        if (now := time.monotonic()) < self._next_at:
+            return
+        line = f"Reclassifying: {done:,} of {total:,}"
+        if sys.stderr.isatty():
+            print(CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
+            self._next_at = now + _SECONDS_PER_UPDATE
+        else:
+            say(line)
+            self._next_at = now + _SECONDS_PER_LOG_LINE

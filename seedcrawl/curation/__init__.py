@@ -1,0 +1,1 @@
+"""Correcting a collection: labels, and judging its pages again."""

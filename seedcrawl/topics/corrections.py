@@ -1,0 +1,155 @@
+"""Correcting a classifier by a topic's example pages and excluded words."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from seedcrawl.topics.by_keywords import KeywordClassifier
+from seedcrawl.topics.by_meaning import MeaningClassifier
+from seedcrawl.topics.judgement import (
+    PAGE_CHARACTERS,
+    RELEVANCE_THRESHOLD,
+    SHORT_TEXT_CHARACTERS,
+    TITLE_CHARACTERS,
+    Assessment,
+    Classifier,
+    Floats,
+    Grounds,
+    Judgement,
+    TextScores,
+    judge,
+)
+from seedcrawl.topics.keywords import UNSPACED, KeywordMatcher
+from seedcrawl.topics.vectors import unit_rows
+
+_SURE = 6.0  # The log odds that an example should have, for or against.
+_SHARPNESS = 2.0
+_NOISE = 0.1  # Lets examples that contradict each other meet halfway.
+_SUBTOPIC_PULL = 3
+_LEAST_SHARE = 1e-3
+_LEAST_RELEVANCE = 1e-4
+_LEAST_BY_KEYWORDS = 0.1  # A page without the phrases may still be on topic.
+_WORD_BUCKETS = 2048
+_WORD = re.compile(rf"{UNSPACED.pattern}{{2}}|[^\W\d_]{{4,}}")
+
+
+class CorrectedClassifier:
+    """Kernel regression on the classifier's errors.
+
+    An example that it misjudges moves the pages like it, and one that it judges well holds the
+    pages like it in place.
+    """
+
+    def __init__(self, plain: MeaningClassifier | KeywordClassifier) -> None:
+        self.topic, self.name, self.vectors = plain.topic, plain.name, plain.vectors
+        self._plain = plain
+        self._excluded = KeywordMatcher(self.topic.exclude)
+        self._least = _LEAST_RELEVANCE if self.vectors else _LEAST_BY_KEYWORDS
+        self._examples = [example for example in self.topic.examples if example.text]
+        if self._examples:
+            self._fit()
+
+    def judge_page(
+        self, title: str, text: str, threshold: float = RELEVANCE_THRESHOLD
+    ) -> Judgement:
+        assessment = self._plain.assess(title, text)
+        if self._examples:
+            assessment = self._corrected(assessment, self._similarities(assessment, title, text))
+        if self.excluded_word(title, text):
+            assessment = assessment._replace(relevance=0.0)
+        return judge(self.topic, assessment, threshold)
+
+    def score_texts(self, texts: Sequence[str]) -> TextScores:
+        """A short text is too little to compare with a page, so only excluded words apply."""
+        scores = self._plain.score_texts(texts)
+        if self.topic.exclude:
+            for row, _ in self._excluded.find_all([t[:SHORT_TEXT_CHARACTERS] for t in texts]):
+                scores.relevance[row] = scores.by_subtopic[row] = 0
+        return scores
+
+    def explain_page(self, title: str, text: str) -> Grounds:
+        if word := self.excluded_word(title, text):
+            return Grounds(excluded_word=word)
+        grounds = self._plain.explain_page(title, text)
+        if not self._examples:
+            return grounds
+        assessment = self._plain.assess(title, text)
+        similarities = self._similarities(assessment, title, text)
+        shift = self._corrected(assessment, similarities).relevance - assessment.relevance
+        # The nearest of the examples on the side that the page was moved to.
+        on_that_side = [example.on_topic == (shift > 0) for example in self._examples]
+        nearest = int(np.argmax(similarities + 2 * np.array(on_that_side) * bool(shift)))
+        return replace(
+            grounds,
+            nearest_example=self._examples[nearest].name,
+            example_is_for=self._examples[nearest].on_topic,
+            example_similarity=round(float(similarities[nearest]), 2),
+            example_shift=round(shift, 3),
+        )
+
+    def excluded_word(self, title: str, text: str) -> str | None:
+        found = self._excluded.find_all([title, text]) if self.topic.exclude else ()
+        return next((self._excluded.phrases[phrase] for _, phrase in found), None)
+
+    def _fit(self) -> None:
+        names = list(self.topic.subtopics)
+        errors = np.zeros((len(self._examples), 1 + len(names)))
+        rows = []
+        for row, example in enumerate(self._examples):
+            assessment = self._plain.assess(example.title, example.text)
+            rows.append(_vector(assessment, example.title, example.text))
+            side = 1 if example.on_topic else -1
+            errors[row, 0] = side * max(_SURE - side * self._log_odds(assessment), 0)
+            if example.subtopic in names:
+                wanted = names.index(example.subtopic)
+                standing = np.log(assessment.shares + _LEAST_SHARE)
+                lead = standing[wanted] - np.delete(standing, wanted).max(initial=-np.inf)
+                errors[row, 1 + wanted] = max(_SUBTOPIC_PULL - lead, 0) * _SUBTOPIC_PULL
+        self._rows = np.array(rows)
+        kernel = _kernel(self._rows @ self._rows.T) + _NOISE * np.eye(len(rows))
+        self._pulls = np.linalg.lstsq(kernel, errors)[0].astype(np.float32)
+
+    def _similarities(self, assessment: Assessment, title: str, text: str) -> Floats:
+        similarities: Floats = np.einsum("ed,d->e", self._rows, _vector(assessment, title, text))
+        return similarities
+
+    def _corrected(self, assessment: Assessment, similarities: Floats) -> Assessment:
+        pull = np.einsum("e,ec->c", _kernel(similarities), self._pulls)
+        log_odds = self._log_odds(assessment)
+        shift = float(expit(log_odds + pull[0]) - expit(log_odds))
+        return assessment._replace(
+            relevance=min(max(assessment.relevance + shift, 0), 1),
+            shares=(assessment.shares + _LEAST_SHARE) * np.exp(pull[1:].clip(-50, 50)),
+        )
+
+    def _log_odds(self, assessment: Assessment) -> float:
+        return float(logit(np.clip(assessment.relevance, self._least, 1 - _LEAST_RELEVANCE)))
+
+
+def excluded_word(classifier: Classifier, title: str, text: str) -> str | None:
+    """The word that rules the page out, if there is one."""
+    if isinstance(classifier, CorrectedClassifier):
+        return classifier.excluded_word(title, text)
+    return None
+
+
+def _kernel(similarities: Floats) -> Floats:
+    weights: Floats = np.power(np.maximum(similarities, 0), _SHARPNESS, dtype=np.float32)
+    return weights
+
+
+def _vector(assessment: Assessment, title: str, text: str) -> Floats:
+    """Without a model, pages are alike by the words they share. Longer words say more."""
+    if assessment.vector is not None:
+        return assessment.vector
+    row = np.zeros((1, _WORD_BUCKETS), np.float32)
+    read = f"{title[:TITLE_CHARACTERS]} {text[:PAGE_CHARACTERS]}".lower()
+    for word, count in Counter(_WORD.findall(read)).items():
+        row[0, zlib.crc32(word.encode()) % _WORD_BUCKETS] += count**0.7 * min(len(word), 8)
+    vector: Floats = unit_rows(row)[0]
+    return vector
