@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from seedcrawl.config import scope_values, values
 from seedcrawl.config.values import Reader, number, one_of, optional, whole_number
 from seedcrawl.errors import SeedcrawlError
-from seedcrawl.frontier.strategies import STRATEGIES
 from seedcrawl.scope.scope import FORMATS, GENRES
 from seedcrawl.seeds.options import METHODS, SIGNALS, SeedOptions
+from seedcrawl.strategies.base import STRATEGIES
 
 _PREFIX = "SEEDCRAWL_"
 _SEEDS = SeedOptions()
@@ -38,7 +38,7 @@ SETTINGS = {
     "SEEDCRAWL_MAX_PAGES": Setting(10_000, whole_number(1)),
     "SEEDCRAWL_MAX_DEPTH": Setting(20, whole_number(0)),
     "SEEDCRAWL_SITE_BUDGET": Setting(1_000, whole_number(1)),
-    "SEEDCRAWL_STRATEGY": Setting("best-first", one_of(STRATEGIES)),
+    "SEEDCRAWL_STRATEGY": Setting("learning", one_of(STRATEGIES)),
     "SEEDCRAWL_BALANCE": Setting(0.3, number(0, 1)),
     "SEEDCRAWL_MAX_OFF_TOPIC": Setting(None, optional(whole_number(0))),
     "SEEDCRAWL_TRAP_PATIENCE": Setting(15, whole_number(0)),

@@ -11,11 +11,11 @@ from seedcrawl import __version__
 from seedcrawl.config.catalogue import check_settings
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.frontier.jobs import Limits
-from seedcrawl.frontier.strategies import max_detour
 from seedcrawl.politeness.addresses import Network
 from seedcrawl.politeness.pacing import Pacing, Throttle
 from seedcrawl.scope.scope import Scope
 from seedcrawl.seeds.options import SeedOptions
+from seedcrawl.strategies.base import max_detour
 
 
 @dataclass(frozen=True, kw_only=True)

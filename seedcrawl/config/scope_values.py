@@ -9,11 +9,12 @@ from seedcrawl.scope.scope import OTHER, UNKNOWN, Weights
 
 
 def sites(value: object) -> Sites:
-    return Sites(name for item in values.names(value) for name in item.split())
+    return Sites.of(name for item in values.names(value) for name in item.split())
 
 
 def url_patterns(value: object) -> UrlPatterns:
-    return UrlPatterns(split_patterns(value) if isinstance(value, str) else values.names(value))
+    patterns = split_patterns(value) if isinstance(value, str) else values.names(value)
+    return UrlPatterns.of(patterns)
 
 
 def languages(value: object) -> Weights:
@@ -46,5 +47,5 @@ def _weights(value: object, code: Callable[[str], str | None], names: str, examp
         except ValueError:
             raise ValueError(expected) from None
     if weights and not any(weight for name, weight in weights.items() if name != UNKNOWN):
-        raise ValueError(f"above 0 for some name. To weigh all that you don't name, add {OTHER}=1")
+        raise ValueError(f"above 0 for some name. For all that you don't name, add {OTHER}=1")
     return weights

@@ -8,6 +8,7 @@ from resiliparse.parse.html import HTMLTree
 from resiliparse.parse.lang import detect_fast
 from selectolax.lexbor import LexborHTMLParser
 
+from seedcrawl.pages.markup import Markup
 from seedcrawl.pages.nesting import flatten_if_deep
 from seedcrawl.pages.page import Outlink
 from seedcrawl.politeness.robots import ROBOTS_TOKEN
@@ -28,7 +29,7 @@ class Document:
     language: str | None
     links: list[Outlink]
     robots_tags: list[str]
-    refresh: str | None
+    markup: Markup
 
 
 def parse_html(html: str, url: str, *, max_links: int, max_url_length: int) -> Document:
@@ -38,18 +39,25 @@ def parse_html(html: str, url: str, *, max_links: int, max_url_length: int) -> D
     text = _main_text(html)
     base_tag = tree.css_first("base[href]")
     base = (base_tag and web_url(base_tag.attributes["href"] or "", url)) or url
+    meta = _meta_tags(tree)
+    refresh = _refresh(tree, base) if any(name == "refresh" for name, _ in meta) else None
     return Document(
         title=" ".join(title.text().split())[:_MAX_TITLE] if title else "",
         text=text,
         language=_language(tree, text),
         links=_links(tree, url, base, max_links, max_url_length),
-        refresh=_refresh(tree, base),
-        robots_tags=[
-            meta.attributes.get("content") or ""
-            for meta in tree.css("meta[name]")
-            if (meta.attributes["name"] or "").strip().lower() in ("robots", ROBOTS_TOKEN)
-        ],
+        robots_tags=[content for name, content in meta if name in ("robots", ROBOTS_TOKEN)],
+        markup=Markup(tree=tree, base=base, meta=dict(meta), refresh=refresh),
     )
+
+
+def _meta_tags(tree: LexborHTMLParser) -> list[tuple[str, str]]:
+    return [
+        (name.strip().lower(), attributes.get("content") or "")
+        for attributes in (meta.attributes for meta in tree.css("meta"))
+        for key in ("name", "property", "http-equiv")
+        if (name := attributes.get(key))
+    ]
 
 
 def _main_text(html: str) -> str:

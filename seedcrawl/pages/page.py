@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from seedcrawl.dedup.sketch import Signature
     from seedcrawl.frontier.jobs import Job
     from seedcrawl.pages.fetch import Fetch
+    from seedcrawl.pages.markup import Markup
 
 
 class Status(StrEnum):
@@ -57,6 +58,7 @@ class Page:
     text: str = ""
     language: str | None = None
     links: list[Outlink] = field(default_factory=list)
+    markup: Markup | None = None
     relevance: float | None = None
     weight: float | None = None
     subtopics: tuple[str, ...] = ()

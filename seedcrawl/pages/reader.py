@@ -7,6 +7,7 @@ from seedcrawl.pages.fetch import Fetch
 from seedcrawl.pages.html import parse_html
 from seedcrawl.pages.page import Page, Status
 from seedcrawl.politeness.directives import page_directives
+from seedcrawl.spam.doorways import doorway_reason
 from seedcrawl.urls import url_id
 
 _HTML_TYPES = ("text/html", "application/xhtml+xml", "")
@@ -20,9 +21,12 @@ def refusal_by_type(content_type: str) -> str | None:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PageReader:
+    """With ``spam_filter``, a doorway's meta refresh is no redirect: the page goes on as it is."""
+
     max_size: int
     max_links: int
     max_url_length: int
+    spam_filter: bool = True
 
     def read(self, page: Page, fetch: Fetch) -> Page:
         content_type = fetch.header("content-type")
@@ -41,15 +45,20 @@ class PageReader:
             max_url_length=self.max_url_length,
         )
         directives = page_directives(document.robots_tags, fetch.header_values("x-robots-tag"))
-        page.links = document.links
+        page.title, page.text, page.language = document.title, document.text, document.language
+        page.links, page.markup = document.links, document.markup
+        refresh = document.markup.refresh
         if directives.nofollow:
             page.links = [link._replace(rel="nofollow") for link in page.links]
-        elif document.refresh and url_id(document.refresh) != url_id(page.url):
-            page.redirects_to = document.refresh
+        elif refresh and url_id(refresh) != url_id(page.url) and not self._is_doorway(page):
+            page.redirects_to = refresh
         if directives.noindex:
+            page.title, page.text, page.language, page.markup = "", "", None, None
             page.fetch = replace(fetch, body=b"", truncated=True)
             return page.reject(Status.REFUSED, "it asks not to be indexed (noindex)")
-        page.title, page.text, page.language = document.title, document.text, document.language
         if not page.text:
             page.reject(Status.REFUSED, "it has no text")
         return page
+
+    def _is_doorway(self, page: Page) -> bool:
+        return self.spam_filter and doorway_reason(page) is not None

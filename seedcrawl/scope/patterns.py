@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
 from urllib.parse import quote
 
 from seedcrawl.urls import host_of, web_url
@@ -15,33 +17,41 @@ _ANY_ORIGIN = r"https?://[^/]*+"
 _ESCAPED_IN_URLS = re.compile(r"[^!-~]+")
 
 
+@dataclass(frozen=True)
 class Sites:
     """Hosts, each with its subdomains."""
 
-    def __init__(self, names: Iterable[str] = ()) -> None:
-        self._hosts = frozenset(map(_host, names))
+    hosts: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, names: Iterable[str]) -> Self:
+        return cls(frozenset(map(_host, names)))
 
     def __bool__(self) -> bool:
-        return bool(self._hosts)
+        return bool(self.hosts)
 
     def match(self, url: str) -> str | None:
         host = host_of(url)
-        while host and host not in self._hosts:
+        while host and host not in self.hosts:
             host = host.partition(".")[2]
         return host or None
 
 
+@dataclass(frozen=True)
 class UrlPatterns:
     """Globs over a whole URL or a whole path, and regular expressions after ``re:``."""
 
-    def __init__(self, patterns: Iterable[str] = ()) -> None:
-        self._patterns = {pattern: _compile(pattern) for pattern in patterns}
+    patterns: tuple[tuple[str, re.Pattern[str]], ...] = ()
+
+    @classmethod
+    def of(cls, patterns: Iterable[str]) -> Self:
+        return cls(tuple((pattern, _compile(pattern)) for pattern in patterns))
 
     def __bool__(self) -> bool:
-        return bool(self._patterns)
+        return bool(self.patterns)
 
     def match(self, url: str) -> str | None:
-        return next((text for text, found in self._patterns.items() if found.search(url)), None)
+        return next((text for text, found in self.patterns if found.search(url)), None)
 
 
 def split_patterns(text: str) -> list[str]:

@@ -1,0 +1,78 @@
+"""Keyword stuffing in each part of a page: text, title, meta tags, anchors and hidden text."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from seedcrawl.pages.page import Outlink, Page
+from seedcrawl.spam.passages import PASSAGE_LENGTH
+from seedcrawl.spam.stuffing import Bar, Stuffing, StuffingTest
+from seedcrawl.spam.wording import could_be_keyword, neutral_words, split_words
+
+_TITLE = Bar(uses=14, share=0.6)
+_TITLE_REPEATS = 5
+_META = {"description": Bar(uses=24, share=0.5), "keywords": Bar(uses=50, share=0.6)}
+_ANCHORS = Bar(uses=60, share=0.8)
+_HIDDEN = Bar(uses=36, share=0.5)
+_ANCHORS_READ = 60
+_WORDS_IN_A_STUFFED_ANCHOR = 3
+_LINKS_OF_A_LIST = 12
+_MOST_MISSING_ANCHORS = 100
+
+
+def stuffing_reason(page: Page, topic_words: frozenset[str]) -> str | None:
+    findings = _findings(page, topic_words)
+    return next((f"keyword stuffing {where}: {found}" for where, found in findings if found), None)
+
+
+def _findings(page: Page, topic_words: frozenset[str]) -> Iterator[tuple[str, Stuffing | None]]:
+    neutral = neutral_words(page.language)
+    topical, plain = StuffingTest(neutral, topic_words), StuffingTest(neutral)
+    if page.markup:
+        yield "in hidden text", topical.find_in_text(page.markup.hidden_text(), _HIDDEN)
+    yield "in the text", _in_text(page, topical)
+    yield "in the title", _in_title(page.title, plain)
+    if page.markup:
+        for name, bar in _META.items():
+            content = page.markup.meta.get(name, "")[:PASSAGE_LENGTH]
+            yield f"in the meta {name}", plain.find(content, bar)
+    yield "in the anchors", _in_anchors(page.links, plain)
+
+
+def _in_text(page: Page, test: StuffingTest) -> Stuffing | None:
+    found = test.find_in_text(page.text)
+    if found and len(page.links) >= _LINKS_OF_A_LIST:
+        # An index repeats itself in its links.
+        return test.find_in_text(_without_anchors(page.text, page.links))
+    return found
+
+
+def _without_anchors(text: str, links: Sequence[Outlink]) -> str:
+    parts, start, missing = [], 0, 0
+    for link in links:
+        if (found := text.find(link.anchor, start, start + PASSAGE_LENGTH)) >= 0:
+            parts.append(text[start:found])
+            start = found + len(link.anchor)
+        elif (missing := missing + 1) > _MOST_MISSING_ANCHORS:
+            break
+    return "".join([*parts, text[start:]])
+
+
+def _in_title(title: str, test: StuffingTest) -> Stuffing | None:
+    words = split_words(title)
+    if len(words) < 2 * _TITLE_REPEATS:
+        return None
+    uses = Counter(word for word in words if word not in test.neutral and could_be_keyword(word))
+    keywords = [word for word, count in uses.most_common() if count >= _TITLE_REPEATS]
+    if (total := sum(uses[word] for word in keywords)) >= 0.4 * len(words):
+        return Stuffing(keywords, total, len(words))
+    return test.find(title, _TITLE)
+
+
+def _in_anchors(links: Sequence[Outlink], test: StuffingTest) -> Stuffing | None:
+    """Long anchors, all different and all made of the same few words."""
+    anchors = list(dict.fromkeys(link.anchor for link in links[-_ANCHORS_READ:]))
+    text = "\n".join(anchors)
+    if text.count(" ") < (_WORDS_IN_A_STUFFED_ANCHOR - 1) * len(anchors):
+        return None
+    found = test.find(text[:PASSAGE_LENGTH], _ANCHORS)
+    return found if found and found.blatant else None
