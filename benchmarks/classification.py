@@ -12,6 +12,7 @@ import csv
 import json
 import lzma
 import random
+import re
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -22,6 +23,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from seedcrawl.pages.decoding import decode
+from seedcrawl.pages.html import parse_html
 from seedcrawl.topics.by_meaning import MeaningClassifier
 from seedcrawl.topics.calibration import PageSignals
 from seedcrawl.topics.classifier import RELEVANCE_THRESHOLD, Classifier, load_classifier
@@ -104,6 +107,20 @@ PLAIN_WORDS = {
     "languages": "Languages Linguistics",
     "war": "Military World_War",
     "philosophy": "Philosoph",
+}
+
+# Model-written: "authentication", in the languages of the Apache HTTP Server's manual.
+AUTHENTICATION = {
+    "fr": "authentification, autorisation, mot de passe, utilisateurs et groupes",
+    "ja": "認証, 承認, パスワード, ユーザとグループ",
+    "ko": "인증, 권한부여, 암호, 사용자와 그룹",
+}
+WEB_SERVERS = {
+    "fr": "serveur web, configuration du serveur, requête HTTP, module, fichier",
+    "de": "Webserver, Serverkonfiguration, HTTP-Anfrage, Modul, Datei",
+    "ja": "ウェブサーバ, サーバの設定, HTTP リクエスト, モジュール, ファイル",
+    "ko": "웹서버, 서버 설정, HTTP 요청, 모듈, 파일",
+    "tr": "web sunucusu, sunucu yapılandırması, HTTP isteği, modül, dosya",
 }
 
 
@@ -295,6 +312,29 @@ def report_posts(data: Path, topics: Path, vectors: WordVectors | None) -> None:
         show(f"posts: {Path(spec).name}", figures)
 
 
+def report_manual(folder: Path, vectors: WordVectors | None, news: list[str]) -> None:
+    """The manual against news in any language, and its pages on authentication against the rest."""
+
+    def passes(words: str, pages: Iterable[tuple[str, str]]) -> list[bool]:
+        classifier = load_classifier(load_topic(words), vectors)
+        return [classifier.judge_page(*page).relevance >= RELEVANCE_THRESHOLD for page in pages]
+
+    for language, words in WEB_SERVERS.items():
+        # A page that has no translation is a link to the English one.
+        paths = [path for path in (folder / language).rglob("*.html") if not path.is_symlink()]
+        markup = (decode(path.read_bytes(), "", "http://manual.test/") for path in paths)
+        read = (parse_html(m, "http://manual.test/", max_links=0, max_url_length=0) for m in markup)
+        pages = [(page.title, page.text) for page in read]
+        figures = {
+            "manual passed": fmean(passes(words, pages)),
+            "news passed": fmean(passes(words, (("", text) for text in news))),
+        }
+        if language in AUTHENTICATION:
+            truths = [bool(re.search("auth|htpasswd|htdigest|htdbm|dbmm", p.name)) for p in paths]
+            figures["authentication F1"] = f1(passes(AUTHENTICATION[language], pages), truths)
+        show(f"{language}: {len(pages)} pages", figures)
+
+
 def report_cost(classifier: Classifier, articles: list[Article]) -> None:
     def milliseconds(work: Callable[[], object], calls: int) -> float:
         start = time.process_time()
@@ -323,6 +363,7 @@ def main() -> None:
     parser.add_argument("--model", action="append", help="default: the default model, and keywords")
     parser.add_argument("--fit", action="store_true", help="print the model's calibration")
     parser.add_argument("--labels", action="store_true", help="measure what labels teach")
+    parser.add_argument("--manual", type=Path, help="measure on the Apache manual's folder")
     args = parser.parse_args()
 
     articles = read_articles(args.data / "wikispeedia.jsonl.xz")
@@ -337,6 +378,9 @@ def main() -> None:
     for model in args.model or (DEFAULT_MODEL, "keywords"):
         vectors = load_vectors(model)
         print(f"\n== {vectors.name if vectors else 'keywords'}")
+        if args.manual:
+            report_manual(args.manual, vectors, news)
+            continue
         if args.fit:
             tuning = groups["given"] + groups["tuning"] + groups["plain words"]
             print(fit_calibration(vectors, tuning, articles) if vectors else "Nothing to fit.")

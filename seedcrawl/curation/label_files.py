@@ -24,7 +24,7 @@ _ON = "on ontopic yes y true t 1 1.0 1,0 + +1 relevant keep kept positive pos go
 _OFF = "off offtopic no n false f 0 0.0 0,0 -1 irrelevant notrelevant drop negative neg bad against"
 _SIDES = dict.fromkeys(_ON.split(), True) | dict.fromkeys(_OFF.split(), False)
 _WITHOUT_HEADER = re.compile(
-    r'"?(\S+?)"?[\s,;]+"?((?:o(?:n|ff) )?[\w+-]+)"?(?:\s*[\t,;]"?([^"]*)"?)?'
+    r'"?(\S+?)"?[\s,;]+"?((?i:on |off |not )?[\w+-]+)"?(?:\s*[\t,;]"?([^"]*)"?)?'
 )
 
 _Row = tuple[int, Mapping[str, object] | None]

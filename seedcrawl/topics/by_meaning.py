@@ -66,7 +66,8 @@ class MeaningClassifier:
         nearest = vectors.token_similarities(self._phrases).max(axis=0, initial=0)
         self._nearness = nearest**_NEARNESS_POWER
         self._ranker = SubtopicRanker(list(topic.subtopics), members, phrases, centres, vectors)
-        self._literal = _keywords_for_the_rest(topic, set(readable))
+        understood = {p for p in readable if not (vectors.multilingual and vectors.splits(p))}
+        self._literal = _keywords_for_the_rest(topic, understood)
 
     def judge_page(
         self, title: str, text: str, threshold: float = RELEVANCE_THRESHOLD
@@ -78,11 +79,10 @@ class MeaningClassifier:
         if self._literal is None:
             return by_meaning
         as_written = self._literal.assess(title, text)
-        # A page that is on topic as written may be so by meaning too, in another sub-topic.
-        if as_written.relevance < min(by_meaning.relevance, RELEVANCE_THRESHOLD):
+        if as_written.relevance <= by_meaning.relevance:
             return by_meaning
         return Assessment(
-            max(by_meaning.relevance, as_written.relevance),
+            as_written.relevance,
             (by_meaning.shares + as_written.shares) / 2,
             np.maximum(by_meaning.matches, as_written.matches),
             by_meaning.vector,
@@ -147,12 +147,12 @@ class MeaningClassifier:
         )
 
 
-def _keywords_for_the_rest(topic: Topic, readable: set[str]) -> KeywordClassifier | None:
-    """Phrases that mean nothing to the model, such as "c++", are matched as written."""
-    if readable.issuperset(topic.phrases):
+def _keywords_for_the_rest(topic: Topic, understood: set[str]) -> KeywordClassifier | None:
+    """Phrases that mean little to the model, such as "c++", are matched as written."""
+    if understood.issuperset(topic.phrases):
         return None
     keywords, *groups = (
-        tuple(phrase for phrase in group if phrase not in readable)
+        tuple(phrase for phrase in group if phrase not in understood)
         for group in (topic.keywords, *topic.subtopics.values())
     )
     subtopics = dict(zip(topic.subtopics, groups, strict=True))

@@ -5,6 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -27,15 +28,22 @@ from seedcrawl.topics.judgement import (
 from seedcrawl.topics.keywords import UNSPACED, KeywordMatcher
 from seedcrawl.topics.vectors import unit_rows
 
-_SURE = 6.0  # The log odds that an example should have, for or against.
-_SHARPNESS = 2.0
 _NOISE = 0.1  # Lets examples that contradict each other meet halfway.
 _SUBTOPIC_PULL = 3
 _LEAST_SHARE = 1e-3
-_LEAST_RELEVANCE = 1e-4
-_LEAST_BY_KEYWORDS = 0.1  # A page without the phrases may still be on topic.
+_MOST_RELEVANCE = 0.9999
 _WORD_BUCKETS = 2048
 _WORD = re.compile(rf"{UNSPACED.pattern}{{2}}|[^\W\d_]{{4,}}")
+
+
+class _Reach(NamedTuple):
+    sure: float  # The log odds that an example should have, for or against.
+    sharpness: float  # The higher, the more alike a page must be for an example to move it.
+    least_relevance: float
+
+
+_BY_MEANING = _Reach(sure=4, sharpness=3, least_relevance=1e-4)
+_BY_KEYWORDS = _Reach(sure=2.5, sharpness=2, least_relevance=0.2)
 
 
 class CorrectedClassifier:
@@ -49,7 +57,7 @@ class CorrectedClassifier:
         self.topic, self.name, self.vectors = plain.topic, plain.name, plain.vectors
         self._plain = plain
         self._excluded = KeywordMatcher(self.topic.exclude)
-        self._least = _LEAST_RELEVANCE if self.vectors else _LEAST_BY_KEYWORDS
+        self._reach = _BY_MEANING if self.vectors else _BY_KEYWORDS
         self._examples = [example for example in self.topic.examples if example.text]
         if self._examples:
             self._fit()
@@ -81,6 +89,7 @@ class CorrectedClassifier:
         assessment = self._plain.assess(title, text)
         similarities = self._similarities(assessment, title, text)
         shift = self._corrected(assessment, similarities).relevance - assessment.relevance
+        shift = round(shift, 3) + 0.0  # Never a negative zero.
         # The nearest of the examples on the side that the page was moved to.
         on_that_side = [example.on_topic == (shift > 0) for example in self._examples]
         nearest = int(np.argmax(similarities + 2 * np.array(on_that_side) * bool(shift)))
@@ -89,7 +98,7 @@ class CorrectedClassifier:
             nearest_example=self._examples[nearest].name,
             example_is_for=self._examples[nearest].on_topic,
             example_similarity=round(float(similarities[nearest]), 2),
-            example_shift=round(shift, 3),
+            example_shift=shift,
         )
 
     def excluded_word(self, title: str, text: str) -> str | None:
@@ -104,14 +113,14 @@ class CorrectedClassifier:
             assessment = self._plain.assess(example.title, example.text)
             rows.append(_vector(assessment, example.title, example.text))
             side = 1 if example.on_topic else -1
-            errors[row, 0] = side * max(_SURE - side * self._log_odds(assessment), 0)
+            errors[row, 0] = side * max(self._reach.sure - side * self._log_odds(assessment), 0)
             if example.subtopic in names:
                 wanted = names.index(example.subtopic)
                 standing = np.log(assessment.shares + _LEAST_SHARE)
                 lead = standing[wanted] - np.delete(standing, wanted).max(initial=-np.inf)
                 errors[row, 1 + wanted] = max(_SUBTOPIC_PULL - lead, 0) * _SUBTOPIC_PULL
         self._rows = np.array(rows)
-        kernel = _kernel(self._rows @ self._rows.T) + _NOISE * np.eye(len(rows))
+        kernel = self._kernel(self._rows @ self._rows.T) + _NOISE * np.eye(len(rows))
         self._pulls = np.linalg.lstsq(kernel, errors)[0].astype(np.float32)
 
     def _similarities(self, assessment: Assessment, title: str, text: str) -> Floats:
@@ -119,16 +128,24 @@ class CorrectedClassifier:
         return similarities
 
     def _corrected(self, assessment: Assessment, similarities: Floats) -> Assessment:
-        pull = np.einsum("e,ec->c", _kernel(similarities), self._pulls)
+        pull = np.einsum("e,ec->c", self._kernel(similarities), self._pulls)
         log_odds = self._log_odds(assessment)
-        shift = float(expit(log_odds + pull[0]) - expit(log_odds))
+        before, after = float(expit(log_odds)), float(expit(log_odds + pull[0]))
+        if assessment.relevance < self._reach.least_relevance:
+            # It was raised to the least relevance, which must not show in a page left unmoved.
+            after = float(np.interp(after, (0, before, 0.5, 1), (0, assessment.relevance, 0.5, 1)))
         return assessment._replace(
-            relevance=min(max(assessment.relevance + shift, 0), 1),
+            relevance=after,
             shares=(assessment.shares + _LEAST_SHARE) * np.exp(pull[1:].clip(-50, 50)),
         )
 
+    def _kernel(self, similarities: Floats) -> Floats:
+        return np.power(np.maximum(similarities, 0), self._reach.sharpness).astype(np.float32)
+
     def _log_odds(self, assessment: Assessment) -> float:
-        return float(logit(np.clip(assessment.relevance, self._least, 1 - _LEAST_RELEVANCE)))
+        return float(
+            logit(np.clip(assessment.relevance, self._reach.least_relevance, _MOST_RELEVANCE))
+        )
 
 
 def excluded_word(classifier: Classifier, title: str, text: str) -> str | None:
@@ -136,11 +153,6 @@ def excluded_word(classifier: Classifier, title: str, text: str) -> str | None:
     if isinstance(classifier, CorrectedClassifier):
         return classifier.excluded_word(title, text)
     return None
-
-
-def _kernel(similarities: Floats) -> Floats:
-    weights: Floats = np.power(np.maximum(similarities, 0), _SHARPNESS, dtype=np.float32)
-    return weights
 
 
 def _vector(assessment: Assessment, title: str, text: str) -> Floats:

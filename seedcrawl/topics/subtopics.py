@@ -12,7 +12,7 @@ _NAME_SHARE = 0.8  # A name says what kind of thing is meant, where phrases give
 _FITTING_NAME = 0.3  # A name less like its phrases than this, such as "part one", counts less.
 _COSINE_WEIGHT = 20
 _VOTE_POWER = 4
-_VOTE_FLOOR = 0.02
+_VOTE_FLOOR = 0.1
 
 
 class SubtopicRanker:
@@ -28,7 +28,6 @@ class SubtopicRanker:
     ) -> None:
         """Row 0 of `members` and of `centres` is for the topic's keywords."""
         named = vectors.embed([name if vectors.can_read(name) else "" for name in names])
-        named = vectors.widen(named, vectors.token_similarities(named))
         fit = np.clip(np.einsum("sd,sd->s", named, centres[1:]) / _FITTING_NAME, 0, 1)
         self._targets = unit_rows(centres[1:] + _NAME_SHARE * fit[:, None] * named)
 

@@ -20,7 +20,7 @@ from seedcrawl.topics.table_cache import TokenTable
 
 _BATCH = 256
 _HALF_WEIGHT_RANK = 500
-_MULTILINGUAL_HALF_WEIGHT_RANK = 20_000  # The common words of a hundred languages come first.
+_MULTILINGUAL_HALF_WEIGHT_RANK = 3000  # The common words of a hundred languages come first.
 _WORD_START = "▁"
 _STORED_FLOATS = {"F32": "<f4", "F16": "<f2"}
 _FIRST_IDEOGRAPH = "\u3400"

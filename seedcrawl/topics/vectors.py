@@ -104,6 +104,10 @@ class WordVectors:
             return False
         return bool(self.weights[self.tokenize([phrase])[0]].any())
 
+    def splits(self, phrase: str) -> bool:
+        """Whether a word comes apart into pieces. Among many languages, those say little."""
+        return bool((self.weights * ~self._whole_words)[self.tokenize([phrase])[0]].any())
+
     def token_similarities(self, embedded: Floats) -> Floats:
         """The cosine of each row to every token."""
         return embedded @ self._directions.T
