@@ -42,16 +42,18 @@ def keyword_sets(tally: Tally, topic_words: frozenset[str]) -> Iterator[tuple[Se
         yield keywords, tally.share(keywords) >= 0.5
         yield _crowding_out_prose(tally), False
     keywords = _in_set_phrases(tally)
-    yield keywords, tally.share(keywords) >= 0.85
+    yield keywords, tally.share(keywords) >= 0.9
 
 
 def _whole_vocabulary(tally: Tally) -> Sequence[str]:
-    """A small stock of words, used about evenly, is nearly all there is."""
+    """A small stock of words is nearly all there is."""
     if tally.share(tally.ranked) < 0.6:
         return ()
     counts = [count for word, count in tally.counts.items() if word not in tally.neutral]
     uses = sum(counts)
-    # The stock from which random draws would repeat a word as often as here.
+    if len(counts) <= min(_SMALL_VOCABULARY, uses / 5) and tally.share(tally.ranked) >= 0.85:
+        return tally.ranked
+    # A short text hides its stock. This one would give random draws as many repeats.
     stock = uses * (uses - 1) / max(1, sum(count * (count - 1) for count in counts))
     small = stock <= min(_SMALL_VOCABULARY, uses / 2.5)
     return tally.ranked if small and len(counts) <= min(45, 1.5 * stock + 2) else ()

@@ -18,16 +18,20 @@ def repetitive_block(text: str) -> str:
     lines = text.split("\n")
     if len(lines) == 1 and len(text) <= 2 * PASSAGE_LENGTH:
         return ""
-    paragraphs = [line for line in lines if len(line) >= _LONG_PARAGRAPH]
+    shortest = min(_LONG_PARAGRAPH, len(text) // 4)
+    paragraphs = [line for line in lines if len(line) > shortest]
     del paragraphs[_PARAGRAPHS_AT_EACH_END:-_PARAGRAPHS_AT_EACH_END]
-    middles = (
-        line[max(0, len(line) - _BLOCK_LENGTH) // 2 :][:_BLOCK_LENGTH] for line in paragraphs
-    )
-    block = max(middles, key=_echoes, default="")
+    block = max(map(_middle, paragraphs), key=_echoes, default="")
     words = block.split()
     return block if len(set(words)) <= 0.6 * len(words) else ""
 
 
+def _middle(paragraph: str) -> str:
+    start = max(0, len(paragraph) - _BLOCK_LENGTH) // 2
+    return paragraph[start : start + _BLOCK_LENGTH]
+
+
 def _echoes(block: str) -> int:
     """How often a few scraps of it occur, which is far cheaper than counting its words."""
-    return sum(block.count(block[start : start + _PROBE]) for start in (100, 200, 300, 400))
+    starts = (len(block) * fifth // 5 for fifth in range(1, 5))
+    return sum(block.count(block[start : start + _PROBE]) for start in starts)

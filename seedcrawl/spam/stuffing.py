@@ -13,7 +13,7 @@ from seedcrawl.spam.wording import could_be_keyword, split_words, without_repeat
 _SENTENCE_END = re.compile(r"(?<=[.!?。！？])\s+")
 _CODE_MARKS = '(){}[]<>=_/\\*"`$#%@'
 _MOST_CODE_MARKS_A_WORD = 0.08
-_MOST_NON_WORDS = 0.15
+_MOST_NON_WORDS = 0.2
 _SENTENCE_NEUTRAL_SHARE = 0.25
 _RUNNING_TEXT_LINE = 8
 _USES_IN_A_BLOCK = 90
@@ -57,8 +57,10 @@ class StuffingTest:
         findings = [self.find(passage, bar) for passage in ends(text)]
         if all(findings):
             return findings[0]
-        higher = Bar(max(bar.uses, _USES_IN_A_BLOCK), bar.share)
-        findings.append(self.find(repetitive_block(text), higher))
+        block = repetitive_block(text)
+        if 4 * len(block) < len(text):
+            bar = Bar(max(bar.uses, _USES_IN_A_BLOCK), bar.share)
+        findings.append(self.find(block, bar))
         return next((found for found in findings if found and found.blatant), None)
 
     def find(self, passage: str, bar: Bar = VISIBLE) -> Stuffing | None:

@@ -32,6 +32,7 @@ def reason(body, phrases=()):
         drawn(PHRASES, 200, "</p><p>"),
         (", ".join(PHRASES) + ", ") * 5,
         mixed(ARTICLE, PHRASES[:5], 0.5),
+        f"{ARTICLE}</p><p>{drawn(PHRASES[:4], 30)}",
         mixed(prose(1, 600), PHRASES[:8], 0.5),
         f"{prose(1, 1500)}</p><p>{STUFFING}</p><p>{ARTICLE}",
         drawn(["дешёвые авиабилеты", "купить билеты", "горящие туры"], 60),
