@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 from scrapy.crawler import Crawler
+from threadpoolctl import threadpool_limits
 
 from seedcrawl.components.runs import run_of
 from seedcrawl.errors import SeedcrawlError
@@ -14,8 +15,10 @@ def launch(process: Any, crawler: Crawler) -> None:
     run = run_of(crawler)
     # It warns of every oversized body. The collection records those.
     logging.getLogger("scrapy.core.downloader.handlers.http11").setLevel(logging.ERROR)
-    process.crawl(crawler)
-    process.start()
+    # Our matrices are small, and BLAS's other threads would only spin between calls.
+    with threadpool_limits(1):
+        process.crawl(crawler)
+        process.start()
     if error := run.error or run.ledger.error:
         raise error
     if process.bootstrap_failed:

@@ -8,7 +8,8 @@ from seedcrawl.urls import site_of
 
 _REFRESH = """
 UPDATE hosts SET (best, best_arrival, untried) = (
-    SELECT rank - iif(admitted, 0, suspect + ?2 * spent / min(earned, ?1)), arrival, spent = 0
+    SELECT iif(admitted, rank, rank - suspect * 2 - abs(rank) * ?2 * spent / min(earned, ?1)),
+        arrival, spent = 0
     FROM sites, (
         SELECT rank, arrival, kind, admitted FROM jobs
         WHERE jobs.host = hosts.host AND state = 0 ORDER BY rank DESC, arrival LIMIT 1

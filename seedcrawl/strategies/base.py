@@ -26,7 +26,7 @@ class Strategy:
     """This one follows no link. Its methods run inside the transaction that stores the page."""
 
     fatigue = 0.0
-    """How far a site's priority has fallen when its budget is spent."""
+    """The share of its priority that a site has lost when its budget is spent."""
 
     explore_every = 0
     """Every so many fetches, one goes to a site that has had none."""

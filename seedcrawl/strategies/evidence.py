@@ -1,12 +1,15 @@
-"""What the sightings of a link add up to. The frontier stores it with the queued URL."""
+"""What the sightings of links add up to. The frontier stores it with each queued URL."""
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 Table = NDArray[np.float32]
+
+LABEL_LENGTH = 60
 
 
 class Cell(IntEnum):
@@ -15,47 +18,56 @@ class Cell(IntEnum):
     ON_TOPIC_PARENTS = 0
     OFF_TOPIC_PARENTS = 1
     PARENT_WORTH = 2
-    ANCHOR = 3
-    CONTEXT = 4
-    HUB = 5
-    NEIGHBOURS = 6
-    NEARNESS = 7
-    IN_TEXT = 8
-    EARLY = 9
-    SHARE_OF_PARENT = 10
+    CONTEXT = 3
+    HUB = 4
+    NEIGHBOURS = 5
+    IN_TEXT = 6
 
-    BEST_ANCHOR = 11
-    URL = 12
-    SUBTOPIC_STRENGTH = 13
+    ANCHOR = 7
+    URL = 8
+    SUBTOPIC_STRENGTH = 9
 
-    SUBTOPIC = 14
-    FOLDER = 15
+    SUBTOPIC = 10
+    FOLDER = 11
 
 
-_SUMMED = slice(Cell.BEST_ANCHOR)
-_BEST = slice(Cell.BEST_ANCHOR, Cell.SUBTOPIC)
+HUBS = slice(len(Cell), len(Cell) + 6)
+"""After the cells, the numbers of the latest pages with the link."""
+WIDTH = HUBS.stop
+
+_SUMMED = slice(Cell.ANCHOR)
+_BEST = slice(Cell.ANCHOR, Cell.SUBTOPIC)
 _STORED = np.dtype("<f4")
-_NONE = bytes(len(Cell) * _STORED.itemsize)
+_ROW_SIZE = WIDTH * _STORED.itemsize
+_NONE = bytes(_ROW_SIZE)
 
 
-def blank(rows: int) -> Table:
-    return np.zeros((rows, len(Cell)), np.float32)
+class Evidence(NamedTuple):
+    """A row of cells for each link, and its best anchor."""
 
+    cells: Table
+    labels: list[str]
 
-def unpack(stored: Sequence[bytes | None]) -> Table:
-    joined = b"".join(row or _NONE for row in stored)
-    return np.frombuffer(joined, _STORED).reshape(-1, len(Cell))
+    @classmethod
+    def unpack(cls, stored: Sequence[bytes | None]) -> Self:
+        rows = [row or _NONE for row in stored]
+        cells = np.frombuffer(b"".join([row[:_ROW_SIZE] for row in rows]), _STORED)
+        return cls(cells.reshape(-1, WIDTH), [row[_ROW_SIZE:].decode() for row in rows])
 
+    def pack(self) -> list[bytes]:
+        joined = self.cells.astype(_STORED).tobytes()
+        return [
+            joined[row * _ROW_SIZE : (row + 1) * _ROW_SIZE] + label.encode()
+            for row, label in enumerate(self.labels)
+        ]
 
-def pack(table: Table) -> list[bytes]:
-    joined, size = table.astype(_STORED).tobytes(), len(_NONE)
-    return [joined[start : start + size] for start in range(0, len(joined), size)]
-
-
-def merge(earlier: Table, sighting: Table) -> Table:
-    merged = sighting.copy()
-    merged[:, _SUMMED] += earlier[:, _SUMMED]
-    np.maximum(merged[:, _BEST], earlier[:, _BEST], out=merged[:, _BEST])
-    surer = earlier[:, Cell.SUBTOPIC_STRENGTH] > sighting[:, Cell.SUBTOPIC_STRENGTH]
-    merged[surer, Cell.SUBTOPIC] = earlier[surer, Cell.SUBTOPIC]
-    return merged
+    def added_to(self, earlier: "Evidence") -> "Evidence":
+        cells, before = self.cells.copy(), earlier.cells
+        outdone = (before[:, Cell.ANCHOR] > cells[:, Cell.ANCHOR]).tolist()
+        surer = before[:, Cell.SUBTOPIC_STRENGTH] > cells[:, Cell.SUBTOPIC_STRENGTH]
+        cells[surer, Cell.SUBTOPIC] = before[surer, Cell.SUBTOPIC]
+        cells[:, _SUMMED] += before[:, _SUMMED]
+        np.maximum(cells[:, _BEST], before[:, _BEST], out=cells[:, _BEST])
+        cells[:, HUBS.start + 1 :] = before[:, HUBS.start : -1]
+        pairs = zip(self.labels, earlier.labels, outdone, strict=True)
+        return Evidence(cells, [old if is_better else new for new, old, is_better in pairs])

@@ -9,14 +9,15 @@ import numpy as np
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.figures import read_figures
 from seedcrawl.frontier.contract import Frontier
-from seedcrawl.frontier.jobs import Job
+from seedcrawl.frontier.jobs import Job, Known
 from seedcrawl.pages.page import Outlink, Page, Status
-from seedcrawl.strategies import evidence
 from seedcrawl.strategies.base import Score, Strategy, worth_of
-from seedcrawl.strategies.evidence import Cell, Table
-from seedcrawl.strategies.model import LinkModel
+from seedcrawl.strategies.evidence import HUBS, Cell, Evidence, Table
+from seedcrawl.strategies.memory import load_arrays, save_arrays
+from seedcrawl.strategies.model import Features, LinkModel, features_of
 from seedcrawl.strategies.nearness import Nearness
 from seedcrawl.strategies.sighting import Sighter
+from seedcrawl.strategies.tallies import Tallies
 from seedcrawl.topics.classifier import Classifier
 from seedcrawl.urls import url_id
 
@@ -26,27 +27,30 @@ SWEEP = 400
 """How many others it looks at, in turn."""
 
 _MOST_PAGES_BETWEEN_REFITS = 100
-_WORTH_REWRITING = 0.01
+_MOST_PAGES_BETWEEN_SAVES = 200
+_WORTH_REWRITING = 0.03
 
 
 class Learning(Strategy):
-    fatigue = 0.2
+    fatigue = 0.5
     explore_every = 25
 
     def __init__(
         self, classifier: Classifier, collection: Collection, frontier: Frontier, balance: float
     ) -> None:
-        stored = collection.recall("learning", {})
+        # Vectors of one model mean nothing to another.
+        self._name = f"learning by {classifier.name}"
+        self._pages, stored = load_arrays(collection.db, self._name)
         self._collection = collection
         self._frontier = frontier
         self._balance = balance
         self._subtopics = list(classifier.topic.subtopics)
-        self.model = LinkModel(stored.get("model"))
-        self._nearness = Nearness(classifier.vectors, stored.get("nearness"))
-        self._sighter = Sighter(classifier, self._nearness)
-        self._pages: int = stored.get("pages", 0)
-        self._next_refit = self._pages
-        self._sweep_from: int | None = stored.get("sweep_from")
+        self.model = LinkModel(stored, by_meaning=classifier.vectors is not None)
+        self._nearness = Nearness(classifier.vectors, stored)
+        self._tallies = Tallies(stored)
+        self._sighter = Sighter(classifier)
+        self._next_refit = self._next_save = self._pages
+        self._sweep_from: int | None = collection.recall("sweep from")
         self._kept = Counter(read_figures(collection).subtopics)
         self._shortlists: list[dict[int, float]] = [{} for _ in self._subtopics or [""]]
         self._boosts = self._boosts_for_balance()
@@ -60,26 +64,31 @@ class Learning(Strategy):
         scores: list[Score | None] = [None] * len(links)
         if waiting:
             sighting = self._sighter.sight(page, links, outcomes, [i not in known for i in ids])
+            proven = float(np.nansum(outcomes))
+            sighting.cells[:, HUBS.start] = self._tallies.add_hub(self._pages, len(links), proven)
             ids = [ids[index] for index in waiting]
-            earlier = evidence.unpack([known[i].evidence if i in known else None for i in ids])
-            merged = evidence.merge(earlier, sighting)
+            earlier = Evidence.unpack([known[i].evidence if i in known else None for i in ids])
+            merged = sighting.added_to(earlier)
             merits = self._merits(ids, merged)
-            for index, merit, packed in zip(waiting, merits, evidence.pack(merged), strict=True):
+            for index, merit, packed in zip(waiting, merits, merged.pack(), strict=True):
                 scores[index] = Score(merit, 0.0, packed)
         return scores
 
     def save(self) -> None:
-        learnt = {"model": self.model.to_dict(), "nearness": self._nearness.to_dict()}
-        progress = {"pages": self._pages, "sweep_from": self._sweep_from}
-        self._collection.remember("learning", learnt | progress)
+        self._next_save = self._pages + min(_MOST_PAGES_BETWEEN_SAVES, self._pages)
+        arrays = self.model.state() | self._nearness.state() | self._tallies.state()
+        save_arrays(self._collection.db, self._name, self._pages, arrays)
+        self._collection.remember("sweep from", self._sweep_from)
 
     def _learn(self, job: Job, page: Page) -> None:
+        # A page that we have already is no gain, however relevant.
+        outcome = (page.kept + worth_of(page)) / 2 * (page.status is not Status.DUPLICATE)
         if job.evidence:
-            # A page that we have already is no gain, however relevant.
-            outcome = (page.kept + worth_of(page)) / 2 * (page.status is not Status.DUPLICATE)
-            self.model.learn(evidence.unpack([job.evidence]), outcome)
+            evidence = Evidence.unpack([job.evidence])
+            self.model.learn(self._features(evidence)[0], outcome)
+            self._tallies.learn(evidence.cells, outcome)
         if page.status in (Status.KEPT, Status.OFF_TOPIC):
-            self._nearness.learn(page, page.kept)
+            self._nearness.learn(page, outcome)
         if page.kept and page.subtopics:
             self._kept[page.subtopics[0]] += 1
         self._pages += 1
@@ -87,40 +96,44 @@ class Learning(Strategy):
             self._refit()
 
     def _refit(self) -> None:
-        self._next_refit = self._pages + min(_MOST_PAGES_BETWEEN_REFITS, 1 + self._pages // 10)
-        self.model.refit()
-        self._nearness.refit()
-        self._sighter.forget()
-        self._boosts = self._boosts_for_balance()
-        self._rescore()
-        self.save()
-
-    def _rescore(self) -> None:
+        self._next_refit = self._pages + min(_MOST_PAGES_BETWEEN_REFITS, 1 + self._pages // 8)
         swept = self._frontier.sweep(self._sweep_from, SWEEP)
         self._sweep_from = swept[-1] if len(swept) == SWEEP else None
+        # Ids are hashes, so a run of them is a random sample.
+        sample = self._queued(swept)
+        self._nearness.refit(Evidence.unpack([link.evidence for link in sample.values()]).labels)
+        self.model.refit()
+        self._boosts = self._boosts_for_balance()
         listed = [job_id for shortlist in self._shortlists for job_id in self._best_of(shortlist)]
         self._shortlists = [{} for _ in self._shortlists]
-        queued = {
-            job_id: entry
-            for job_id, entry in self._frontier.recall([*listed, *swept]).items()
-            if entry.evidence
-        }
-        merits = self._merits(list(queued), evidence.unpack([e.evidence for e in queued.values()]))
+        self._rescore(sample | self._queued(listed))
+        if self._pages >= self._next_save:
+            self.save()
+
+    def _queued(self, ids: Sequence[int]) -> dict[int, Known]:
+        return {key: link for key, link in self._frontier.recall(ids).items() if link.evidence}
+
+    def _rescore(self, queued: Mapping[int, Known]) -> None:
+        merits = self._merits(list(queued), Evidence.unpack([e.evidence for e in queued.values()]))
         self._frontier.reprioritise(
             (job_id, merit)
             for (job_id, entry), merit in zip(queued.items(), merits, strict=True)
-            if abs(merit - entry.merit) > _WORTH_REWRITING
+            if abs(merit - entry.merit) > _WORTH_REWRITING * merit
         )
 
-    def _merits(self, ids: Sequence[int], table: Table) -> list[float]:
+    def _merits(self, ids: Sequence[int], evidence: Evidence) -> list[float]:
         """The links' priorities. The links also join their sub-topics' shortlists."""
-        chances = self.model.predict(table)
+        chances = self.model.predict(self._features(evidence))
         # The topic may have had more sub-topics when the evidence was gathered.
-        subtopics = table[:, Cell.SUBTOPIC].astype(np.intp) % len(self._shortlists)
+        subtopics = evidence.cells[:, Cell.SUBTOPIC].astype(np.intp) % len(self._shortlists)
         for job_id, subtopic, chance in zip(ids, subtopics.tolist(), chances.tolist(), strict=True):
             self._shortlists[subtopic][job_id] = chance
-        merits: list[float] = (chances + chances.clip(0, 1) * self._boosts[subtopics]).tolist()
+        merits: list[float] = (chances * (1 + self._boosts[subtopics])).tolist()
         return merits
+
+    def _features(self, evidence: Evidence) -> Features:
+        cells, labels = evidence
+        return features_of(cells, self._tallies.score(cells), self._nearness.score(labels))
 
     def _best_of(self, shortlist: Mapping[int, float]) -> list[int]:
         share = max(1, SHORTLIST // len(self._shortlists))

@@ -1,89 +1,76 @@
 """Predicting from a link's evidence whether its page is on topic."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from seedcrawl.strategies.evidence import Cell, Table
 
-FOLDER_SLOTS = 1 << 16
-
-# The weights that a crawl starts with, in the order of ``_features``.
+# The weights that every crawl starts with, in the order of ``features_of``.
 _PRIOR = {
-    "bias": -0.3,
-    "on-topic parents": 0.1,
-    "off-topic parents": -0.1,
-    "best anchor": 0.2,
-    "url": 0.1,
-    "share of parents": 0.1,
-    "folder": 0.1,
-    "parent worth": 0.2,
-    "anchor": 0.3,
-    "context": 0.2,
-    "hub": 0.2,
-    "neighbours": 0.2,
-    "nearness": 0.5,
+    "bias": -5.5,
+    "on-topic parents": 0.4,
+    "off-topic parents": -1.1,
+    "parent worth": 0.0,
+    "context": 1.5,
+    "hub": 0.7,
+    "neighbours": 1.3,
     "in text": 0.0,
-    "early": 0.0,
+    "anchor": 0.5,
+    "url": 0.5,
+    "folder": 0.4,
+    "proven hubs": 1.3,
+    "nearness": 2.8,
+    "distinctness": 2.0,
+    "regression": 1.7,
+    "rarity": 1.3,
 }
-# As strong as this many pages, spread over all features.
-_PRIOR_STRENGTH = 2.0
+# With keywords alone there is no nearness, and the anchor has to say it all.
+_ANCHOR_WITHOUT_MEANING = 4.0
+_PRIOR_STRENGTH = 12.0
 # Old pages count for less, since a crawl moves on to other parts of the web.
 _MEMORY = 0.999
+_LOGISTIC_SLOPE = 0.25
+
+Features = NDArray[np.float64]
+
+
+def features_of(cells: Table, tallies: Table, nearness: Table) -> Features:
+    parents = cells[:, : Cell.PARENT_WORTH]
+    sightings = np.maximum(parents.sum(axis=1, keepdims=True), 1)
+    means = cells[:, Cell.PARENT_WORTH : Cell.ANCHOR] / sightings
+    bests = cells[:, Cell.ANCHOR : Cell.SUBTOPIC_STRENGTH]
+    return np.column_stack(
+        [np.ones(len(cells)), np.log1p(parents), means, bests, tallies, nearness]
+    )
 
 
 class LinkModel:
-    """Ridge regression toward the prior. It keeps sums, so a refit costs the same at any size."""
+    """A logistic model, corrected by a ridge regression on the errors of its starting weights.
 
-    def __init__(self, stored: Mapping[str, Any] | None = None) -> None:
-        size = len(_PRIOR)
-        self._prior = np.array(list(_PRIOR.values()))
-        self._gram = np.array(stored["gram"]) if stored else np.zeros((size, size))
-        self._moments = np.array(stored["moments"]) if stored else np.zeros(size)
-        # Pages and their summed outcomes, for each hashed host and first folder.
-        self._folders = np.zeros((2, FOLDER_SLOTS), np.float32)
-        if stored:
-            slots, *counts = stored["folders"]
-            self._folders[:, slots] = counts
+    It keeps sums and no samples, so a refit costs the same at any size.
+    """
+
+    def __init__(self, stored: dict[str, Table], *, by_meaning: bool) -> None:
+        prior = _PRIOR if by_meaning else _PRIOR | {"anchor": _ANCHOR_WITHOUT_MEANING}
+        self._prior = np.array(list(prior.values()))
+        self._gram = stored.get("gram", np.zeros((len(prior), len(prior)), np.float32))
+        self._errors = stored.get("errors", np.zeros(len(prior), np.float32))
         self.refit()
 
-    def to_dict(self) -> dict[str, Any]:
-        slots = np.flatnonzero(self._folders[0])
-        return {
-            "gram": self._gram.tolist(),
-            "moments": self._moments.tolist(),
-            "folders": [slots.tolist(), *self._folders[:, slots].round().astype(int).tolist()],
-        }
+    def state(self) -> dict[str, Table]:
+        return {"gram": self._gram, "errors": self._errors}
 
-    def learn(self, evidence: Table, outcome: float) -> None:
-        [features] = self._features(evidence)
-        self._gram = _MEMORY * self._gram + np.outer(features, features)
-        self._moments = _MEMORY * self._moments + outcome * features
-        self._folders[:, int(evidence[0, Cell.FOLDER])] += (1, outcome)
+    def learn(self, features: Features, outcome: float) -> None:
+        self._gram[:] = _MEMORY * self._gram + np.outer(features, features)
+        self._errors[:] = (
+            _MEMORY * self._errors + (outcome - expit(features @ self._prior)) * features
+        )
 
     def refit(self) -> None:
-        ridge = _PRIOR_STRENGTH * np.eye(len(self._prior))
-        moments = self._moments + _PRIOR_STRENGTH * self._prior
-        self.weights = np.linalg.solve(self._gram + ridge, moments)
+        ridge = self._gram + _PRIOR_STRENGTH * np.eye(len(self._prior))
+        self.weights = self._prior + np.linalg.solve(ridge, self._errors) / _LOGISTIC_SLOPE
 
-    def predict(self, evidence: Table) -> NDArray[np.float64]:
-        # einsum, unlike `@`, never wakes BLAS's threads, which spin between calls.
-        predicted: NDArray[np.float64] = np.einsum(
-            "nf,f->n", self._features(evidence), self.weights
-        )
-        return predicted
-
-    def _features(self, evidence: Table) -> NDArray[np.float64]:
-        features = np.empty((len(evidence), len(_PRIOR)))
-        parents = evidence[:, : Cell.PARENT_WORTH]
-        pages, outcomes = self._folders[:, evidence[:, Cell.FOLDER].astype(np.intp)]
-        features[:, 0] = 1
-        features[:, 1:3] = np.log1p(parents) / 2
-        features[:, 3:5] = evidence[:, Cell.BEST_ANCHOR : Cell.SUBTOPIC_STRENGTH]
-        features[:, 5] = np.sqrt(evidence[:, Cell.SHARE_OF_PARENT])
-        features[:, 6] = (outcomes - pages / 2) / (pages + 4)
-        sightings = np.maximum(parents.sum(axis=1, keepdims=True), 1)
-        features[:, 7:] = evidence[:, Cell.PARENT_WORTH : Cell.SHARE_OF_PARENT] / sightings
-        return features
+    def predict(self, features: Features) -> NDArray[np.float64]:
+        chances: NDArray[np.float64] = expit(features @ self.weights)
+        return chances

@@ -1,7 +1,6 @@
-"""How much more a link's words resemble the on-topic pages found than the off-topic ones."""
+"""How far an anchor resembles the on-topic pages found so far."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,46 +8,102 @@ from seedcrawl.pages.page import Page
 from seedcrawl.strategies.evidence import Table
 from seedcrawl.topics.vectors import WordVectors, unit_rows
 
-_LEAD_CHARACTERS = 500
+_LEAD_CHARACTERS = 600
 _FEW_PAGES = 3
+_SHRINKAGE = 0.003
+_RIDGE = 2.0
+_USUAL_OUTCOME = 0.35
+_BACKGROUND_MEMORY = 0.8
+_REMEMBERED_LABELS = 20_000
+_SCORES = 4
 
 
 class Nearness:
-    """It knows names that the topic's phrases don't. Without a model it is always 0."""
+    """It comes to know names that the topic's phrases don't. Without a model it is always 0.
 
-    def __init__(self, vectors: WordVectors | None, stored: Mapping[str, Any] | None) -> None:
+    An anchor gets four scores: toward on-topic pages and away from off-topic ones; the same with
+    what is common in the queue's anchors discounted; a regression from the pages' titles and
+    leads to their outcomes; and the rarity of its rarest word.
+    """
+
+    def __init__(self, vectors: WordVectors | None, stored: dict[str, Table]) -> None:
         self._vectors = vectors
-        self._unread: list[tuple[str, bool]] = []
-        size = vectors.embed([""]).shape[1] if vectors else 0
-        usable = stored and vectors and stored["model"] == vectors.name
-        self._sums = (
-            np.array(stored["sums"], np.float32)
-            if stored and usable
-            else np.zeros((2, size), np.float32)
-        )
-        self._pages = np.array(stored["pages"]) if stored and usable else np.zeros(2, int)
-        self.refit()
+        self._rarities: list[float] = vectors.weights.tolist() if vectors else []
+        size = vectors.embed([""]).shape[1] if vectors else 1
+        shapes = {
+            "sums": (2, 2, size),  # By verdict, off or on topic, and by part, title or lead.
+            "pages": (2,),
+            "page gram": (size, size),
+            "moments": (size,),
+        }
+        self._learnt = {
+            k: stored.get(k, np.zeros(shape, np.float32)) for k, shape in shapes.items()
+        }
+        self._unread: list[tuple[str, str, bool, float]] = []
+        self._spread = np.zeros((size, size), np.float32)
+        self._centre = np.zeros(size, np.float32)
+        self._background = 0.0
+        self._scores: dict[str, Table] = {}
+        self.refit([])
 
-    def to_dict(self) -> dict[str, Any]:
-        model = self._vectors.name if self._vectors else None
-        return {"model": model, "sums": self._sums.tolist(), "pages": self._pages.tolist()}
+    def state(self) -> dict[str, Table]:
+        self._read_pages()
+        return self._learnt
 
-    def learn(self, page: Page, on_topic: bool) -> None:
+    def learn(self, page: Page, outcome: float) -> None:
         if self._vectors:
-            self._unread.append((f"{page.title} {page.text[:_LEAD_CHARACTERS]}", on_topic))
+            lead = f"{page.title} {page.text[:_LEAD_CHARACTERS]}"
+            self._unread.append((page.title, lead, page.kept, outcome))
 
-    def refit(self) -> None:
-        if self._vectors and self._unread:
-            texts, verdicts = zip(*self._unread, strict=True)
-            sides = np.array(verdicts, np.intp)
-            np.add.at(self._sums, sides, self._vectors.embed(texts))
-            np.add.at(self._pages, sides, 1)
-            self._unread = []
-        off_topic, on_topic = self._sums / (self._pages + _FEW_PAGES).astype(np.float32)[:, None]
-        [self._direction] = unit_rows((on_topic - off_topic)[None])
+    def refit(self, sampled_labels: Sequence[str]) -> None:
+        """``sampled_labels`` are anchors drawn at random from the queue."""
+        self._read_pages()
+        mean, covariance = self._read_background(sampled_labels)
+        sums, pages, gram, moments = self._learnt.values()
+        identity = np.eye(len(mean), dtype=np.float32)
+        off_topic, on_topic = sums[:, 1] / (pages + _FEW_PAGES)[:, None]
+        contrast = (sums[1] - sums[0] / 2).sum(axis=0) / (2 * pages[1] + 1)
+        distinct = np.linalg.solve(covariance + _SHRINKAGE * identity, contrast - mean)
+        regression = np.linalg.solve(gram + _RIDGE * identity, moments)
+        directions = unit_rows(np.array([on_topic - off_topic, distinct]))
+        self._directions = np.vstack([directions, regression]).T
+        self._offset = mean @ directions[1]
+        self._scores.clear()
 
     def score(self, labels: Sequence[str]) -> Table:
-        if self._vectors is None:
-            return np.zeros(len(labels), np.float32)
-        scores: Table = np.einsum("nd,d->n", self._vectors.embed(labels), self._direction)
-        return scores
+        vectors = self._vectors
+        if vectors is None or not labels:
+            return np.zeros((len(labels), _SCORES), np.float32)
+        if len(self._scores) > _REMEMBERED_LABELS:
+            self._scores.clear()
+        if new := list({label: None for label in labels if label not in self._scores}):
+            tokens = vectors.tokenize(new)
+            rows = np.empty((len(new), _SCORES), np.float32)
+            rows[:, :-1] = vectors.embed_tokens(tokens)[0] @ self._directions
+            rows[:, 1] -= self._offset
+            rows[:, -1] = [max(map(self._rarities.__getitem__, ids), default=0) for ids in tokens]
+            self._scores.update(zip(new, rows, strict=True))
+        return np.array([self._scores[label] for label in labels])
+
+    def _read_pages(self) -> None:
+        if not (self._vectors and self._unread):
+            return
+        titles, leads, verdicts, outcomes = zip(*self._unread, strict=True)
+        self._unread = []
+        parts = np.stack([self._vectors.embed(titles), self._vectors.embed(leads)], axis=1)
+        sides, rows = np.array(verdicts, np.intp), parts.reshape(-1, parts.shape[2])
+        np.add.at(self._learnt["sums"], sides, parts)
+        np.add.at(self._learnt["pages"], sides, 1)
+        self._learnt["page gram"] += rows.T @ rows
+        self._learnt["moments"] += (np.repeat(outcomes, 2) - _USUAL_OUTCOME) @ rows
+
+    def _read_background(self, labels: Sequence[str]) -> tuple[Table, Table]:
+        """The mean and covariance of the queue's anchors."""
+        if self._vectors:
+            anchors = self._vectors.embed(labels)
+            self._spread = _BACKGROUND_MEMORY * self._spread + anchors.T @ anchors
+            self._centre = _BACKGROUND_MEMORY * self._centre + anchors.sum(axis=0)
+            self._background = _BACKGROUND_MEMORY * self._background + len(anchors)
+        weight = max(self._background, 1.0)
+        mean = self._centre / weight
+        return mean, self._spread / weight - np.outer(mean, mean)

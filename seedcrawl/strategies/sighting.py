@@ -1,6 +1,5 @@
 """What one page says about each of its links."""
 
-import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,13 +7,12 @@ from numpy.typing import NDArray
 
 from seedcrawl.pages.page import Outlink, Page
 from seedcrawl.strategies.base import is_on_topic, label_of, path_words, worth_of
-from seedcrawl.strategies.evidence import Cell, Table, blank
-from seedcrawl.strategies.model import FOLDER_SLOTS
-from seedcrawl.strategies.nearness import Nearness
+from seedcrawl.strategies.evidence import LABEL_LENGTH, WIDTH, Cell, Evidence, Table
+from seedcrawl.strategies.tallies import folder_of
 from seedcrawl.topics.classifier import Classifier
 
-_PASSAGE = 200
-_MAX_PASSAGES = 16
+_STEP = 80
+_MAX_PASSAGES = 40
 _SEARCHED_TEXT = 30_000
 _SHORTEST_FINDABLE = 4
 _NEIGHBOURHOOD = np.array([1, 2, 3, 0, 3, 2, 1], np.float32)
@@ -22,63 +20,56 @@ _REMEMBERED_LABELS = 20_000
 
 
 class Sighter:
-    def __init__(self, classifier: Classifier, nearness: Nearness) -> None:
+    def __init__(self, classifier: Classifier) -> None:
         self._classifier = classifier
-        self._nearness = nearness
         self._subtopics = {name: index for index, name in enumerate(classifier.topic.subtopics)}
-        # A row for each label: its nearness, its relevance, and its score for each sub-topic.
+        # A row for each label: its relevance, and its score for each sub-topic.
         self._labels: dict[str, Table] = {}
-
-    def forget(self) -> None:
-        """Call when nearness has been refitted."""
-        self._labels.clear()
 
     def sight(
         self, page: Page, links: Sequence[Outlink], outcomes: Table, is_new: Sequence[bool]
-    ) -> Table:
+    ) -> Evidence:
         """A row for each link not yet fetched, whose outcome is NaN. The others' is 0 or 1."""
         waiting = np.flatnonzero(np.isnan(outcomes)).tolist()
         open_links = [links[index] for index in waiting]
-        anchors = self._score_labels([label_of(link) for link in open_links])
+        labels = [label_of(link)[:LABEL_LENGTH] for link in open_links]
+        anchors = self._score_labels(labels)
         places = np.array(_places(page.text[:_SEARCHED_TEXT], open_links))
         context = self._score_context(page, places)
         worth = worth_of(page)
 
-        rows = blank(len(waiting))
+        rows = np.zeros((len(waiting), WIDTH), np.float32)
         rows[:, Cell.ON_TOPIC_PARENTS if is_on_topic(page) else Cell.OFF_TOPIC_PARENTS] = 1
         rows[:, Cell.PARENT_WORTH] = worth
-        rows[:, Cell.SHARE_OF_PARENT] = worth * is_on_topic(page) / (len(links) + 10)
-        rows[:, Cell.NEARNESS] = anchors[:, 0]
-        rows[:, Cell.ANCHOR] = rows[:, Cell.BEST_ANCHOR] = anchors[:, 1]
+        rows[:, Cell.ANCHOR] = anchors[:, 0]
         rows[:, Cell.CONTEXT] = context[:, 0]
         rows[:, Cell.IN_TEXT] = places >= 0
-        rows[:, Cell.EARLY] = (places >= 0) / (1 + np.abs(places) / 1000)
-        rows[:, Cell.FOLDER] = [_folder(link.url) for link in open_links]
+        rows[:, Cell.FOLDER] = [folder_of(link.url) for link in open_links]
         if new := [row for row, index in enumerate(waiting) if is_new[index]]:
             paths = [path_words(open_links[row].url)[-100:] for row in new]
             rows[new, Cell.URL] = self._classifier.score_texts(paths).relevance
 
         # A hub is a page whose other links proved, or promise, to be on topic.
         promise = outcomes.copy()
-        promise[waiting] = anchors[:, 1]
+        promise[waiting] = anchors[:, 0]
         rows[:, Cell.HUB] = promise.mean()
         padded = np.pad(promise, len(_NEIGHBOURHOOD) // 2, constant_values=promise.mean())
         around = np.convolve(padded, _NEIGHBOURHOOD / _NEIGHBOURHOOD.sum(), "valid")
         rows[:, Cell.NEIGHBOURS] = around[waiting]
 
         if self._subtopics:
-            votes = anchors[:, 2:] + context[:, 1:] / 2
+            votes = anchors[:, 1:] + context[:, 1:] / 2
             if page.subtopics:
                 votes[:, self._subtopics[page.subtopics[0]]] += 0.2
             rows[:, Cell.SUBTOPIC] = votes.argmax(axis=1)
             rows[:, Cell.SUBTOPIC_STRENGTH] = votes.max(axis=1)
-        return rows
+        return Evidence(rows, labels)
 
     def _score_labels(self, labels: list[str]) -> Table:
         if len(self._labels) > _REMEMBERED_LABELS:
             self._labels.clear()
         if new := list({label: None for label in labels if label not in self._labels}):
-            rows = np.column_stack([self._nearness.score(new), *self._classifier.score_texts(new)])
+            rows = np.column_stack(self._classifier.score_texts(new))
             self._labels.update(zip(new, rows, strict=True))
         return np.array([self._labels[label] for label in labels], np.float32)
 
@@ -86,10 +77,12 @@ class Sighter:
         """The scores of the passage that each link is in. Elsewhere, half the page's worth."""
         scores = np.zeros((len(places), 1 + len(self._subtopics)), np.float32)
         scores[:, 0] = worth_of(page) / 2
-        passage_of = places // _PASSAGE
+        passage_of = places // _STEP
         passages = np.unique(passage_of[places >= 0])[:_MAX_PASSAGES]
         if len(passages):
-            texts = [page.text[n * _PASSAGE : (n + 1) * _PASSAGE + 20] for n in passages]
+            texts = [
+                page.text[max(0, n - 1) * _STEP + _STEP // 4 : (n + 2) * _STEP] for n in passages
+            ]
             scored = np.column_stack(self._classifier.score_texts(texts))
             read = (places >= 0) & (passage_of <= passages[-1])
             scores[read] = scored[np.searchsorted(passages, passage_of[read])]
@@ -108,8 +101,3 @@ def _places(text: str, links: Sequence[Outlink]) -> list[int]:
             last = place + 1 if place >= 0 else last
         places.append(place)
     return places
-
-
-def _folder(url: str) -> int:
-    _, _, host, first, *deeper = url.partition("?")[0].split("/", 4)
-    return zlib.crc32(f"{host}/{first if deeper else ''}".encode()) % FOLDER_SLOTS
