@@ -16,4 +16,4 @@ class PageSignals(NamedTuple):
 
 
 ENGLISH = PageSignals(-3.5, 7.58, 8.07, 19.74, -0.54, 1.06)
-MULTILINGUAL = PageSignals(-5.91, 3.56, 13.84, 26.87, -0.57, 3.43)
+MULTILINGUAL = PageSignals(-6.82, 5.01, 14.57, 26.13, -0.54, 4.06)

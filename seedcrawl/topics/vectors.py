@@ -34,6 +34,7 @@ TokenIds = list[int]
 _REPEAT_EXPONENT = 0.7  # The tenth use of a word says less than the first.
 _LEAD_TOKENS = 30  # A token this far into a page counts half in its opening.
 _NEIGHBOURS = 30
+_TELLING_WEIGHT = 0.5
 _LAST_LATIN_LETTER = "\u024f"
 _URL = re.compile(r"https?://\S+")
 
@@ -105,8 +106,10 @@ class WordVectors:
         return bool(self.weights[self.tokenize([phrase])[0]].any())
 
     def splits(self, phrase: str) -> bool:
-        """Whether a word comes apart into pieces. Among many languages, those say little."""
-        return bool((self.weights * ~self._whole_words)[self.tokenize([phrase])[0]].any())
+        """Whether it comes apart into common pieces, as "birds" may into "bir" and "ds"."""
+        tokens = self.tokenize([phrase])[0]
+        weights, whole = self.weights[tokens], self._whole_words[tokens]
+        return bool(weights[~whole].any() and weights[whole].max(initial=0) < _TELLING_WEIGHT)
 
     def token_similarities(self, embedded: Floats) -> Floats:
         """The cosine of each row to every token."""
