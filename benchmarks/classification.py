@@ -129,6 +129,9 @@ class Article(NamedTuple):
     text: str
     subjects: str
 
+    def opening(self, words: int) -> str:
+        return " ".join(self.text.split(None, words)[:words])
+
     def has_any(self, subjects: Iterable[str]) -> bool:
         return any(subject in self.subjects for subject in subjects)
 
@@ -189,10 +192,6 @@ def sample_for(case: Case, articles: list[Article]) -> tuple[list[Article], list
     return on_topic + others, [True] * len(on_topic) + [False] * len(others)
 
 
-def opening(text: str, words: int) -> str:
-    return " ".join(text.split(None, words)[:words])
-
-
 def calibration_error(relevances: Sequence[float], truths: Sequence[bool]) -> float:
     """The mean gap between relevance and the share that is on topic, over ten bins."""
     bins = np.minimum(np.array(relevances) * 10, 9).astype(int)
@@ -214,7 +213,7 @@ def measure_pages(
         "pages": f1(passed, truths),
         "precision": float(passed[truths].sum() / max(passed.sum(), 1)),
         "miscalibration": calibration_error(relevances, truths),
-        "50 words": f1((passes(a.title, opening(a.text, 50)) for a in sample), truths),
+        "50 words": f1((passes(a.title, a.opening(50)) for a in sample), truths),
         "titles": f1(titles >= RELEVANCE_THRESHOLD, truths),
         "news passed": fmean(passes("", text) for text in news),
     }
@@ -265,14 +264,12 @@ def fit_calibration(
     reader = MeaningClassifier(cases[0].topic, vectors)
     lengths = (1000, 1000, 50, 1000, 150, 20)
     pages = [
-        reader.read_page(article.title, opening(article.text, lengths[row % len(lengths)]))
+        reader.read_page(article.title, article.opening(lengths[row % len(lengths)]))
         for row, article in enumerate(articles)
     ]
-    rows, truths = [], []
-    for case in cases:
-        rows += map(MeaningClassifier(case.topic, vectors).signals, pages)
-        truths.append([article.has_any(case.subjects) for article in articles])
-    on_topic = np.array(truths)
+    classifiers = (MeaningClassifier(case.topic, vectors) for case in cases)
+    rows = [classifier.signals(page) for classifier in classifiers for page in pages]
+    on_topic = np.array([[a.has_any(case.subjects) for a in articles] for case in cases])
     weights = (np.where(on_topic, 1, 1 / 8) / on_topic.sum(axis=1, keepdims=True) ** 0.5).ravel()
     signals, fitted = np.array(rows, float), np.zeros(len(PageSignals._fields))
     for _ in range(15):  # Newton's method.
