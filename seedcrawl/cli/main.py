@@ -10,6 +10,7 @@ from seedcrawl import __version__
 from seedcrawl.cli import (
     compare,
     crawl,
+    evaluate,
     export,
     label,
     posts,
@@ -22,7 +23,20 @@ from seedcrawl.cli import (
 )
 from seedcrawl.errors import exit_code_of
 
-_COMMANDS = (crawl, topic, posts, seeds, scout, compare, export, status, why, label, reclassify)
+_COMMANDS = (
+    crawl,
+    topic,
+    posts,
+    seeds,
+    scout,
+    compare,
+    export,
+    status,
+    why,
+    label,
+    reclassify,
+    evaluate,
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -23,7 +23,7 @@ from seedcrawl.pages.page import Page, Status
 from seedcrawl.politeness.pacing import retry_after
 from seedcrawl.strategies.base import Score, Strategy, is_on_topic
 from seedcrawl.traps.guard import TrapGuard
-from seedcrawl.urls import url_id
+from seedcrawl.urls import host_of, url_id
 
 _YIELDS = {Status.KEPT: Yield.NEW, Status.DUPLICATE: Yield.REPEAT, Status.SPAM: Yield.SPAM}
 _RANK_OF_SPAMMED_LINKS = Score(-1.0)
@@ -110,7 +110,9 @@ class FetchJobs:
             if score
         ]
         worth = _YIELDS.get(page.status, Yield.NOTHING)
-        return Done(links, page=Yield.REPEAT if worth is Yield.NEW and not fruitful else worth)
+        if worth is Yield.NEW and not fruitful:
+            worth = Yield.REPEAT
+        return Done(links, page=worth, linked_hosts={host_of(link.url) for link in outlinks})
 
     def _committed(self, job: Job, ending: Ending, _: Page | None) -> None:
         if not isinstance(ending, Retry | AwaitRobots):

@@ -77,6 +77,7 @@ class Run:
             max_size=config.max_size,
             max_links=config.max_links,
             max_url_length=config.max_url_length,
+            spam_filter=config.spam_filter,
         )
         self.strategy = strategy or choose_strategy(
             config.strategy, classifier, collection, frontier, config.balance

@@ -89,8 +89,8 @@ class Budgets:
 
     def _standing(self, site: str) -> tuple[bool, bool]:
         """Whether the site has budget left, and whether it is under suspicion."""
-        [(is_open, suspect)] = self._db.execute(
+        is_open, suspect = self._db.execute(
             "SELECT spent < min(earned, ?), suspect FROM sites WHERE site = ?",
             (self._limits.site_budget, site),
-        )
+        ).fetchone() or (False, False)
         return bool(is_open), bool(suspect)

@@ -1,6 +1,6 @@
 """What goes into a frontier, and what comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
@@ -99,6 +99,7 @@ class Done:
     links: Sequence[Link] = ()
     requested: bool = True
     page: Yield = Yield.NOTHING
+    linked_hosts: Collection[str] = ()
 
 
 @dataclass(frozen=True, slots=True)

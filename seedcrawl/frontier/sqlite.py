@@ -243,7 +243,7 @@ class SqliteFrontier:
             on_topic = done.page in (Yield.NEW, Yield.REPEAT)
             self._update(job, "state = 4, admitted = 0, evidence = NULL, on_topic = ?", on_topic)
             host = host_of(job.url)
-            self._budgets.credit(host, done.page, {host_of(link.url) for link in done.links})
+            self._budgets.credit(host, done.page, done.linked_hosts)
             if not done.requested:
                 # If a redirect led here, this place paid for that request.
                 self._budgets.refund(host, budget=not job.redirects)

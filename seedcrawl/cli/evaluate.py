@@ -1,0 +1,112 @@
+"""``seedcrawl evaluate``."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seedcrawl.cli.arguments import add_command, add_directory, add_json, checked
+from seedcrawl.cli.output import for_people, print_records, print_text
+from seedcrawl.config.values import whole_number
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.terminal import say
+
+if TYPE_CHECKING:
+    from seedcrawl.cli.arguments import Commands
+    from seedcrawl.collection.collection import Collection
+
+_OWN = "by the crawler's own classifier"
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "evaluate",
+        _run,
+        summary="measure a collection's harvest, recall and precision",
+        example="seedcrawl evaluate crawls/tourism --known urls.txt --labels labels.csv",
+    )
+    add_directory(parser)
+    option = parser.add_argument
+    option("--known", type=Path, metavar="FILE", help="URLs known to be on topic, for recall")
+    option("--overlap", type=Path, metavar="DIR", help="a crawl of the topic from other seeds")
+    option("--labels", type=Path, metavar="FILE", help="labelled URLs (the collection's own)")
+    option(
+        "--points", type=checked(whole_number(1)), default=10, metavar="N", help="of harvest (10)"
+    )
+    add_json(parser)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from seedcrawl.collection.collection import Collection
+
+    with Collection(args.directory) as collection, collection.snapshot():
+        records = list(_measure(args, collection))
+    if for_people(args):
+        print_text("\n".join(_in_words(records)))
+    else:
+        print_records(records)
+
+
+def _measure(args: argparse.Namespace, collection: Collection) -> Iterator[Mapping[str, Any]]:
+    from seedcrawl.collection import evaluation
+    from seedcrawl.collection.collection import Collection
+    from seedcrawl.collection.labels import LabelStore
+    from seedcrawl.curation.label_files import read_label_file
+    from seedcrawl.seeds.from_posts import urls_in_file
+
+    if topic := collection.topic:
+        yield from evaluation.harvest_over_time(collection, args.points)
+    else:
+        say("The collection has no topic, so it has no harvest.")
+    if args.known:
+        yield evaluation.recall_of_known(collection, urls_in_file(args.known))
+    if args.overlap:
+        with Collection(args.overlap) as other:
+            names = {each.name.casefold() if each else None for each in (topic, other.topic)}
+            if len(names) > 1 or args.overlap.samefile(args.directory):
+                raise SeedcrawlError(
+                    f"{args.overlap} must be another collection on the same topic, crawled from "
+                    "other seeds."
+                )
+            yield evaluation.recall_from_overlap(collection, other)
+    stored = list(LabelStore(collection.db).by_id().values())
+    if labels := read_label_file(args.labels) if args.labels else stored:
+        yield evaluation.against_labels(collection, labels)
+
+
+def _in_words(records: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    if harvest := [record for record in records if record["measure"] == "harvest"]:
+        yield f"Harvest, {_OWN}\n    Pages  So far  Since the last row"
+        for row in harvest:
+            yield f"  {row['fetched']:>7,}  {row['harvest']:>6.0%}  {row['recent_harvest']:>4.0%}"
+    for record in records[len(harvest) :]:
+        shares = {name: _percent(value) for name, value in record.items()}
+        yield "\n" + _SENTENCES[record["measure"]].format(n=record, share=shares)
+
+
+def _percent(value: object) -> str:
+    return f"{value:.0%}" if isinstance(value, float) else "unknown"
+
+
+_SENTENCES = {
+    "known_urls": (
+        "Recall of {n[known]:,} known URLs: {share[recall]} are in the collection, and "
+        "{share[reached]} were fetched and judged."
+    ),
+    "overlap": (
+        f"Recall estimated from the overlap, {_OWN}: "
+        "{share[estimated_recall]} ({share[estimated_recall_low]} to "
+        "{share[estimated_recall_high]}).\n"
+        "  {n[in_both]:,} of {n[on_topic]:,} and {n[other_on_topic]:,} pages are in both, and the "
+        "crawls share {n[shared_seeds]:,} seeds.\n"
+        "  Well-linked pages are found by both, so the true recall is likely to be lower."
+    ),
+    "labels": (
+        "Against {n[compared]:,} labels: precision {share[precision]}, recall {share[recall]}, F1 "
+        "{share[f1]}.\n"
+        "  Left out: {n[not_judged]:,} not judged, {n[decided_by_label]:,} decided by a label."
+    ),
+}

@@ -1,0 +1,22 @@
+from tests.support.web import Reply, html, prose, robots
+
+
+def test_a_sample_is_fetched_again_politely_under_a_second_name(web, project):
+    def by_agent(for_browsers):
+        def reply(hit):
+            is_browser = hit.headers["User-Agent"].startswith("Mozilla")
+            return for_browsers if is_browser else html(prose(hit.url))
+
+        return reply
+
+    web["http://a.test/robots.txt"] = robots("User-agent: *\nCrawl-delay: 0.2")
+    web["http://a.test/cloaked"] = by_agent(html(prose("casino")))
+    web["http://a.test/shy"] = by_agent(Reply(hang_up=True))
+    urls = [web.page("http://a.test/honest"), "http://a.test/cloaked", "http://a.test/shy"]
+    project.seed(*urls)
+    project.crawl(SEEDCRAWL_CLOAKING_SAMPLE=1, SEEDCRAWL_MAX_PAGES=3)
+    assert project.statuses() == dict(zip(urls, ["kept", "spam", "kept"], strict=True))
+    assert project.pages()[urls[1]]["reason"].startswith("cloaking")
+    assert sorted(web.requested()) == sorted(urls * 2)
+    assert min(web.gaps("a.test")) >= 0.2
+    assert all("seedcrawl/" in hit.headers["User-Agent"] for hit in web.hits)

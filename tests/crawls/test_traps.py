@@ -1,0 +1,74 @@
+"""Endless sites beside real pages, judged from the server's log."""
+
+import calendar
+import random
+import uuid
+from collections import Counter
+from urllib.parse import urlsplit
+
+from tests.support.web import Reply, html, prose
+
+PRODUCTS = [prose(f"product {n}", 5) for n in range(25)]
+
+
+def endless(hit):
+    url = urlsplit(hit.url)
+    if url.path == "/robots.txt":
+        return Reply(status=404)
+    if url.hostname == "calendar.test":
+        month = int(url.query.removeprefix("m="))
+        text = f"Events in {calendar.month_name[month % 12 + 1]} {2000 + month // 12}. None yet."
+        return html(text, [f"?m={month + 1}", f"?m={abs(month - 1)}"])
+    if url.hostname == "relative.test":
+        return html(prose("same"), ["a/b/", "c/d/"])
+    if url.hostname == "filters.test":
+        chosen = set(url.query.split("&")) - {""}
+        shown = random.Random(url.query).sample(PRODUCTS, 15)
+        filters = ["?" + "&".join(sorted({*chosen, f"f{n}=on"})) for n in range(10)]
+        return html(" ".join(shown), filters)
+    if url.hostname.endswith("subdomains.test"):
+        hosts = [f"http://n{uuid.uuid4().hex[:6]}.subdomains.test/trap" for _ in range(4)]
+        return html(f"Welcome to {url.hostname}. {prose('welcome', 30)}", hosts)
+    number = int(url.path.removeprefix("/real/") or 0)
+    links = [f"/real/{(number + step) % 30}?visit={uuid.uuid4().hex}" for step in (1, 2, 15)]
+    return html(prose(number), links)
+
+
+def test_each_trap_costs_at_most_50_requests_and_real_pages_are_still_crawled(web, project):
+    web.fallback = endless
+    entries = {
+        "calendar": "/trap?m=0",
+        "relative": "/trap/",
+        "filters": "/trap",
+        "subdomains": "/trap",
+    }
+    real = []
+    for name, entry in entries.items():
+        pages = [f"http://{name}.test/real/{n}" for n in range(30)]
+        for n, url in enumerate(pages):
+            web.page(url, [entry, *pages[2 * n + 1 : 2 * n + 3]])
+        real += pages
+    project.seed(*real[::30], "http://session.test/real/0")
+    project.crawl(SEEDCRAWL_MAX_DEPTH=1000, SEEDCRAWL_MAX_PAGES=2000)
+
+    spent = Counter(hit.host.split(".")[-2] for hit in web.hits if hit.url not in real)
+    spent["session"] -= 30
+    assert max(spent.values()) <= 50, spent
+    kept = {page["url"].partition("?")[0] for page in project.export()}
+    assert kept >= {*real, *(f"http://session.test/real/{n}" for n in range(30))}
+    assert any(reason.startswith("a trap") for reason in project.status()["problems"])
+
+    requests = len(web.hits)
+    project.crawl(SEEDCRAWL_MAX_DEPTH=1000, SEEDCRAWL_MAX_PAGES=2000)
+    assert len(web.hits) - requests <= 30, "a restart remembers the traps"
+
+
+def test_a_real_site_of_1000_numbered_pages_is_crawled_whole_without_being_a_seed(web, project):
+    urls = [f"http://real.test/item?id={n}" for n in range(1000)]
+    for n, url in enumerate(urls):
+        web.page(
+            url, urls[2 * n + 1 : 2 * n + 3], text=f"Item {n}. {prose('frame')} {prose(n, 90)}"
+        )
+    project.seed(web.page("http://hub.test/", urls[:1]))
+    project.crawl()
+    assert sorted(web.requested("real.test")) == sorted(urls)
