@@ -84,7 +84,14 @@ class Budgets:
     def _count(self, site: str, column: str, change: int) -> None:
         before = self._standing(site)
         self._db.execute(f"UPDATE sites SET {column} = {column} + ? WHERE site = ?", (change, site))
-        if self._standing(site) != before:
+        after = self._standing(site)
+        if after[1] and not before[1]:
+            # A suspect's fetches that wait for robots.txt go to the back with the rest.
+            for (host,) in self._db.execute(
+                "SELECT host FROM hosts WHERE site = ?", (site,)
+            ).fetchall():
+                self.release_host(host)
+        if after != before:
             self._hosts.refresh_site(site)
 
     def _standing(self, site: str) -> tuple[bool, bool]:
