@@ -1,5 +1,6 @@
 """Running a crawler to its end, for the commands that do."""
 
+import gc
 import logging
 from typing import Any
 
@@ -15,6 +16,11 @@ def launch(process: Any, crawler: Crawler) -> None:
     run = run_of(crawler)
     # It warns of every oversized body. The collection records those.
     logging.getLogger("scrapy.core.downloader.handlers.http11").setLevel(logging.ERROR)
+    # Scrapy would build a debug record for every response, only for its handler to drop it.
+    logging.getLogger("scrapy").setLevel(crawler.settings["LOG_LEVEL"])
+    # What is loaded by now lives to the end, and a page's objects form few cycles.
+    gc.freeze()
+    gc.set_threshold(20_000)
     # Our matrices are small, and BLAS's other threads would only spin between calls.
     with threadpool_limits(1):
         process.crawl(crawler)

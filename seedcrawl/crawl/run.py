@@ -1,6 +1,9 @@
 """The parts of one run, put together."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.robots import RobotsStore
@@ -23,11 +26,13 @@ from seedcrawl.pages.fetch import Fetch
 from seedcrawl.pages.reader import PageReader
 from seedcrawl.politeness.addresses import AddressPolicy, proxy_hosts
 from seedcrawl.seeds.seed import Seed
-from seedcrawl.seeds.selection import Selection
 from seedcrawl.strategies.base import Strategy
 from seedcrawl.strategies.choosing import choose_strategy
 from seedcrawl.topics.classifier import Classifier
 from seedcrawl.traps.guard import TrapGuard
+
+if TYPE_CHECKING:
+    from seedcrawl.seeds.selection import Selection
 
 
 class Task:

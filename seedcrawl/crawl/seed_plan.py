@@ -1,9 +1,12 @@
 """The seeds that a run has to add: listed ones, and those still to be chosen from posts."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.crawl.inputs import Inputs
@@ -13,11 +16,13 @@ from seedcrawl.frontier.jobs import SEED_MERIT, Link
 from seedcrawl.seeds.from_posts import candidates_in_files, urls_in_file
 from seedcrawl.seeds.options import SeedOptions
 from seedcrawl.seeds.seed import Seed
-from seedcrawl.seeds.selection import Selection
 from seedcrawl.sources.files import find_files
 from seedcrawl.topics.classifier import Classifier
 from seedcrawl.topics.vectors import WordVectors
 from seedcrawl.urls import url_id
+
+if TYPE_CHECKING:
+    from seedcrawl.seeds.selection import Selection
 
 _UNFINISHED = "unfinished seeding"
 
@@ -50,6 +55,9 @@ class SeedPlan:
                     self.posts = []
         if not self.posts:
             return None
+        # Most runs resume, and need not wait for the graph libraries to load.
+        from seedcrawl.seeds.selection import Selection
+
         candidates = candidates_in_files(self.posts, classifier, self.options)
         selection = Selection(candidates, self.options, vectors)
         for seed in earlier:

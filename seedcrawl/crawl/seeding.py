@@ -1,7 +1,10 @@
 """Turning picks into seeds: probe each, keep the live, and replace the rest."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from seedcrawl.collection.seeds import Probe, SeedStore, Verdict
 from seedcrawl.crawl.ledger import Ledger
@@ -9,9 +12,11 @@ from seedcrawl.frontier.contract import Frontier
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.seeds.links import known_site
 from seedcrawl.seeds.seed import Seed
-from seedcrawl.seeds.selection import Selection
 from seedcrawl.terminal import counted
 from seedcrawl.urls import url_id
+
+if TYPE_CHECKING:
+    from seedcrawl.seeds.selection import Selection
 
 NO_LIVE_LINK = (
     "None of the posts' links led to a page, for the reasons above. Check the network, or give "

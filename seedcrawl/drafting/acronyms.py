@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from seedcrawl.drafting.stop_words import VAGUE_ALONE, stop_words
 from seedcrawl.drafting.terms import phrase_key
+from seedcrawl.topics.stop_words import VAGUE_ALONE, stop_words
 from seedcrawl.topics.vectors import WordVectors
 
 _BRACKETS = re.compile(r"\(([^()]{2,100})\)")

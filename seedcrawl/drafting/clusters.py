@@ -8,9 +8,9 @@ from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
-from seedcrawl.drafting.stop_words import language_of, model_for
 from seedcrawl.drafting.terms import terms_in
 from seedcrawl.topics.judgement import PAGE_CHARACTERS, Floats
+from seedcrawl.topics.stop_words import language_of, model_for
 from seedcrawl.topics.vectors import WordVectors, unit_rows
 
 

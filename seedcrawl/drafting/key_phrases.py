@@ -8,10 +8,10 @@ from seedcrawl.drafting.acronyms import Acronyms
 from seedcrawl.drafting.draft import Phrases
 from seedcrawl.drafting.grouping import Group, Material
 from seedcrawl.drafting.references import spaced_out
-from seedcrawl.drafting.stop_words import language_of, model_for
 from seedcrawl.drafting.tally import Tally, Vocabulary
 from seedcrawl.drafting.terms import overlaps, phrase_key, terms_in
 from seedcrawl.topics.judgement import PAGE_CHARACTERS, Floats
+from seedcrawl.topics.stop_words import language_of, model_for
 from seedcrawl.topics.vectors import WordVectors, unit_rows
 
 PHRASES = 8

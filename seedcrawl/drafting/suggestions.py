@@ -9,13 +9,13 @@ from itertools import chain, islice
 from math import log
 
 from seedcrawl.drafting.draft import Suggestion, Suggestions
-from seedcrawl.drafting.stop_words import language_of
 from seedcrawl.drafting.terms import overlaps, phrase_key, terms_in
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.seeds.text import clean_text
 from seedcrawl.sources.post import Post
 from seedcrawl.terminal import counted
 from seedcrawl.topics.keywords import KeywordMatcher
+from seedcrawl.topics.stop_words import language_of
 from seedcrawl.topics.topic import Topic
 from seedcrawl.topics.vectors import WordVectors
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from math import log1p
 
 from seedcrawl.drafting.acronyms import Acronyms
-from seedcrawl.drafting.stop_words import ENGLISH, language_of
 from seedcrawl.drafting.terms import parts_of, phrase_key, terms_in
+from seedcrawl.topics.stop_words import ENGLISH, language_of
 
 _MID_RUN_WEIGHT = 0.15
 _NAME_WEIGHT = 0.5  # "Smith" fits fewer pages than "violinist".

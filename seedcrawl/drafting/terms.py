@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from seedcrawl.drafting.stop_words import ENGLISH, VAGUE_ALONE, stop_words
+from seedcrawl.topics.stop_words import ENGLISH, VAGUE_ALONE, stop_words
 
 _MAX_WORDS = 3
 _MAX_CHARACTERS = 4  # Of a term in a script without spaces.

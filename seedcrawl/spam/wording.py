@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from functools import lru_cache
 
-from seedcrawl.drafting.stop_words import ENGLISH, stop_words
+from seedcrawl.topics.stop_words import ENGLISH, stop_words
 
 SALES_WORDS = frozenset(("best", "buy", "cheap", "deals", "discount", "free", "online", "top"))
 

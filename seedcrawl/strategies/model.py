@@ -27,7 +27,7 @@ _PRIOR = {
 }
 # With keywords alone there is no nearness, and the anchor has to say it all.
 _ANCHOR_WITHOUT_MEANING = 4.0
-_PRIOR_STRENGTH = 12.0
+_PRIOR_STRENGTH = 20.0
 # Old pages count for less, since a crawl moves on to other parts of the web.
 _MEMORY = 0.999
 _LOGISTIC_SLOPE = 0.25

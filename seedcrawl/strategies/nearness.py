@@ -8,7 +8,7 @@ from seedcrawl.pages.page import Page
 from seedcrawl.strategies.evidence import Table
 from seedcrawl.topics.vectors import WordVectors, unit_rows
 
-_LEAD_CHARACTERS = 600
+_LEAD_CHARACTERS = 250
 _FEW_PAGES = 3
 _SHRINKAGE = 0.003
 _RIDGE = 2.0
