@@ -99,10 +99,8 @@ def _run(args: argparse.Namespace) -> None:
         print_table(headings, map(_cells, comparing.rows))
     else:
         print_records(comparing.rows)
-    say(
-        f"Means of {args.repeats} crawls, ± their standard deviation. Harvest and evenness rest on "
-        "the crawler's own classifier."
-    )
+    means = f"Means of {args.repeats} crawls, ± their standard deviation. " * (args.repeats > 1)
+    say(f"{means}Harvest and evenness rest on the crawler's own classifier.")
 
 
 def _cells(row: Mapping[str, Any]) -> list[str]:

@@ -107,6 +107,7 @@ _SENTENCES = {
     "labels": (
         "Against {n[compared]:,} labels: precision {share[precision]}, recall {share[recall]}, F1 "
         "{share[f1]}.\n"
-        "  Left out: {n[not_judged]:,} not judged, {n[decided_by_label]:,} decided by a label."
+        "  Left out: {n[not_judged]:,} not judged, {n[decided_by_label]:,} decided by a label.\n"
+        "  Only labels that the crawl was never given can measure it: pass those with --labels."
     ),
 }

@@ -46,12 +46,14 @@ def _run(args: argparse.Namespace) -> None:
     from seedcrawl.cli.project import load_settings
     from seedcrawl.collection.collection import Collection
     from seedcrawl.collection.figures import read_figures
+    from seedcrawl.crawl.inputs import with_stored_scope
     from seedcrawl.curation.reclassify import reclassify
 
     # A surrounding project's topic may be that of another collection.
     _, config = load_settings({"SEEDCRAWL_TOPIC": None} | given_settings(args))
     Collection(args.directory).close()  # A writer would create what is missing.
     with Collection(args.directory, writable=True) as collection:
+        config = with_stored_scope(config, collection)
         judging = _judging(collection, config)
         before = read_figures(collection).kept
         changes = reclassify(collection, config, judging, _Progress())

@@ -50,7 +50,6 @@ def register(commands: Commands) -> None:
     option(
         "--interval",
         type=checked(number(0.1)),
-        default=3600.0,
         metavar="SECONDS",
         help="between rounds, with --follow (3600)",
     )
@@ -66,6 +65,8 @@ def _run(args: argparse.Namespace) -> None:
     from seedcrawl.scout.scouting import Scouting, ScoutOptions
     from seedcrawl.topics.loading import load_judges
 
+    if args.interval and not args.follow:
+        raise SeedcrawlError("--interval is the time between rounds. Add --follow to have several.")
     settings, config = load_settings(given_settings(args))
     inputs = resolve_inputs(config, or_example=False)
     _, classifier = load_judges(inputs.topic, config.model)
@@ -73,7 +74,7 @@ def _run(args: argparse.Namespace) -> None:
         raise SeedcrawlError("Scouts need a topic to score links by. Give one with --topic.")
     options = ScoutOptions(
         fetches=args.fetches,
-        interval=args.interval if args.follow else None,
+        interval=(args.interval or 3600.0) if args.follow else None,
         scouts_only=args.scouts_only,
         one_per_address=args.one_per_address,
     )

@@ -18,9 +18,8 @@ def launch(process: Any, crawler: Crawler) -> None:
     logging.getLogger("scrapy.core.downloader.handlers.http11").setLevel(logging.ERROR)
     # Scrapy would build a debug record for every response, only for its handler to drop it.
     logging.getLogger("scrapy").setLevel(crawler.settings["LOG_LEVEL"])
-    # What is loaded by now lives to the end, and a page's objects form few cycles.
+    # What is loaded by now lives to the end, so the collector need not walk it again.
     gc.freeze()
-    gc.set_threshold(20_000)
     # Our matrices are small, and BLAS's other threads would only spin between calls.
     with threadpool_limits(1):
         process.crawl(crawler)

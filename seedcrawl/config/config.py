@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,17 @@ from seedcrawl.politeness.pacing import Pacing, Throttle
 from seedcrawl.scope.scope import Scope
 from seedcrawl.seeds.options import SeedOptions
 from seedcrawl.strategies.base import max_detour
+
+_SCOPE = {
+    "SEEDCRAWL_ALLOW_SITES": "allowed_sites",
+    "SEEDCRAWL_DENY_SITES": "denied_sites",
+    "SEEDCRAWL_ALLOW_URLS": "allowed_urls",
+    "SEEDCRAWL_DENY_URLS": "denied_urls",
+    "SEEDCRAWL_LANGUAGES": "languages",
+    "SEEDCRAWL_LOCATIONS": "locations",
+    "SEEDCRAWL_FORMATS": "formats",
+    "SEEDCRAWL_GENRES": "genres",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +47,7 @@ class Config:
     balance: float
     trap_patience: int
     scope: Scope
+    scope_settings: dict[str, Any]
     spam_filter: bool
     cloaking_sample: float
     model: str | None
@@ -51,6 +63,9 @@ class Config:
     max_size: int
     max_links: int
     max_url_length: int
+
+    def with_scope_settings(self, settings: dict[str, Any]) -> "Config":
+        return replace(self, scope=_scope(check_settings(settings)), scope_settings=settings)
 
     @property
     def names_input(self) -> bool:
@@ -95,6 +110,7 @@ def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = 
         balance=value["SEEDCRAWL_BALANCE"],
         trap_patience=value["SEEDCRAWL_TRAP_PATIENCE"],
         scope=_scope(value),
+        scope_settings={name: given[name] for name in _SCOPE if given.get(name) is not None},
         spam_filter=value["SEEDCRAWL_SPAM_FILTER"],
         cloaking_sample=value["SEEDCRAWL_CLOAKING_SAMPLE"],
         model=value["SEEDCRAWL_MODEL"],
@@ -114,16 +130,7 @@ def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = 
 
 
 def _scope(value: Mapping[str, Any]) -> Scope:
-    return Scope(
-        allowed_sites=value["SEEDCRAWL_ALLOW_SITES"],
-        denied_sites=value["SEEDCRAWL_DENY_SITES"],
-        allowed_urls=value["SEEDCRAWL_ALLOW_URLS"],
-        denied_urls=value["SEEDCRAWL_DENY_URLS"],
-        languages=value["SEEDCRAWL_LANGUAGES"],
-        locations=value["SEEDCRAWL_LOCATIONS"],
-        formats=value["SEEDCRAWL_FORMATS"],
-        genres=value["SEEDCRAWL_GENRES"],
-    )
+    return Scope(**{field: value[name] for name, field in _SCOPE.items()})
 
 
 def _pacing(value: Mapping[str, Any], host_delays: Mapping[str, float]) -> Pacing:

@@ -8,7 +8,7 @@ from functools import partial
 from seedcrawl.collection.figures import read_figures
 from seedcrawl.collection.status import read_standing
 from seedcrawl.config.config import Config
-from seedcrawl.crawl.inputs import how_to_reclassify, resolve_inputs
+from seedcrawl.crawl.inputs import how_to_reclassify, resolve_inputs, store_scope
 from seedcrawl.crawl.run import Run, Task
 from seedcrawl.crawl.seed_plan import SeedPlan, plan_seeds
 from seedcrawl.crawl.seeding import NO_LIVE_LINK
@@ -49,6 +49,7 @@ class Crawling(Task):
                 self._note_classifier(judging.classifier)
             judging.record(collection, run.config.relevance_threshold)
             collection.remember("example", run.inputs.is_example)
+            store_scope(run.config, collection)
             self._note_run(stop=None)
             plan.begin(collection, frontier)
         first_sample = (time.monotonic(), read_figures(collection).fetched)

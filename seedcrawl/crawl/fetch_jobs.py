@@ -23,7 +23,7 @@ from seedcrawl.pages.page import Page, Status
 from seedcrawl.politeness.pacing import retry_after
 from seedcrawl.strategies.base import Score, Strategy, is_on_topic
 from seedcrawl.traps.guard import TrapGuard
-from seedcrawl.urls import host_of, url_id
+from seedcrawl.urls import host_of, site_of, url_id
 
 _YIELDS = {Status.KEPT: Yield.NEW, Status.DUPLICATE: Yield.REPEAT, Status.SPAM: Yield.SPAM}
 _RANK_OF_SPAMMED_LINKS = Score(-1.0)
@@ -103,16 +103,22 @@ class FetchJobs:
         else:
             scores = self._strategy.scores(job, page, outlinks)
         detour = job.detour + (page.status is not Status.REFUSED)
-        origin = (job.depth + 1, job.seed, job.id, 0 if is_on_topic(page) else detour, not fruitful)
+        origin = (job.depth + 1, job.seed, job.id, 0 if is_on_topic(page) else detour)
+        host, hosts = host_of(job.url), [host_of(link.url) for link in outlinks]
+        # Each subdomain has its own delay, so a site can turn any number of them loose at once.
+        doubted = {
+            to: not fruitful or (to != host and site_of(to) == site_of(host)) for to in hosts
+        }
         links = [
-            Link(link.url, score.merit, score.support, *origin, score.evidence)
-            for link, score in zip(outlinks, scores, strict=True)
+            Link(link.url, score.merit, score.support, *origin, doubted[to], score.evidence)
+            for link, to, score in zip(outlinks, hosts, scores, strict=True)
             if score
         ]
         worth = _YIELDS.get(page.status, Yield.NOTHING)
         if worth is Yield.NEW and not fruitful:
             worth = Yield.REPEAT
-        return Done(links, page=worth, linked_hosts={host_of(link.url) for link in outlinks})
+        reopened, self._traps.reopened = self._traps.reopened, False
+        return Done(links, page=worth, linked_hosts=doubted.keys(), unshelve=reopened)
 
     def _committed(self, job: Job, ending: Ending, _: Page | None) -> None:
         if not isinstance(ending, Retry | AwaitRobots):

@@ -1,6 +1,7 @@
 """Working out what to crawl from the settings, and from the collection if there is one."""
 
 import shlex
+from collections.abc import Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,11 +49,26 @@ def resolve_inputs(config: Config, *, or_example: bool = True) -> Inputs:
         topic = topic and with_stored_examples(collection, topic)
         _note_missing_examples(topic)
         return Inputs(
-            config=config,
+            config=with_stored_scope(config, collection),
             directory=directory,
             topic=topic,
             has_seeds=not collection.queue.is_empty(),
         )
+
+
+def with_stored_scope(config: Config, collection: Collection) -> Config:
+    """A site that was denied stays denied, though the next run forgets to say so."""
+    stored = collection.recall("scope", {})
+    if kept := [
+        name for name, value in stored.items() if value and name not in config.scope_settings
+    ]:
+        say(f"The collection keeps its {', '.join(kept)}. Give an empty value to clear one.")
+    return config.with_scope_settings(stored | config.scope_settings)
+
+
+def store_scope(config: Config, collection: Collection) -> None:
+    settings = config.scope_settings.items()
+    collection.remember("scope", {k: sorted(v) if isinstance(v, Set) else v for k, v in settings})
 
 
 def default_directory(topic: Topic | None) -> Path:

@@ -30,7 +30,7 @@ class OnDemand:
         cache = Inputs(
             config=replace(inputs.config, limits=limits, trap_patience=0, cloaking_sample=0),
             directory=inputs.directory / folder,
-            topic=None,
+            topic=inputs.topic,
         )
         self.run = Run(cache, strategy=Strategy())
         self.run.ledger.on_committed.append(self._committed)
@@ -49,11 +49,15 @@ class OnDemand:
         return self._pages.address(url_id(url))
 
     async def page(self, url: str) -> Page | None:
-        """The page as it was read, not yet judged, or None if its host is out of reach."""
+        """The page as it was read, judged only for spam, or None if its host is out of reach."""
         page_id = url_id(url)
         if page_id not in self._out_of_reach and not self._is_settled(url):
             await self._fetch(url)
-        return self._pages.load(page_id)
+        page = self._pages.load(page_id)
+        # Only here was its markup at hand.
+        if page and self._pages.status(page_id) is Status.SPAM:
+            page.reject(Status.SPAM, "spam")
+        return page
 
     async def final_page(self, url: str) -> Page | None:
         """The readable page that a URL leads to, through any redirects."""

@@ -87,7 +87,7 @@ class Run:
         self.strategy = strategy or choose_strategy(
             config.strategy, classifier, collection, frontier, config.balance
         )
-        frontier.steer(fatigue=self.strategy.fatigue, explore_every=self.strategy.explore_every)
+        frontier.steer(self.strategy.steering)
         traps = TrapGuard(collection.db, config.trap_patience)
         self.fetches = FetchJobs(
             self.ledger, collection.pages, self.strategy, traps, config.retries

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from seedcrawl.collection.collection import Collection
 from seedcrawl.config.config import Config
 from seedcrawl.crawl.annotator import Annotator
+from seedcrawl.crawl.inputs import store_scope
 from seedcrawl.crawl.recorder import Recorder
 from seedcrawl.crawl.screens import build_screens
 from seedcrawl.curation.judging import Judging
@@ -58,6 +59,7 @@ class _Pass:
         for table in ("signatures", "bands", "judges"):
             collection.db.execute(f"DELETE FROM {table}")
         judging.record(collection, config.relevance_threshold)
+        store_scope(config, collection)
         self._recorder = Recorder(collection, afresh=True)
         self._annotator = Annotator(
             classifier=judging.classifier,
@@ -71,6 +73,7 @@ class _Pass:
             max_size=config.max_size,
             max_links=config.max_links,
             max_url_length=config.max_url_length,
+            spam_filter=config.spam_filter,
         )
 
     def run(self, on_progress: Callable[[int, int], None]) -> Changes:

@@ -24,9 +24,6 @@ class Frontier(Protocol):
     def reprioritise(self, merits: Iterable[tuple[int, float]]) -> None:
         """Give queued URLs a new merit, by id. Seeds keep theirs."""
 
-    def steer(self, *, fatigue: float, explore_every: int) -> None:
-        """Set how a site's priority falls with its budget, and how often a new site is tried."""
-
     def lease(self, count: int) -> list[Job]:
         """Hand out the best jobs that may start now. The caller must end each one."""
 

@@ -8,7 +8,7 @@ from seedcrawl.urls import site_of
 
 _REFRESH = """
 UPDATE hosts SET (best, best_arrival, untried) = (
-    SELECT iif(admitted, rank, rank - suspect * 2 - abs(rank) * ?2 * spent / min(earned, ?1)),
+    SELECT iif(admitted, rank, rank - suspect * 3 - abs(rank) * ?2 * spent / min(earned, ?1)),
         arrival, spent = 0
     FROM sites, (
         SELECT rank, arrival, kind, admitted FROM jobs
@@ -77,6 +77,17 @@ class Hosts:
             (min_rank,),
         ).fetchone()
         return None if row is None else float(row[0])
+
+    def has_work_coming(self, min_rank: float, before: float) -> bool:
+        """Whether a request is out, or a host of this rank is ready or will be."""
+        [(found,)] = self._db.execute(
+            f"""SELECT EXISTS (SELECT 1 FROM job_counts WHERE state = 1 AND jobs > 0)
+                OR EXISTS (SELECT 1 FROM hosts WHERE {_READY} AND best >= ?1)
+                OR EXISTS (SELECT 1 FROM hosts
+                    WHERE rested = 0 AND ready_at <= ?2 AND best >= ?1)""",
+            (min_rank, before),
+        )
+        return bool(found)
 
     def ready_at(self, host: str) -> float:
         row = self._db.execute("SELECT ready_at FROM hosts WHERE host = ?", (host,)).fetchone()

@@ -25,7 +25,7 @@ class Link(NamedTuple):
     A queued URL's priority is the best ``merit`` of its sightings plus their mean ``support``.
     With ``evidence``, the strategy has weighed all sightings itself, and ``merit`` is the priority.
     ``seed`` and ``parent`` are URL ids. ``detour`` counts the off-topic pages in a row that led
-    here, and ``from_barren`` says that the page had nothing new. The best sighting sets both.
+    here, and ``from_barren`` says that the page may be a trap's. The best sighting sets both.
     """
 
     url: str
@@ -94,12 +94,16 @@ class Pace(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Done:
-    """The job is over. A URL that was never requested gives its place in the limits back."""
+    """The job is over. A URL that was never requested gives its place in the limits back.
+
+    With ``unshelve``, its site's shelved jobs are queued again.
+    """
 
     links: Sequence[Link] = ()
     requested: bool = True
     page: Yield = Yield.NOTHING
     linked_hosts: Collection[str] = ()
+    unshelve: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +139,17 @@ class AwaitRobots:
 
 
 Ending = Done | Redirected | Retry | SetAside | Shelve | AwaitRobots
+
+
+class Steering(NamedTuple):
+    """How a strategy wants the frontier to treat sites."""
+
+    fatigue: float = 0.0
+    """The share of its priority that a site has lost when its budget is spent."""
+    explore_every: int = 0
+    """Every so many fetches, one goes to a site that has had none."""
+    extends_detours: bool = False
+    """Whether a host where detours pay off may go beyond their limit."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -2,33 +2,33 @@
 -- state: 0 queued, 1 leased, 2 due later, 3 beyond the depth or detour limit, 4 done, 5 shelved
 -- An admitted job has its place in the page limit and its site's budget, or needs none.
 CREATE TABLE jobs (
-    id        INTEGER PRIMARY KEY,
-    kind      INTEGER NOT NULL,
-    state     INTEGER NOT NULL,
-    admitted  INTEGER NOT NULL DEFAULT 0,
-    host      TEXT NOT NULL,
-    url       TEXT NOT NULL,
-    subject   TEXT NOT NULL DEFAULT '',
-    merit     REAL NOT NULL DEFAULT 0,
-    support   REAL NOT NULL DEFAULT 0,
-    sightings INTEGER NOT NULL DEFAULT 1,
-    arrival   INTEGER NOT NULL,
-    depth     INTEGER NOT NULL DEFAULT 0,
-    seed      INTEGER,
-    parent    INTEGER,
-    detour    INTEGER NOT NULL DEFAULT 0,
+    id          INTEGER PRIMARY KEY,
+    kind        INTEGER NOT NULL,
+    state       INTEGER NOT NULL,
+    admitted    INTEGER NOT NULL DEFAULT 0,
+    host        TEXT NOT NULL,
+    url         TEXT NOT NULL,
+    subject     TEXT NOT NULL DEFAULT '',
+    merit       REAL NOT NULL DEFAULT 0,
+    support     REAL NOT NULL DEFAULT 0,
+    sightings   INTEGER NOT NULL DEFAULT 1,
+    arrival     INTEGER NOT NULL,
+    depth       INTEGER NOT NULL DEFAULT 0,
+    seed        INTEGER,
+    parent      INTEGER,
+    detour      INTEGER NOT NULL DEFAULT 0,
     from_barren INTEGER NOT NULL DEFAULT 0,
-    evidence  BLOB,
-    on_topic  INTEGER,
-    attempts  INTEGER NOT NULL DEFAULT 0,
-    redirects INTEGER NOT NULL DEFAULT 0,
-    due       REAL,
-    rank      REAL AS (4000 * (kind = 2) + 2000 * admitted + merit + support / sightings)
+    evidence    BLOB,    -- see strategies/evidence.py
+    on_topic    INTEGER, -- set when done
+    attempts    INTEGER NOT NULL DEFAULT 0,
+    redirects   INTEGER NOT NULL DEFAULT 0,
+    due         REAL,
+    rank        REAL AS (4000 * (kind = 2) + 2000 * admitted + merit + support / sightings)
 );
 CREATE INDEX jobs_queued ON jobs (host, rank DESC, arrival) WHERE state = 0;
 CREATE INDEX jobs_later ON jobs (due) WHERE state = 2;
-CREATE INDEX jobs_too_deep ON jobs (depth, detour) WHERE state = 3;
-CREATE INDEX jobs_shelved ON jobs (kind) WHERE state = 5;
+CREATE INDEX jobs_too_deep ON jobs (host, depth, detour) WHERE state = 3;
+CREATE INDEX jobs_shelved ON jobs (host) WHERE state = 5;
 CREATE INDEX jobs_admitted ON jobs (host) WHERE admitted = 1;
 CREATE INDEX jobs_seeds ON jobs (arrival) WHERE state = 0 AND admitted = 0 AND merit >= 1000;
 
@@ -61,6 +61,7 @@ CREATE TABLE hosts (
     slots         INTEGER NOT NULL DEFAULT 1,
     robots_wanted INTEGER NOT NULL DEFAULT 0,
     untried       INTEGER, -- its site has spent nothing
+    detour_credit INTEGER NOT NULL DEFAULT 0,
     delay         REAL,
     strikes       INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
@@ -83,7 +84,7 @@ CREATE TABLE sites (
         iif(seeds, 1 << 62, max(1, 30 + 10 * linkers + 10 * new_pages - 20 * spam_pages))
     ),
     suspect      INTEGER AS (
-        NOT seeds AND (spam_pages > new_pages OR spam_linkers > 0 AND new_pages = 0)
+        spam_pages > new_pages OR spam_linkers > 0 AND new_pages = 0 AND NOT seeds
     )
 ) WITHOUT ROWID;
 

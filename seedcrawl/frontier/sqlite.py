@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 
 from seedcrawl.frontier.budgets import Budgets
+from seedcrawl.frontier.detours import extend_detour
 from seedcrawl.frontier.hosts import Hosts
 from seedcrawl.frontier.jobs import (
     SEED_MERIT,
@@ -26,6 +27,7 @@ from seedcrawl.frontier.jobs import (
     Retry,
     SetAside,
     Shelve,
+    Steering,
     Yield,
 )
 from seedcrawl.urls import host_of, origin_of, site_of, url_id
@@ -33,6 +35,7 @@ from seedcrawl.urls import host_of, origin_of, site_of, url_id
 # The numbers in these statements are the kinds, states and ranks of schema.sql. They are
 # literals because SQLite only uses a partial index whose condition it can read in the query.
 _ADMITTED_RANK = 1900
+_LOWEST_TRUSTED_RANK = 0
 
 _SIGHT = """
 INSERT INTO jobs (id, kind, state, host, arrival,
@@ -65,7 +68,7 @@ class SqliteFrontier:
         self._clock = clock
         self._hosts = Hosts(db, limits.site_budget)
         self._budgets = Budgets(db, self._hosts, limits)
-        self._explore_every = 0
+        self._steering = Steering()
         self._since_exploring = 0
 
     def restart(self, delay: float) -> None:
@@ -133,8 +136,8 @@ class SqliteFrontier:
         )
         self._hosts.refresh({host for (host,) in hosts})
 
-    def steer(self, *, fatigue: float, explore_every: int) -> None:
-        self._hosts.fatigue, self._explore_every = fatigue, explore_every
+    def steer(self, steering: Steering) -> None:
+        self._steering, self._hosts.fatigue = steering, steering.fatigue
 
     def lease(self, count: int) -> list[Job]:
         now = self._clock()
@@ -204,7 +207,7 @@ class SqliteFrontier:
 
     def _next_host(self) -> tuple[str, HostHistory] | None:
         min_rank = self._min_rank()
-        if 0 < self._explore_every <= self._since_exploring and min_rank < _ADMITTED_RANK:
+        if 0 < self._steering.explore_every <= self._since_exploring and min_rank < _ADMITTED_RANK:
             self._since_exploring = 0
             if untried := self._hosts.first_untried():
                 return untried
@@ -244,6 +247,12 @@ class SqliteFrontier:
             self._update(job, "state = 4, admitted = 0, evidence = NULL, on_topic = ?", on_topic)
             host = host_of(job.url)
             self._budgets.credit(host, done.page, done.linked_hosts)
+            if self._steering.extends_detours:
+                paid_off = done.page is Yield.NEW and job.detour > 0
+                extend_detour(self._db, host, self._limits, paid_off=paid_off)
+            if done.unshelve:
+                on_site = "state = 5 AND host IN (SELECT host FROM hosts WHERE site = ?)"
+                self._hosts.refresh(self._requeue(on_site, site_of(host)))
             if not done.requested:
                 # If a redirect led here, this place paid for that request.
                 self._budgets.refund(host, budget=not job.redirects)
@@ -295,7 +304,7 @@ class SqliteFrontier:
         statement = f"UPDATE jobs SET {changes} WHERE id = ? AND {where}"
         return bool(self._db.execute(statement, (*values, job.id)).rowcount)
 
-    def _requeue(self, condition: str, *bounds: float) -> set[str]:
+    def _requeue(self, condition: str, *bounds: object) -> set[str]:
         statement = f"UPDATE jobs SET state = 0 WHERE {condition} RETURNING host"
         return {host for (host,) in self._db.execute(statement, bounds)}
 
@@ -307,7 +316,11 @@ class SqliteFrontier:
         return int(last) - count
 
     def _min_rank(self) -> float:
-        return -math.inf if self._budgets.has_room_for_links() else _ADMITTED_RANK
+        if not self._budgets.has_room_for_links():
+            return _ADMITTED_RANK
+        # Else suspects would fill every gap that the others' delays leave, and use up the limit.
+        others_have_work = self._hosts.has_work_coming(_LOWEST_TRUSTED_RANK, self._parked_after())
+        return _LOWEST_TRUSTED_RANK if others_have_work else -math.inf
 
     def _in(self, seconds: float) -> float:
         return self._clock() + seconds

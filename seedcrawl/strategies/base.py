@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from seedcrawl.frontier.jobs import UNLIMITED, Job
+from seedcrawl.frontier.jobs import UNLIMITED, Job, Steering
 from seedcrawl.pages.page import Outlink, Page, Status
 
 STRATEGIES = ("breadth", "fixed-depth", "best-first", "learning")
@@ -25,11 +25,7 @@ class Score(NamedTuple):
 class Strategy:
     """This one follows no link. Its methods run inside the transaction that stores the page."""
 
-    fatigue = 0.0
-    """The share of its priority that a site has lost when its budget is spent."""
-
-    explore_every = 0
-    """Every so many fetches, one goes to a site that has had none."""
+    steering = Steering()
 
     def scores(self, job: Job, page: Page, links: Sequence[Outlink]) -> Sequence[Score | None]:
         """A score for each link, or None for one that needs no place in the queue."""

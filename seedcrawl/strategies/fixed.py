@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from seedcrawl.frontier.jobs import Job
+from seedcrawl.frontier.jobs import Job, Steering
 from seedcrawl.pages.page import Outlink, Page
 from seedcrawl.strategies.base import Score, Strategy, label_of, worth_of
 from seedcrawl.topics.classifier import Classifier
@@ -20,7 +20,7 @@ class BreadthFirst(Strategy):
 class BestFirst(Strategy):
     """The meaning of the link's best anchor, plus the mean relevance of the pages with it."""
 
-    fatigue = 0.2
+    steering = Steering(fatigue=0.2)
 
     def __init__(self, classifier: Classifier) -> None:
         self._classifier = classifier

@@ -9,7 +9,7 @@ import numpy as np
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.figures import read_figures
 from seedcrawl.frontier.contract import Frontier
-from seedcrawl.frontier.jobs import Job, Known
+from seedcrawl.frontier.jobs import Job, Known, Steering
 from seedcrawl.pages.page import Outlink, Page, Status
 from seedcrawl.strategies.base import Score, Strategy, worth_of
 from seedcrawl.strategies.evidence import HUBS, Cell, Evidence, Table
@@ -32,8 +32,7 @@ _WORTH_REWRITING = 0.03
 
 
 class Learning(Strategy):
-    fatigue = 0.5
-    explore_every = 25
+    steering = Steering(fatigue=0.5, explore_every=25, extends_detours=True)
 
     def __init__(
         self, classifier: Classifier, collection: Collection, frontier: Frontier, balance: float

@@ -4,12 +4,12 @@ import sqlite3
 import time
 from collections import OrderedDict
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from seedcrawl.frontier.jobs import Job
 from seedcrawl.pages.page import Page
 from seedcrawl.traps.novelty import Novelty
-from seedcrawl.traps.shapes import patterns_of, tokens_of, trap_shape
+from seedcrawl.traps.shapes import filters_of, patterns_of, tokens_of, trap_shape
 from seedcrawl.urls import host_of, site_of
 from seedcrawl.words import word_hashes
 
@@ -17,68 +17,81 @@ _V = TypeVar("_V")
 
 _REMEMBERED = 50_000
 _OUT_SECONDS = 60
-_MATTERS = -1
+# A family closes once fewer than one page in four is new.
+_FORGIVEN_BY_A_NEW_PAGE = 3
+
+
+class _Recent(OrderedDict[str, _V], Generic[_V]):
+    """Forgets what was used longest ago."""
+
+    def recall(self, key: str, default: _V) -> _V:
+        value = self.setdefault(key, default)
+        self.move_to_end(key)
+        if len(self) > _REMEMBERED:
+            self.popitem(last=False)
+        return value
 
 
 @dataclass
 class _Family:
-    """URLs of one pattern: how many in a row had nothing new, and which are being fetched."""
+    """URLs that are alike: the count against them, and which are being fetched."""
 
     barren: int = 0
     out: dict[int, float] = field(default_factory=dict)
+    matters: bool = False
 
 
 class TrapGuard:
     """A trap feeds on itself, so only links that come from pages with nothing new are doubted.
 
-    ``patience`` is how many such pages in a row close a pattern. Seeds always pass.
+    ``patience`` is how many such pages close a family. Seeds always pass.
     """
 
     def __init__(self, db: sqlite3.Connection, patience: int) -> None:
         self._db = db
         self._patience = patience
         self._novelty = Novelty()
-        self._families: OrderedDict[str, _Family] = OrderedDict()
-        self._repeats_by_token: OrderedDict[str, int] = OrderedDict()
-        self._first_without_token: OrderedDict[str, int] = OrderedDict()
+        self._families = _Recent[_Family]()
+        self._allowed = _Recent[set[object]]()
+        self._barren_pages = _Recent[list[str]]()
+        # By URL without its token: the job that went first, and whether any has finished.
+        self._first_twins = _Recent[int]()
+        self._finished_twins = _Recent[bool]()
+        self.reopened = False
+        """Set when a closed family proves fruitful, so that its URLs can be asked about again."""
 
     def refusal(self, job: Job) -> str | None:
         if not self._patience or job.depth == 0:
             return None
-        if shape := trap_shape(job.url):
+        site = site_of(host_of(job.url))
+        if (shape := trap_shape(job.url)) and self._is_one_too_many(f"{site}: {shape}", job.id):
             return f"a trap: {shape}"
-        for place, bare in tokens_of(job.url):
-            first = _recall(self._first_without_token, bare, job.id)
-            if first != job.id and not job.redirects and self._is_closed(place):
-                return "a trap: it differs from a fetched URL only by a session id"
+        if (filters := filters_of(job.url)) and self._is_one_too_many(*filters):
+            return "a trap: its page is offered with ever new sets of parameters"
+        if not job.redirects and any(map(self._is_closed, self._twin_places(job))):
+            return "a trap: it differs from a fetched URL only by a session id"
         for pattern in patterns_of(job.url) if job.from_barren else ():
             if self._is_closed(pattern):
-                return f"a trap: {self._patience} pages in a row like {pattern} had nothing new"
+                return f"a trap: pages like {pattern} bring nothing new"
         return None
 
     def must_wait(self, job: Job) -> bool:
         """Whether enough doubted pages are on their way to settle the question."""
-        if not (self._patience and job.from_barren and job.depth):
+        if not self._patience or job.depth == 0:
             return False
-        now = time.monotonic()
-        families = [_recall(self._families, p, _Family()) for p in patterns_of(job.url)]
+        now, families = time.monotonic(), self._doubts(job)
         for family in families:
-            family.out = {
-                key: since for key, since in family.out.items() if now - since < _OUT_SECONDS
-            }
-            if (
-                job.id not in family.out
-                and family.out
-                and family.barren + len(family.out) >= self._patience
-            ):
+            family.out = {key: at for key, at in family.out.items() if now - at < _OUT_SECONDS}
+            others = len(family.out.keys() - {job.id})
+            if others and family.barren + others >= self._patience:
                 return True
         for family in families:
             family.out[job.id] = now
         return False
 
     def ended(self, job: Job) -> None:
-        for pattern in patterns_of(job.url) if job.from_barren else ():
-            _recall(self._families, pattern, _Family()).out.pop(job.id, None)
+        for family in self._doubts(job) if self._patience else ():
+            family.out.pop(job.id, None)
 
     def is_fruitful(self, job: Job, page: Page) -> bool:
         """Judge what a page yielded. Call it inside the transaction that stores the page."""
@@ -89,40 +102,53 @@ class TrapGuard:
             return not job.from_barren
         words = word_hashes(page.text) if page.words is None else page.words
         fruitful = self._novelty.is_new(site_of(host_of(page.url)), words)
-        for pattern in patterns_of(page.url):
-            family = _recall(self._families, pattern, _Family())
-            if fruitful and family.barren >= self._patience:
-                self._db.execute("DELETE FROM traps WHERE pattern = ?", (pattern,))
-            family.barren = 0 if fruitful else family.barren + 1
-            if family.barren == self._patience:
-                self._close(pattern)
-        for place, bare in tokens_of(page.url):
-            if _recall(self._first_without_token, bare, job.id) != job.id:
-                self._count_repeat(place, fruitful)
+        patterns = patterns_of(page.url)
+        if fruitful:
+            # A listing with nothing new of its own is no trap if it leads to new pages.
+            led_here = self._barren_pages.get(str(job.parent), []) if job.from_barren else []
+            for pattern in {*patterns, *led_here}:
+                self._count(pattern, -_FORGIVEN_BY_A_NEW_PAGE)
+        else:
+            self._barren_pages.recall(str(job.id), patterns)
+            for pattern in patterns:
+                self._count(pattern, +1)
+        self._judge_tokens(page.url, fruitful)
         return fruitful or job.depth == 0
 
-    def _count_repeat(self, place: str, fruitful: bool) -> None:
+    def _judge_tokens(self, url: str, fruitful: bool) -> None:
         """One new page behind another value shows that this part of the URL matters."""
-        repeats = _recall(self._repeats_by_token, place, 0)
-        if fruitful and repeats != _MATTERS:
-            self._db.execute("DELETE FROM traps WHERE pattern = ?", (place,))
-        repeats = _MATTERS if fruitful or repeats == _MATTERS else repeats + 1
-        self._repeats_by_token[place] = repeats
-        if repeats == (self._patience + 1) // 2:
-            self._close(place)
+        for place, bare in tokens_of(url):
+            family = self._families.recall(place, _Family())
+            if self._finished_twins.recall(bare, False) and not family.matters:
+                family.matters = fruitful
+                self._count(place, -self._patience if fruitful else +2)
+            self._finished_twins[bare] = True
 
-    def _close(self, pattern: str) -> None:
-        self._db.execute("INSERT OR IGNORE INTO traps VALUES (?)", (pattern,))
+    def _twin_places(self, job: Job) -> list[str]:
+        """The parts of the URL in which alone it differs from one that went before."""
+        tokens = tokens_of(job.url)
+        return [place for place, bare in tokens if self._first_twins.recall(bare, job.id) != job.id]
 
-    def _is_closed(self, pattern: str) -> bool:
-        return bool(
-            self._db.execute("SELECT 1 FROM traps WHERE pattern = ?", (pattern,)).fetchone()
-        )
+    def _doubts(self, job: Job) -> list[_Family]:
+        keys = [*self._twin_places(job), *(patterns_of(job.url) if job.from_barren else ())]
+        families = (self._families.recall(key, _Family()) for key in keys)
+        return [family for family in families if not family.matters]
 
+    def _count(self, key: str, change: int) -> None:
+        family = self._families.recall(key, _Family())
+        family.barren = min(self._patience, max(0, family.barren + change))
+        if family.barren == self._patience:
+            self._db.execute("INSERT OR IGNORE INTO traps VALUES (?)", (key,))
+        elif change < 0:
+            reopened = self._db.execute("DELETE FROM traps WHERE pattern = ?", (key,)).rowcount
+            self.reopened |= bool(reopened)
 
-def _recall(recent: OrderedDict[str, _V], key: str, default: _V) -> _V:
-    value = recent.setdefault(key, default)
-    recent.move_to_end(key)
-    if len(recent) > _REMEMBERED:
-        recent.popitem(last=False)
-    return value
+    def _is_one_too_many(self, key: str, member: object) -> bool:
+        """A real site has a few odd URLs. A trap has no end of them."""
+        allowed = self._allowed.recall(key, set())
+        if len(allowed) < self._patience:
+            allowed.add(member)
+        return member not in allowed
+
+    def _is_closed(self, key: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM traps WHERE pattern = ?", (key,)).fetchone())

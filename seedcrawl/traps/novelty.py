@@ -1,6 +1,7 @@
 """Whether a page says anything that its site has not said already."""
 
 import zlib
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,28 +21,30 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 class Novelty:
     """Remembers recent runs of three words, by site, in fixed memory.
 
-    A word is old if it lies in a run that was seen before. So dates, counters and the same
-    products in another order bring nothing new.
+    A word is old if it lies in a run that was seen before. Parts of dates count as one word. So
+    a calendar and the same products in another order bring nothing new.
     """
 
     def __init__(self) -> None:
         self._seen = np.zeros(1 << _SLOT_BITS, np.bool_)
         self._filled = 0
-        numbers = " ".join([*map(str, range(10_000)), *(f"0{digit}" for digit in range(10))])
-        self._numbers = np.sort(word_hashes(numbers))
+        numbers = " ".join(
+            [*map(str, chain(range(61), range(1900, 2200))), *map("0{}".format, range(10))]
+        )
+        self._date_parts = np.sort(word_hashes(numbers))
 
     def is_new(self, site: str, words: NDArray[np.uint64]) -> bool:
         words = words[:_MOST_WORDS]
         if not len(words):
             return False
-        nearest = np.searchsorted(self._numbers, words) % len(self._numbers)
-        words = np.where(self._numbers[nearest] == words, np.uint64(0), words)
+        nearest = np.searchsorted(self._date_parts, words) % len(self._date_parts)
+        words = np.where(self._date_parts[nearest] == words, np.uint64(0), words)
         runs = runs_of(words, _WIDTH) ^ np.uint64(zlib.crc32(site.encode()))
         slots = (runs * _MIX) >> np.uint64(64 - _SLOT_BITS)
         seen = self._seen[slots]
         self._remember(slots, len(slots) - int(seen.sum()))
         new_words = int((np.convolve(seen, np.ones(min(_WIDTH, len(words)))) == 0).sum())
-        return new_words >= min(_NEW_WORDS, len(words) / 2)
+        return new_words >= min(_NEW_WORDS, max(_WIDTH + 1, len(words) / 2), len(words))
 
     def _remember(self, slots: NDArray[np.uint64], new: int) -> None:
         self._filled += new

@@ -4,7 +4,7 @@ import re
 import time
 from collections import Counter
 
-from seedcrawl.urls import host_of, site_of
+from seedcrawl.urls import host_of, site_of, without_tracking
 
 _MAX_HOST_LABELS = 8
 _MAX_PARAMETERS = 12
@@ -15,13 +15,14 @@ _MONTH = re.compile(r"[/=](2\d{3})(?:[-/]|&m\w*=)(?:0?[1-9]|1[0-2])(?![\w])")
 _WITH_A_DIGIT = re.compile(r"[^/]*\d[^/]*")
 _TOKEN = re.compile(
     r"(?i)([?&;][\w.-]*(?:sess|sid|token)[\w.-]*=)[^&;/?]+"
-    r"|([?&;/][\w.-]*[=/(])(?=[a-z-]*\d)[a-z0-9-]{8,}(?![^&;/?)])"
+    r"|([?&;][\w.-]+=)[\w-]{5,}(?![^&;])"
+    r"|(/[\w.-]*[/(])(?:(?=[a-z-]*\d)[a-z0-9-]{8,}|[a-z]{16,})(?![^;/?)])"
 )
 _MAX_TOKENS = 4
 
 
 def trap_shape(url: str) -> str | None:
-    """Why no real page would have this URL, if that is so."""
+    """Why few real pages would have this URL, if that is so."""
     address, _, query = url.partition("?")
     segments = address.split("/")[3:]
     if len(segments) >= 3:
@@ -48,12 +49,19 @@ def patterns_of(url: str) -> list[str]:
     return [f"{site}/{path}{mark}", *([f"{site}/{folder}/**"] if slash else [])]
 
 
+def filters_of(url: str) -> tuple[str, tuple[str, ...]] | None:
+    """The page and the names of its parameters, if it has several."""
+    address, _, query = without_tracking(url).partition("?")
+    names = sorted(pair.partition("=")[0] for pair in query.split("&"))
+    return (address, tuple(names)) if len(names) > 1 else None
+
+
 def tokens_of(url: str) -> list[tuple[str, str]]:
     """For each part that may be a session id: its place on the site, and the URL without it."""
     site = site_of(host_of(url))
     start = url.index("/", len("https://"))
     found = []
     for token in list(_TOKEN.finditer(url, start - 1))[:_MAX_TOKENS]:
-        lead = token[1] or token[2]
+        lead = token[1] or token[2] or token[3]
         found.append((f"{site} {lead[1:]}", url[: token.start()] + lead + url[token.end() :]))
     return found

@@ -89,3 +89,12 @@ def test_redirects_that_lead_nowhere_use_up_their_sites_budget(web, project):
     project.seed(web.page("http://a.test/", [f"/out{n}" for n in range(40)]))
     project.crawl(SEEDCRAWL_SITE_BUDGET=5)
     assert len(web.requested()) == 5
+
+
+def test_a_collection_keeps_its_deny_list_until_it_is_cleared(web, project):
+    project.seed(web.page("http://a.test/", [web.page("http://b.test/")]))
+    project.crawl(SEEDCRAWL_DENY_SITES="b.test")
+    assert "keeps its SEEDCRAWL_DENY_SITES" in project.crawl().stderr
+    assert web.of("b.test") == []
+    project.crawl(SEEDCRAWL_DENY_SITES="")
+    assert project.statuses()["http://b.test/"] == "kept"

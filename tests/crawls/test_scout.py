@@ -85,3 +85,13 @@ def test_scouting_without_a_topic_or_a_result_is_an_error(web, project, scout):
     project.post(("box kite", "http://dead.test/"))
     assert "--topic" in project.seedcrawl("scout", "--posts", "posts.jsonl", expect=1).stderr
     assert "No page with on-topic links" in project.seedcrawl(*scout(), expect=1).stderr
+
+
+def test_a_stuffed_page_is_never_a_seed_however_many_links_it_has(web, project, scout):
+    links = [(f"http://farm{n}.test/", "box kite") for n in range(30)]
+    stuffed = web.page("http://farm.test/", links, "box kite stunt kite cheap kites " * 80)
+    box, _ = meadow(web)
+    project.post(box, ("box kite", stuffed))
+    assert [seed["url"] for seed in records(project.seedcrawl(*scout("--scouts-only")).stdout)] == [
+        box[1]
+    ]

@@ -27,11 +27,11 @@ def endless(hit):
         filters = ["?" + "&".join(sorted({*chosen, f"f{n}=on"})) for n in range(10)]
         return html(" ".join(shown), filters)
     if url.hostname.endswith("subdomains.test"):
-        hosts = [f"http://n{uuid.uuid4().hex[:6]}.subdomains.test/trap" for _ in range(4)]
+        hosts = [f"http://n{uuid.uuid4().hex[:6]}.subdomains.test/trap" for _ in range(60)]
         return html(f"Welcome to {url.hostname}. {prose('welcome', 30)}", hosts)
     number = int(url.path.removeprefix("/real/") or 0)
     links = [f"/real/{(number + step) % 30}?visit={uuid.uuid4().hex}" for step in (1, 2, 15)]
-    return html(prose(number), links)
+    return Reply(html(prose(number), links), delay=random.random() / 10)
 
 
 def test_each_trap_costs_at_most_50_requests_and_real_pages_are_still_crawled(web, project):
@@ -60,7 +60,7 @@ def test_each_trap_costs_at_most_50_requests_and_real_pages_are_still_crawled(we
 
     requests = len(web.hits)
     project.crawl(SEEDCRAWL_MAX_DEPTH=1000, SEEDCRAWL_MAX_PAGES=2000)
-    assert len(web.hits) - requests <= 30, "a restart remembers the traps"
+    assert len(web.hits) - requests <= 45, "a restart remembers the traps"
 
 
 def test_a_real_site_of_1000_numbered_pages_is_crawled_whole_without_being_a_seed(web, project):
@@ -72,3 +72,18 @@ def test_a_real_site_of_1000_numbered_pages_is_crawled_whole_without_being_a_see
     project.seed(web.page("http://hub.test/", urls[:1]))
     project.crawl()
     assert sorted(web.requested("real.test")) == sorted(urls)
+
+
+def test_listings_that_lead_to_new_pages_and_tables_of_figures_are_no_traps(web, project):
+    for n in range(40):
+        post = web.page(f"http://blog.test/post/{n}")
+        web.page(
+            f"http://blog.test/page/{n}", [f"/page/{(n + 1) % 40}", post], f"Archive, page {n}"
+        )
+        figures = " ".join(
+            f"station {k} {random.Random(n * 99 + k).randrange(100, 999)}" for k in range(9)
+        )
+        web.page(f"http://stats.test/{n}", [f"/{(n + 1) % 40}"], figures)
+    project.seed("http://blog.test/page/0", "http://stats.test/0")
+    project.crawl(SEEDCRAWL_MAX_DEPTH=99)
+    assert sorted(web.requested()) == sorted(web.routes)

@@ -8,6 +8,7 @@ from seedcrawl.frontier.jobs import (
     Redirected,
     Retry,
     SetAside,
+    Yield,
 )
 
 A, B, C = "http://a.test/", "http://b.test/", "http://c.test/"
@@ -134,3 +135,12 @@ def test_a_lower_limit_holds_for_what_an_earlier_run_queued(bench):
     bench.restart(max_pages=9)
     assert bench.drain() == [C]
     assert bench.collection.queue.counts() == (0, 1)
+
+
+def test_a_site_that_spam_links_to_waits_until_no_other_has_work(bench):
+    bench.frontier.add([Link(A + "1", 0.9), Link(B + "1", 0.1), Link(C, 0.8)])
+    bench.frontier.pace(Pace("b.test", wait=5))
+    bench.frontier.end(bench.lease_one(), Done(page=Yield.SPAM, linked_hosts=["c.test"]))
+    assert (bench.drain(), bench.frontier.next_due()) == ([], 5)
+    bench.now += 5
+    assert bench.drain() == [B + "1", C]

@@ -142,7 +142,7 @@ def test_a_crawl_passes_through_a_few_off_topic_pages_and_no_more(paper, strateg
     def tunnel(name, length):
         url = paper.add(f"{ROOT}{name}")
         for n in range(length):
-            url = paper.add(f"{ROOT}{name}{n}", "tax", [url])
+            url = paper.add(f"http://{name}.test/{n}", "tax", [url])
         return url
 
     paper.add(ROOT, links=[tunnel("near", passed), tunnel("far", passed + 1)])
@@ -176,3 +176,12 @@ def test_a_sites_priority_falls_as_its_budget_is_spent(paper):
     paper.add(ROOT, links=links)
     fetched = paper.crawl(strategy="best-first", max_pages=21, site_budget=40)
     assert 8 <= sum("a.test" in url for url in fetched) <= 12
+
+
+@pytest.mark.parametrize("next_anchor", ["box kite", "older"])
+def test_an_archive_is_followed_through_its_off_topic_listings(paper, next_anchor):
+    posts = [paper.add(f"{ROOT}post/{n}") for n in range(45)]
+    for n in range(15):
+        paper.add(f"{ROOT}page/{n}", "tax", [(f"{ROOT}page/{n + 1}", next_anchor), *posts[n::15]])
+    paper.add(ROOT, links=[ROOT + "page/0"])
+    assert set(posts) <= set(paper.crawl())
