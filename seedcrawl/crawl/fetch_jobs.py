@@ -23,7 +23,7 @@ from seedcrawl.pages.page import Page, Status
 from seedcrawl.politeness.pacing import retry_after
 from seedcrawl.strategies.base import Score, Strategy, is_on_topic
 from seedcrawl.traps.guard import TrapGuard
-from seedcrawl.urls import host_of, site_of, url_id
+from seedcrawl.urls import host_of, url_id
 
 _YIELDS = {Status.KEPT: Yield.NEW, Status.DUPLICATE: Yield.REPEAT, Status.SPAM: Yield.SPAM}
 _RANK_OF_SPAMMED_LINKS = Score(-1.0)
@@ -94,8 +94,9 @@ class FetchJobs:
             self._ledger.end(job, SetAside(HOLD_SECONDS))
 
     def _done(self, job: Job, page: Page) -> Done:
-        fruitful = self._traps.is_fruitful(job, page)
         outlinks = page.followable()
+        urls = [link.url for link in outlinks]
+        verdict = self._traps.judge(job, page, urls)
         if page.status is Status.SPAM:
             # Spam teaches the strategy, but has no say in which links go first.
             self._strategy.scores(job, page, [])
@@ -104,21 +105,16 @@ class FetchJobs:
             scores = self._strategy.scores(job, page, outlinks)
         detour = job.detour + (page.status is not Status.REFUSED)
         origin = (job.depth + 1, job.seed, job.id, 0 if is_on_topic(page) else detour)
-        host, hosts = host_of(job.url), [host_of(link.url) for link in outlinks]
-        # Each subdomain has its own delay, so a site can turn any number of them loose at once.
-        doubted = {
-            to: not fruitful or (to != host and site_of(to) == site_of(host)) for to in hosts
-        }
         links = [
-            Link(link.url, score.merit, score.support, *origin, doubted[to], score.evidence)
-            for link, to, score in zip(outlinks, hosts, scores, strict=True)
+            Link(url, score.merit, score.support, *origin, doubted, score.evidence)
+            for url, doubted, score in zip(urls, verdict.doubted, scores, strict=True)
             if score
         ]
         worth = _YIELDS.get(page.status, Yield.NOTHING)
-        if worth is Yield.NEW and not fruitful:
+        if worth is Yield.NEW and not verdict.fruitful:
             worth = Yield.REPEAT
-        reopened, self._traps.reopened = self._traps.reopened, False
-        return Done(links, page=worth, linked_hosts=doubted.keys(), unshelve=reopened)
+        hosts = set(map(host_of, urls))
+        return Done(links, page=worth, linked_hosts=hosts, unshelve=verdict.reopened)
 
     def _committed(self, job: Job, ending: Ending, _: Page | None) -> None:
         if not isinstance(ending, Retry | AwaitRobots):

@@ -3,13 +3,14 @@
 import sqlite3
 import time
 from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from seedcrawl.frontier.jobs import Job
 from seedcrawl.pages.page import Page
 from seedcrawl.traps.novelty import Novelty
-from seedcrawl.traps.shapes import filters_of, patterns_of, tokens_of, trap_shape
+from seedcrawl.traps.shapes import facets_among, filters_of, patterns_of, tokens_of, trap_shape
 from seedcrawl.urls import host_of, site_of
 from seedcrawl.words import word_hashes
 
@@ -19,6 +20,7 @@ _REMEMBERED = 50_000
 _OUT_SECONDS = 60
 # A family closes once fewer than one page in four is new.
 _FORGIVEN_BY_A_NEW_PAGE = 3
+_NEW_SHARE_OF_FILTERED = 0.75
 
 
 class _Recent(OrderedDict[str, _V], Generic[_V]):
@@ -32,6 +34,14 @@ class _Recent(OrderedDict[str, _V], Generic[_V]):
         return value
 
 
+class Verdict(NamedTuple):
+    """``doubted`` is for each link. ``reopened`` says that a closed family has proved fruitful."""
+
+    fruitful: bool
+    doubted: list[bool]
+    reopened: bool
+
+
 @dataclass
 class _Family:
     """URLs that are alike: the count against them, and which are being fetched."""
@@ -42,7 +52,7 @@ class _Family:
 
 
 class TrapGuard:
-    """A trap feeds on itself, so only links that come from pages with nothing new are doubted.
+    """A trap feeds on itself, so links from pages with nothing new are doubted, and few others.
 
     ``patience`` is how many such pages close a family. Seeds always pass.
     """
@@ -57,8 +67,7 @@ class TrapGuard:
         # By URL without its token: the job that went first, and whether any has finished.
         self._first_twins = _Recent[int]()
         self._finished_twins = _Recent[bool]()
-        self.reopened = False
-        """Set when a closed family proves fruitful, so that its URLs can be asked about again."""
+        self._reopened = False
 
     def refusal(self, job: Job) -> str | None:
         if not self._patience or job.depth == 0:
@@ -93,17 +102,31 @@ class TrapGuard:
         for family in self._doubts(job) if self._patience else ():
             family.out.pop(job.id, None)
 
-    def is_fruitful(self, job: Job, page: Page) -> bool:
-        """Judge what a page yielded. Call it inside the transaction that stores the page."""
+    def judge(self, job: Job, page: Page, links: Sequence[str]) -> Verdict:
+        """Call it inside the transaction that stores the page."""
         if not self._patience:
-            return True
-        if not page.text:
-            # Its text was not kept, so its links are as trusted as it was.
-            return not job.from_barren
+            return Verdict(fruitful=True, doubted=[False] * len(links), reopened=False)
+        self._reopened = False
+        facets = facets_among(page.url, links)
+        # A page whose text was not kept is as trusted as its link was.
+        fruitful = (
+            self._yields(job, page, faceted=bool(facets)) if page.text else not job.from_barren
+        )
+        host = host_of(page.url)
+        # Each subdomain has its own delay, so a site can turn any number of them loose at once.
+        siblings = {to for to in set(map(host_of, links)) if site_of(to) == site_of(host)} - {host}
+        doubted = [
+            not fruitful or link in facets or (bool(siblings) and host_of(link) in siblings)
+            for link in links
+        ]
+        return Verdict(fruitful, doubted, self._reopened)
+
+    def _yields(self, job: Job, page: Page, *, faceted: bool) -> bool:
         words = word_hashes(page.text) if page.words is None else page.words
-        fruitful = self._novelty.is_new(site_of(host_of(page.url)), words)
-        patterns = patterns_of(page.url)
-        if fruitful:
+        new_share = self._novelty.new_share(site_of(host_of(page.url)), words)
+        fruitful, patterns = new_share > 0, patterns_of(page.url)
+        # Any mix of filters turns up a product or two not yet seen.
+        if new_share > (_NEW_SHARE_OF_FILTERED if faceted else 0):
             # A listing with nothing new of its own is no trap if it leads to new pages.
             led_here = self._barren_pages.get(str(job.parent), []) if job.from_barren else []
             for pattern in {*patterns, *led_here}:
@@ -141,7 +164,7 @@ class TrapGuard:
             self._db.execute("INSERT OR IGNORE INTO traps VALUES (?)", (key,))
         elif change < 0:
             reopened = self._db.execute("DELETE FROM traps WHERE pattern = ?", (key,)).rowcount
-            self.reopened |= bool(reopened)
+            self._reopened |= bool(reopened)
 
     def _is_one_too_many(self, key: str, member: object) -> bool:
         """A real site has a few odd URLs. A trap has no end of them."""

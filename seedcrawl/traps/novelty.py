@@ -33,10 +33,11 @@ class Novelty:
         )
         self._date_parts = np.sort(word_hashes(numbers))
 
-    def is_new(self, site: str, words: NDArray[np.uint64]) -> bool:
+    def new_share(self, site: str, words: NDArray[np.uint64]) -> float:
+        """The share of the words that are new, or 0 if they are too few to count."""
         words = words[:_MOST_WORDS]
         if not len(words):
-            return False
+            return 0.0
         nearest = np.searchsorted(self._date_parts, words) % len(self._date_parts)
         words = np.where(self._date_parts[nearest] == words, np.uint64(0), words)
         runs = runs_of(words, _WIDTH) ^ np.uint64(zlib.crc32(site.encode()))
@@ -44,7 +45,8 @@ class Novelty:
         seen = self._seen[slots]
         self._remember(slots, len(slots) - int(seen.sum()))
         new_words = int((np.convolve(seen, np.ones(min(_WIDTH, len(words)))) == 0).sum())
-        return new_words >= min(_NEW_WORDS, max(_WIDTH + 1, len(words) / 2), len(words))
+        enough = min(_NEW_WORDS, max(_WIDTH + 1, len(words) / 2), len(words))
+        return new_words / len(words) if new_words >= enough else 0.0
 
     def _remember(self, slots: NDArray[np.uint64], new: int) -> None:
         self._filled += new

@@ -3,12 +3,14 @@
 import re
 import time
 from collections import Counter
+from collections.abc import Iterable
 
 from seedcrawl.urls import host_of, site_of, without_tracking
 
 _MAX_HOST_LABELS = 8
 _MAX_PARAMETERS = 12
 _MAX_SEGMENT_USES = 4
+_KINDS_OF_FILTER = 3
 _YEARS_AHEAD = 2
 _REPEATED_GROUP = re.compile(r"((?:/[^/]+){1,4})\1\1(?=/|$)")
 _MONTH = re.compile(r"[/=](2\d{3})(?:[-/]|&m\w*=)(?:0?[1-9]|1[0-2])(?![\w])")
@@ -51,9 +53,17 @@ def patterns_of(url: str) -> list[str]:
 
 def filters_of(url: str) -> tuple[str, tuple[str, ...]] | None:
     """The page and the names of its parameters, if it has several."""
-    address, _, query = without_tracking(url).partition("?")
-    names = sorted(pair.partition("=")[0] for pair in query.split("&"))
-    return (address, tuple(names)) if len(names) > 1 else None
+    names = _parameter_names(url)
+    return (url.partition("?")[0], names) if len(names) > 1 else None
+
+
+def facets_among(url: str, links: Iterable[str]) -> set[str]:
+    """The links that combine filters of this very page, if it offers several kinds of filter."""
+    own = url.partition("?")[0] + "?"
+    queries = {link: _parameter_names(link) for link in links if link.startswith(own)}
+    if len(set(queries.values())) < _KINDS_OF_FILTER:
+        return set()
+    return {link for link, names in queries.items() if len(names) > 1}
 
 
 def tokens_of(url: str) -> list[tuple[str, str]]:
@@ -65,3 +75,8 @@ def tokens_of(url: str) -> list[tuple[str, str]]:
         lead = token[1] or token[2] or token[3]
         found.append((f"{site} {lead[1:]}", url[: token.start()] + lead + url[token.end() :]))
     return found
+
+
+def _parameter_names(url: str) -> tuple[str, ...]:
+    query = without_tracking(url).partition("?")[2]
+    return tuple(sorted(pair.partition("=")[0] for pair in query.split("&")))

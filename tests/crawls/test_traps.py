@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from tests.support.web import Reply, html, prose
 
-PRODUCTS = [prose(f"product {n}", 5) for n in range(25)]
+PRODUCTS = [prose(f"product {n}", 5) for n in range(200)]
 
 
 def endless(hit):

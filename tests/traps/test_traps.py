@@ -44,7 +44,7 @@ def test_only_new_wording_is_new_and_only_within_a_site():
     novelty, products = Novelty(), [prose(n, 4) for n in range(20)]
 
     def is_new(text, site="a.test"):
-        return novelty.is_new(site, word_hashes(text))
+        return novelty.new_share(site, word_hashes(text))
 
     assert is_new("Page 1 of 2020. " + " ".join(products))
     assert not is_new("Page 27 of 2031. " + " ".join(reversed(products)))
