@@ -1,5 +1,7 @@
 """From a topic's name to a collection, with Wikipedia as a server on loopback."""
 
+from dataclasses import replace
+
 from seedcrawl.config.config import read_config
 from seedcrawl.crawl.post_files import sources_or_default
 from seedcrawl.topics.topic import load_topic
@@ -17,9 +19,14 @@ def test_a_topic_alone_asks_wikipedia_and_anything_else_does_not():
 
 
 def test_a_source_is_asked_once_and_an_edited_seed_list_is_taken_back(web, project):
-    web.fallback = lambda hit: (
-        wiki(hit) if hit.host == "wiki.test" else html("boats " * 9 + prose(hit.url))
-    )
+    def answer(hit):
+        if hit.host != "wiki.test":
+            return html("boats " * 9 + prose(hit.url))
+        reply = wiki(hit)
+        return replace(reply, body=reply.body.replace("https://", "http://"))
+
+    web.fallback = answer
+    project.env["https_proxy"] = web.url
     project.crawl(SEEDCRAWL_TOPIC="boats", SEEDCRAWL_SOURCES=SOURCE, SEEDCRAWL_SEED_COUNT=1)
     [page] = project.export()
     asked = len(web.of("wiki.test"))
