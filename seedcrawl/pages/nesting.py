@@ -3,6 +3,8 @@
 import re
 
 MAX_NESTING = 1500
+# Fewer tags than this parse within a second, however they are nested.
+_TAGS_WORTH_CHECKING = 7000
 
 # Tags that are void, close themselves, or must survive flattening.
 _EXEMPT = (
@@ -15,7 +17,7 @@ _NESTING_TAG = re.compile(rf"</?(?!(?:{_EXEMPT})[\s/>])[a-z][^<>]*>", re.IGNOREC
 
 def flatten_if_deep(html: str) -> str:
     """Remove the structure of a document nested too deeply, and keep its text and links."""
-    if html.count("<") <= 2 * MAX_NESTING:
+    if html.count("<") <= _TAGS_WORTH_CHECKING:
         return html
     depth = 0
     for closing in _NESTING_TAG_START.findall(html):

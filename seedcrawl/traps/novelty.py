@@ -15,6 +15,8 @@ _MOST_WORDS = 20_000
 _SLOT_BITS = 24
 # A slot that another run filled makes three words look old, so few slots may be filled.
 _MOST_FILLED = (1 << _SLOT_BITS) // 8
+_WORD_BITS = 20
+_WORD_SHIFT = np.uint64(64 - _WORD_BITS)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -31,15 +33,15 @@ class Novelty:
         numbers = " ".join(
             [*map(str, chain(range(61), range(1900, 2200))), *map("0{}".format, range(10))]
         )
-        self._date_parts = np.sort(word_hashes(numbers))
+        self._is_date_part = np.zeros(1 << _WORD_BITS, np.bool_)
+        self._is_date_part[word_hashes(numbers) >> _WORD_SHIFT] = True
 
     def new_share(self, site: str, words: NDArray[np.uint64]) -> float:
         """The share of the words that are new, or 0 if they are too few to count."""
         words = words[:_MOST_WORDS]
         if not len(words):
             return 0.0
-        nearest = np.searchsorted(self._date_parts, words) % len(self._date_parts)
-        words = np.where(self._date_parts[nearest] == words, np.uint64(0), words)
+        words = np.where(self._is_date_part[words >> _WORD_SHIFT], np.uint64(0), words)
         runs = runs_of(words, _WIDTH) ^ np.uint64(zlib.crc32(site.encode()))
         slots = (runs * _MIX) >> np.uint64(64 - _SLOT_BITS)
         seen = self._seen[slots]
