@@ -9,13 +9,11 @@ from seedcrawl.collection.figures import read_figures
 from seedcrawl.collection.labels import Label, LabelStore
 from seedcrawl.collection.pages import PageRecord
 from seedcrawl.metrics.recall import population_from_overlap
-from seedcrawl.pages.page import Status
+from seedcrawl.pages.page import JUDGED, ON_TOPIC
 from seedcrawl.urls import url_id
 
 Record = dict[str, Any]
 
-_ON_TOPIC = (Status.KEPT, Status.DUPLICATE)
-_JUDGED = (*_ON_TOPIC, Status.OFF_TOPIC, Status.SPAM)
 _MAX_REDIRECTS = 20
 
 
@@ -28,7 +26,7 @@ def harvest_over_time(collection: Collection, points: int) -> Iterator[Record]:
     )
     found, before = 0, (0, 0)
     for fetched, (status,) in enumerate(rows, 1):
-        found += status in _ON_TOPIC
+        found += status in ON_TOPIC
         if fetched in marks:
             recent = (found - before[1]) / (fetched - before[0])
             before = (fetched, found)
@@ -45,8 +43,8 @@ def recall_of_known(collection: Collection, urls: Sequence[str]) -> Record:
     known = fates.total()
     figures = {
         "known": known,
-        "recall": sum(fates[status] for status in _ON_TOPIC) / known,
-        "reached": sum(fates[status] for status in _JUDGED) / known,
+        "recall": sum(fates[status] for status in ON_TOPIC) / known,
+        "reached": sum(fates[status] for status in JUDGED) / known,
         "statuses": dict(fates),
     }
     return _record("known_urls", figures, own_classifier=False)
@@ -78,12 +76,12 @@ def against_labels(collection: Collection, labels: Sequence[Label]) -> Record:
     outcomes: Counter[object] = Counter()
     for label in labels:
         page = _final_page(collection, label.url)
-        if page is None or page["status"] not in _JUDGED:
+        if page is None or page["status"] not in JUDGED:
             outcomes["not judged"] += 1
         elif store.decided(url_id(page["url"])):
             outcomes["decided"] += 1
         else:
-            outcomes[page["status"] in _ON_TOPIC, label.on_topic] += 1
+            outcomes[page["status"] in ON_TOPIC, label.on_topic] += 1
     right, wrong, missed = outcomes[True, True], outcomes[True, False], outcomes[False, True]
     figures = {
         "compared": right + wrong + missed + outcomes[False, False],

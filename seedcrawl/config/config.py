@@ -11,6 +11,7 @@ from seedcrawl import __version__
 from seedcrawl.config.catalogue import check_settings
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.frontier.jobs import Limits
+from seedcrawl.pages.reader import PageReader
 from seedcrawl.politeness.addresses import Network
 from seedcrawl.politeness.pacing import Pacing, Throttle
 from seedcrawl.scope.scope import Scope
@@ -63,6 +64,14 @@ class Config:
     max_size: int
     max_links: int
     max_url_length: int
+
+    def page_reader(self) -> PageReader:
+        return PageReader(
+            max_size=self.max_size,
+            max_links=self.max_links,
+            max_url_length=self.max_url_length,
+            spam_filter=self.spam_filter,
+        )
 
     def with_scope_settings(self, settings: dict[str, Any]) -> "Config":
         return replace(self, scope=_scope(check_settings(settings)), scope_settings=settings)

@@ -19,9 +19,9 @@ from seedcrawl.frontier.jobs import (
     Yield,
 )
 from seedcrawl.pages.fetch import Fetch
-from seedcrawl.pages.page import Page, Status
+from seedcrawl.pages.page import ON_TOPIC, Page, Status
 from seedcrawl.politeness.pacing import retry_after
-from seedcrawl.strategies.base import Score, Strategy, is_on_topic
+from seedcrawl.strategies.base import Score, Strategy
 from seedcrawl.traps.guard import TrapGuard
 from seedcrawl.urls import host_of, url_id
 
@@ -104,7 +104,7 @@ class FetchJobs:
         else:
             scores = self._strategy.scores(job, page, outlinks)
         detour = job.detour + (page.status is not Status.REFUSED)
-        origin = (job.depth + 1, job.seed, job.id, 0 if is_on_topic(page) else detour)
+        origin = (job.depth + 1, job.seed, job.id, 0 if page.status in ON_TOPIC else detour)
         links = [
             Link(url, score.merit, score.support, *origin, doubted, score.evidence)
             for url, doubted, score in zip(urls, verdict.doubted, scores, strict=True)

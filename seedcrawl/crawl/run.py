@@ -23,7 +23,6 @@ from seedcrawl.dedup.index import DuplicateIndex
 from seedcrawl.frontier.contract import Frontier
 from seedcrawl.frontier.sqlite import SqliteFrontier
 from seedcrawl.pages.fetch import Fetch
-from seedcrawl.pages.reader import PageReader
 from seedcrawl.politeness.addresses import AddressPolicy, proxy_hosts
 from seedcrawl.seeds.seed import Seed
 from seedcrawl.strategies.base import Strategy
@@ -78,12 +77,6 @@ class Run:
             dispersion=self.recorder.dispersion,
         )
         self.ledger = Ledger(collection, frontier, self.annotator.duplicates, self.recorder)
-        reader = PageReader(
-            max_size=config.max_size,
-            max_links=config.max_links,
-            max_url_length=config.max_url_length,
-            spam_filter=config.spam_filter,
-        )
         self.strategy = strategy or choose_strategy(
             config.strategy, classifier, collection, frontier, config.balance
         )
@@ -97,7 +90,7 @@ class Run:
             fetches=self.fetches,
             probes=ProbeJobs(self.ledger, self._probed),
             robots=RobotsJobs(self.ledger, RobotsStore(collection.db)),
-            reader=reader,
+            reader=config.page_reader(),
             second_visits=SecondVisits(self.ledger, config.cloaking_sample),
             addresses=AddressPolicy(config.allowed_networks, proxy_hosts()),
             scope_refusal=config.scope.refusal,

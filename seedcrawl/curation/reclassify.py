@@ -15,13 +15,11 @@ from seedcrawl.crawl.screens import build_screens
 from seedcrawl.curation.judging import Judging
 from seedcrawl.dedup.index import DuplicateIndex
 from seedcrawl.errors import SeedcrawlError
-from seedcrawl.pages.page import Page, Status
-from seedcrawl.pages.reader import PageReader
+from seedcrawl.pages.page import JUDGED, Page, Status
 
 logger = logging.getLogger(__name__)
 
 _BATCH = 500
-_JUDGED = (Status.KEPT, Status.DUPLICATE, Status.OFF_TOPIC, Status.SPAM)
 
 
 @dataclass
@@ -69,17 +67,12 @@ class _Pass:
             dispersion=self._recorder.dispersion,
             labels=judging.labels,
         )
-        self._reader = PageReader(
-            max_size=config.max_size,
-            max_links=config.max_links,
-            max_url_length=config.max_url_length,
-            spam_filter=config.spam_filter,
-        )
+        self._reader = config.page_reader()
 
     def run(self, on_progress: Callable[[int, int], None]) -> Changes:
         [(total,)] = self._collection.db.execute("SELECT count(*) FROM pages")
         for done, (page_id, status, reason, subtopic) in enumerate(self._rows(), 1):
-            if status in _JUDGED:
+            if status in JUDGED:
                 self._count(status, subtopic, self._judge(page_id, reason or ""))
             else:
                 self._collection.pages.move_to_end(page_id)

@@ -28,6 +28,11 @@ class Status(StrEnum):
     FAILED = "failed"
 
 
+ON_TOPIC = (Status.KEPT, Status.DUPLICATE)
+JUDGED = (*ON_TOPIC, Status.OFF_TOPIC, Status.SPAM)
+"""The statuses of pages that were read, and so went through the pipelines."""
+
+
 class Outlink(NamedTuple):
     """``rel`` holds whichever of nofollow, ugc and sponsored apply, separated by spaces."""
 

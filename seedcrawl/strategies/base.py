@@ -47,10 +47,6 @@ def worth_of(page: Page) -> float:
     return (page.relevance if page.weight is None else page.weight) or 0.0
 
 
-def is_on_topic(page: Page) -> bool:
-    return page.status in (Status.KEPT, Status.DUPLICATE)
-
-
 def path_words(url: str) -> str:
     return _NOT_LETTERS.sub(" ", unquote(url.split("/", 3)[3]))
 
