@@ -23,7 +23,7 @@ from seedcrawl.scope.genres import genre_of
 from seedcrawl.spam.screen import SpamScreen
 from seedcrawl.topics.topic import load_topic
 
-_READER = PageReader(max_size=10**8, max_links=10_000, max_url_length=2083)
+_READER = PageReader()
 _INDEX_NAME = re.compile(r"(genindex.*|py-modindex|bookindex|keyword_index|sitemap|directives)\.")
 _PAGES_A_SITE = 10
 

@@ -5,13 +5,12 @@ import sqlite3
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from importlib.resources import files
 from pathlib import Path
 
+from seedcrawl.collection.formats import FORMAT_VERSION, present_as_current, schema, upgrade
 from seedcrawl.errors import SeedcrawlError
 
 FILE_NAME = "collection.sqlite3"
-FORMAT_VERSION = 1
 
 _APPLICATION_ID = int.from_bytes(b"SEED")
 _BUSY_SECONDS = 30
@@ -35,7 +34,8 @@ def connect(directory: Path, *, writable: bool) -> sqlite3.Connection:
             f"{path.as_uri()}?{options}", uri=True, isolation_level=None, timeout=_BUSY_SECONDS
         )
         try:
-            _check_format(db, directory)
+            if (version := _checked_format(db, directory)) < FORMAT_VERSION:
+                upgrade(db, version) if writable else present_as_current(db)
         except BaseException:
             db.close()
             raise
@@ -59,15 +59,11 @@ def _create(path: Path) -> None:
         db.execute("PRAGMA journal_mode = OFF")
         db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        schemas = (
-            files(f"seedcrawl.{package}").joinpath("schema.sql").read_text(encoding="utf-8")
-            for package in ("collection", "frontier")
-        )
-        db.executescript(f"BEGIN; {''.join(schemas)} COMMIT; PRAGMA journal_mode = WAL;")
+        db.executescript(f"BEGIN; {schema()} COMMIT; PRAGMA journal_mode = WAL;")
     draft.replace(path)
 
 
-def _check_format(db: sqlite3.Connection, directory: Path) -> None:
+def _checked_format(db: sqlite3.Connection, directory: Path) -> int:
     [(application_id,)] = db.execute("PRAGMA application_id")
     [(version,)] = db.execute("PRAGMA user_version")
     if application_id != _APPLICATION_ID:
@@ -79,6 +75,7 @@ def _check_format(db: sqlite3.Connection, directory: Path) -> None:
             f"The collection in {directory} has format {version}, and this seedcrawl reads up to "
             f"format {FORMAT_VERSION}. Upgrade seedcrawl to open it."
         )
+    return int(version)
 
 
 class Writer:

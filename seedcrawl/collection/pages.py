@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from seedcrawl._zstd import zstd
 from seedcrawl.pages.fetch import Fetch
-from seedcrawl.pages.page import Outlink, Page, Status
+from seedcrawl.pages.page import Format, Outlink, Page, Status
 from seedcrawl.urls import host_of, site_of, url_id
 
 # Pages made from one template can share a band by the thousand.
@@ -18,7 +18,7 @@ _RECORDS = """
 SELECT p.url, p.status, p.reason, p.title, f.text, p.language, p.relevance, p.subtopics,
     (SELECT url FROM pages WHERE id = p.duplicate_of),
     (SELECT url FROM seeds WHERE id = p.seed ORDER BY seq),
-    p.depth, f.fetched_at, f.http_status, p.redirects_to
+    p.depth, f.fetched_at, f.http_status, p.redirects_to, p.format, p.published, p.canonical
 FROM pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch
 """
 
@@ -40,6 +40,9 @@ class PageRecord(TypedDict):
     fetched_at: str | None
     http_status: int | None
     redirects_to: str | None
+    format: str | None
+    published: str | None
+    canonical: str | None
 
 
 class PageStore:
@@ -113,15 +116,16 @@ class PageStore:
         """A page as the reader left it, before any pipeline judged it."""
         row = self._db.execute(
             """SELECT p.url, status, reason, counted, redirects_to, title, language, text, links,
-               depth, seed, parent FROM pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch
-               WHERE id = ?""",
+               depth, seed, parent, format, published, canonical
+               FROM pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch WHERE id = ?""",
             (page_id,),
         ).fetchone()
         if row is None:
             return None
         url, status, reason, counted, redirects_to, title, language, text, links = row[:9]
         page = Page(url=url, job_id=page_id, counted=bool(counted), redirects_to=redirects_to)
-        page.depth, page.seed, page.parent = row[9:]
+        page.depth, page.seed, page.parent, format_name, page.published, page.canonical = row[9:]
+        page.format = format_name and Format(format_name)
         page.title, page.language = title, language
         if text:
             page.text = _text(text)
@@ -164,13 +168,14 @@ class PageStore:
         labelled = page.relevance is not None and self._has_applied_label(page_id)
         self._db.execute("DELETE FROM pages WHERE id = ?", (page_id,))
         self._db.execute(
-            f"INSERT INTO pages VALUES (NULL{', ?' * 18})",
+            f"INSERT INTO pages VALUES (NULL{', ?' * 21})",
             (
                 *(page_id, page.url, site_of(host_of(page.url))),
                 *(page.status.value, page.reason, page.counted, page.title, page.language),
                 *(page.relevance, labelled),
                 *(json.dumps(page.subtopics), next(iter(page.subtopics), "")),
                 *(page.duplicate_of, page.redirects_to, page.seed, page.parent, page.depth, fetch),
+                *(page.format, page.published, page.canonical),
             ),
         )
         if page.signature:
@@ -219,6 +224,9 @@ def record_of_kept(page: Page, seed_url: str | None) -> PageRecord:
         fetched_at=iso_time(page.fetch.fetched_at) if page.fetch else None,
         http_status=page.fetch.status if page.fetch else None,
         redirects_to=None,
+        format=page.format and page.format.value,
+        published=page.published,
+        canonical=page.canonical,
     )
 
 

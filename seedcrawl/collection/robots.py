@@ -17,7 +17,7 @@ class RobotsStore:
 
     def put(self, origin: str, rules: RobotsRules) -> None:
         self._db.execute(
-            "REPLACE INTO robots VALUES (?, ?, ?, ?, ?)",
+            "REPLACE INTO robots VALUES (?, ?, ?, ?, ?, '')",
             (origin, host_of(origin), rules.crawl_delay, time.time(), rules.lines),
         )
 

@@ -26,8 +26,12 @@ CREATE TABLE pages (
     seed         INTEGER,
     parent       INTEGER,
     depth        INTEGER NOT NULL,
-    fetch        INTEGER        -- the row of fetches that this one describes
+    fetch        INTEGER,       -- the row of fetches that this one describes
+    format       TEXT,
+    published    TEXT,
+    canonical    TEXT
 );
+CREATE INDEX pages_listings ON pages (format) WHERE format IN ('sitemap', 'feed');
 CREATE INDEX pages_not_read ON pages (reason)
     WHERE status IN ('refused', 'failed') AND redirects_to IS NULL;
 
@@ -127,9 +131,14 @@ CREATE TABLE robots (
     host        TEXT NOT NULL,
     crawl_delay REAL NOT NULL,
     fetched_at  REAL NOT NULL,
-    rules       TEXT NOT NULL
+    rules       TEXT NOT NULL,
+    sitemaps    TEXT NOT NULL DEFAULT '' -- a URL on each line
 );
 CREATE INDEX robots_by_host ON robots (host, crawl_delay);
+
+-- What must never be requested again: a URL by its id, or a host with its subdomains.
+CREATE TABLE blocked_urls (id INTEGER PRIMARY KEY);
+CREATE TABLE blocked_sites (site TEXT PRIMARY KEY) WITHOUT ROWID;
 
 -- The figures as the crawl went on.
 CREATE TABLE history (

@@ -11,9 +11,12 @@ from seedcrawl import __version__
 from seedcrawl.config.catalogue import check_settings
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.frontier.jobs import Limits
+from seedcrawl.pages.limits import ReadLimits
 from seedcrawl.pages.reader import PageReader
 from seedcrawl.politeness.addresses import Network
 from seedcrawl.politeness.pacing import Pacing, Throttle
+from seedcrawl.rendering.options import RenderOptions
+from seedcrawl.scope.patterns import Sites
 from seedcrawl.scope.scope import Scope
 from seedcrawl.seeds.options import SeedOptions
 from seedcrawl.strategies.base import max_detour
@@ -61,16 +64,19 @@ class Config:
     concurrency: int
     retries: int
     max_redirects: int
-    max_size: int
-    max_links: int
-    max_url_length: int
+    timeout: float
+    dns_timeout: float
+    max_download_size: int
+    read_limits: ReadLimits
+    thorough: bool
+    follow_sitemaps: bool
+    follow_feeds: bool
+    rendering: RenderOptions
+    unverified_sites: Sites
 
     def page_reader(self) -> PageReader:
         return PageReader(
-            max_size=self.max_size,
-            max_links=self.max_links,
-            max_url_length=self.max_url_length,
-            spam_filter=self.spam_filter,
+            limits=self.read_limits, thorough=self.thorough, spam_filter=self.spam_filter
         )
 
     def with_scope_settings(self, settings: dict[str, Any]) -> "Config":
@@ -132,9 +138,35 @@ def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = 
         concurrency=value["CONCURRENT_REQUESTS"],
         retries=value["RETRY_TIMES"] if value["RETRY_ENABLED"] else 0,
         max_redirects=value["REDIRECT_MAX_TIMES"],
-        max_size=value["DOWNLOAD_MAXSIZE"],
+        timeout=value["DOWNLOAD_TIMEOUT"],
+        dns_timeout=value["DNS_TIMEOUT"],
+        max_download_size=value["DOWNLOAD_MAXSIZE"],
+        read_limits=_read_limits(value),
+        thorough=value["SEEDCRAWL_EXTRACTOR"] == "thorough",
+        follow_sitemaps=value["SEEDCRAWL_FOLLOW_SITEMAPS"],
+        follow_feeds=value["SEEDCRAWL_FOLLOW_FEEDS"],
+        rendering=RenderOptions(
+            enabled=value["SEEDCRAWL_RENDER"],
+            browser=value["SEEDCRAWL_BROWSER"],
+            seconds=value["SEEDCRAWL_RENDER_SECONDS"],
+            open_pages=value["SEEDCRAWL_RENDER_PAGES"],
+            max_requests=value["SEEDCRAWL_RENDER_MAX_REQUESTS"],
+        ),
+        unverified_sites=value["SEEDCRAWL_UNVERIFIED_SITES"],
+    )
+
+
+def _read_limits(value: Mapping[str, Any]) -> ReadLimits:
+    return ReadLimits(
+        max_size=value["SEEDCRAWL_MAX_DECOMPRESSED_SIZE"] or value["DOWNLOAD_MAXSIZE"],
         max_links=value["SEEDCRAWL_MAX_LINKS"],
         max_url_length=value["URLLENGTH_LIMIT"],
+        max_nesting=value["SEEDCRAWL_MAX_NESTING"],
+        max_text=value["SEEDCRAWL_MAX_TEXT"],
+        max_pdf_pages=value["SEEDCRAWL_MAX_PDF_PAGES"],
+        max_seconds=value["SEEDCRAWL_MAX_READ_SECONDS"],
+        max_sitemap_size=value["SEEDCRAWL_SITEMAP_MAX_SIZE"],
+        max_sitemap_urls=value["SEEDCRAWL_SITEMAP_MAX_URLS"],
     )
 
 

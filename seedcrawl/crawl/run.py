@@ -96,7 +96,7 @@ class Run:
             scope_refusal=config.scope.refusal,
             pacing=config.pacing,
             max_redirects=config.max_redirects,
-            max_url_length=config.max_url_length,
+            max_url_length=config.read_limits.max_url_length,
         )
         self.task = Task()
         self.task_done = False

@@ -23,7 +23,8 @@ CREATE TABLE jobs (
     attempts    INTEGER NOT NULL DEFAULT 0,
     redirects   INTEGER NOT NULL DEFAULT 0,
     due         REAL,
-    rank        REAL AS (4000 * (kind = 2) + 2000 * admitted + merit + support / sightings)
+    rank        REAL AS (4000 * (kind = 2) + 2000 * admitted + merit + support / sightings),
+    deaths      INTEGER NOT NULL DEFAULT 0 -- of the process, while the job was leased
 );
 CREATE INDEX jobs_queued ON jobs (host, rank DESC, arrival) WHERE state = 0;
 CREATE INDEX jobs_later ON jobs (due) WHERE state = 2;
@@ -63,7 +64,8 @@ CREATE TABLE hosts (
     untried       INTEGER, -- its site has spent nothing
     detour_credit INTEGER NOT NULL DEFAULT 0,
     delay         REAL,
-    strikes       INTEGER NOT NULL DEFAULT 0
+    strikes       INTEGER NOT NULL DEFAULT 0,
+    failures      INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
 CREATE INDEX hosts_ready ON hosts (best DESC, best_arrival)
     WHERE rested = 1 AND in_flight < slots AND best IS NOT NULL;

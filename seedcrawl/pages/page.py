@@ -33,6 +33,18 @@ JUDGED = (*ON_TOPIC, Status.OFF_TOPIC, Status.SPAM)
 """The statuses of pages that were read, and so went through the pipelines."""
 
 
+class Format(StrEnum):
+    HTML = "html"
+    PDF = "pdf"
+    TEXT = "text"
+    SITEMAP = "sitemap"
+    FEED = "feed"
+
+
+LISTINGS = (Format.SITEMAP, Format.FEED)
+"""The formats that are read for their links alone."""
+
+
 class Outlink(NamedTuple):
     """``rel`` holds whichever of nofollow, ugc and sponsored apply, separated by spaces."""
 
@@ -47,6 +59,8 @@ class Page:
 
     ``counted`` says that it counts as a fetched page: redirects and URLs that were never
     requested do not. ``weight`` is the relevance times the scope's factors, if there are any.
+    ``published`` is a date as YYYY-MM-DD, and ``canonical`` the other URL that the page names as
+    its own.
     """
 
     url: str
@@ -62,6 +76,10 @@ class Page:
     title: str = ""
     text: str = ""
     language: str | None = None
+    format: Format | None = None
+    published: str | None = None
+    canonical: str | None = None
+    feeds: list[str] = field(default_factory=list)
     links: list[Outlink] = field(default_factory=list)
     markup: Markup | None = None
     relevance: float | None = None

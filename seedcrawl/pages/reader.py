@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from seedcrawl.pages.decoding import UnreadableBodyError, decode, decompress
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.pages.html import parse_html
+from seedcrawl.pages.limits import ReadLimits
 from seedcrawl.pages.page import Page, Status
 from seedcrawl.politeness.directives import page_directives
 from seedcrawl.spam.doorways import doorway_reason
@@ -23,9 +24,8 @@ def refusal_by_type(content_type: str) -> str | None:
 class PageReader:
     """With ``spam_filter``, a doorway's meta refresh is no redirect: the page goes on as it is."""
 
-    max_size: int
-    max_links: int
-    max_url_length: int
+    limits: ReadLimits = ReadLimits()  # noqa: RUF009
+    thorough: bool = False
     spam_filter: bool = True
 
     def read(self, page: Page, fetch: Fetch) -> Page:
@@ -33,16 +33,16 @@ class PageReader:
         if refusal := refusal_by_type(content_type):
             return page.reject(Status.REFUSED, refusal)
         try:
-            body = decompress(fetch, self.max_size)
+            body = decompress(fetch, self.limits.max_size)
         except UnreadableBodyError as error:
             return page.reject(Status.FAILED, str(error))
-        if len(body) > self.max_size:
+        if len(body) > self.limits.max_size:
             return page.reject(Status.REFUSED, "larger than DOWNLOAD_MAXSIZE once decompressed")
         document = parse_html(
             decode(body, content_type, page.url),
             page.url,
-            max_links=self.max_links,
-            max_url_length=self.max_url_length,
+            max_links=self.limits.max_links,
+            max_url_length=self.limits.max_url_length,
         )
         directives = page_directives(document.robots_tags, fetch.header_values("x-robots-tag"))
         page.title, page.text, page.language = document.title, document.text, document.language

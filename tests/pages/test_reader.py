@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from seedcrawl._zstd import zstd
 from seedcrawl.pages.fetch import Fetch
+from seedcrawl.pages.limits import ReadLimits
 from seedcrawl.pages.page import Outlink, Page
 from seedcrawl.pages.reader import PageReader
 
@@ -30,7 +31,9 @@ def read(body, content_type="text/html", coding="", max_links=100):
         body=body.encode() if isinstance(body, str) else body,
         request_headers=[],
     )
-    reader = PageReader(max_size=2_000_000, max_links=max_links, max_url_length=100)
+    reader = PageReader(
+        limits=ReadLimits(max_size=2_000_000, max_links=max_links, max_url_length=100)
+    )
     return reader.read(Page(url=URL, job_id=1, fetch=fetch), fetch)
 
 

@@ -45,5 +45,5 @@ def read(body, url="http://a.test/", *, headers=(), address=None, spam_filter=Tr
         request_headers=[],
         address=address,
     )
-    reader = PageReader(max_size=10**7, max_links=1000, max_url_length=200, spam_filter=spam_filter)
+    reader = PageReader(spam_filter=spam_filter)
     return reader.read(Page(url=url, job_id=1, fetch=fetch), fetch)

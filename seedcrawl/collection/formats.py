@@ -1,0 +1,48 @@
+"""The collection's format, and opening collections of earlier formats."""
+
+import sqlite3
+from contextlib import closing
+from importlib.resources import files
+
+FORMAT_VERSION = 2
+
+
+def schema() -> str:
+    return _script("collection", "schema.sql") + _script("frontier", "schema.sql")
+
+
+def upgrade(db: sqlite3.Connection, version: int) -> None:
+    """One transaction, so a crash leaves the old format whole."""
+    steps = (
+        _script("collection", f"to_format_{step}.sql")
+        for step in range(version + 1, FORMAT_VERSION + 1)
+    )
+    db.executescript(
+        f"BEGIN IMMEDIATE; {''.join(steps)} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+    )
+
+
+def present_as_current(db: sqlite3.Connection) -> None:
+    """Let a reader query an earlier format without changing its file.
+
+    Formats only add tables and columns, so temporary views can stand in for what is missing.
+    """
+    with closing(sqlite3.connect(":memory:")) as current:
+        current.executescript(schema())
+        for (table,) in current.execute("SELECT name FROM sqlite_schema WHERE type = 'table'"):
+            wanted, found = _defaults(current, table), _defaults(db, table)
+            if wanted.keys() - found.keys():
+                columns = (
+                    name if name in found else f"{default or 'NULL'} AS {name}"
+                    for name, default in wanted.items()
+                )
+                source = f"FROM main.{table}" if found else "WHERE FALSE"
+                db.execute(f"CREATE TEMP VIEW {table} AS SELECT {', '.join(columns)} {source}")
+
+
+def _defaults(db: sqlite3.Connection, table: str) -> dict[str, str | None]:
+    return dict(db.execute("SELECT name, dflt_value FROM pragma_table_xinfo(?)", (table,)))
+
+
+def _script(package: str, name: str) -> str:
+    return files(f"seedcrawl.{package}").joinpath(name).read_text(encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Sitemaps and feeds: files that are read for their links."""

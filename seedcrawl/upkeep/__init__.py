@@ -1,0 +1,1 @@
+"""Checking a collection, and taking back what it holds."""

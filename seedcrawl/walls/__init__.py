@@ -1,0 +1,1 @@
+"""Recognising answers with status 200 that are not the page asked for."""
