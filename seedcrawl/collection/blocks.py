@@ -1,0 +1,58 @@
+"""The URLs and sites that a collection must never request again."""
+
+import sqlite3
+
+from seedcrawl.urls import host_of, url_id
+
+
+class Blocks:
+    """A URL is kept as its id alone, so a block leaves no trace of what was forgotten.
+
+    Sites are host names as ``urls.host_of`` gives them, and cover their subdomains.
+    """
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        # Only the holder of the collection's lock changes blocks, so these stay true for it.
+        self._sites = {site for (site,) in db.execute("SELECT site FROM blocked_sites")}
+        self._has_urls = bool(db.execute("SELECT 1 FROM blocked_urls LIMIT 1").fetchone())
+
+    def refusal(self, url: str) -> str | None:
+        """Why the URL may not be requested, or None if it may."""
+        if site := self.site_covering(host_of(url)):
+            return f"its site, {site}, was blocked by seedcrawl forget"
+        query = "SELECT 1 FROM blocked_urls WHERE id = ?"
+        if self._has_urls and self._db.execute(query, (url_id(url),)).fetchone():
+            return "it was blocked by seedcrawl forget"
+        return None
+
+    def site_covering(self, host: str) -> str | None:
+        while host and self._sites:
+            if host in self._sites:
+                return host
+            host = host.partition(".")[2]
+        return None
+
+    def block_url(self, url: str) -> None:
+        self._db.execute("INSERT OR IGNORE INTO blocked_urls VALUES (?)", (url_id(url),))
+        self._has_urls = True
+
+    def block_site(self, site: str) -> None:
+        self._db.execute("INSERT OR IGNORE INTO blocked_sites VALUES (?)", (site,))
+        self._sites.add(site)
+
+    def unblock_url(self, url: str) -> bool:
+        """False if it was not blocked by itself."""
+        statement = "DELETE FROM blocked_urls WHERE id = ?"
+        return bool(self._db.execute(statement, (url_id(url),)).rowcount)
+
+    def unblock_site(self, site: str) -> bool:
+        """False if it was not blocked by itself."""
+        self._sites.discard(site)
+        return bool(self._db.execute("DELETE FROM blocked_sites WHERE site = ?", (site,)).rowcount)
+
+    def sites(self) -> list[str]:
+        return sorted(self._sites)
+
+    def url_count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM blocked_urls").fetchone()[0])
