@@ -28,6 +28,10 @@ class PageReader:
     thorough: bool = False
     spam_filter: bool = True
 
+    def is_slow(self, fetch: Fetch) -> bool:
+        """Whether reading may take long enough to belong in a thread."""
+        return "pdf" in fetch.header("content-type").lower() or b"%PDF-" in fetch.body[:1024]
+
     def read(self, page: Page, fetch: Fetch) -> Page:
         content_type = fetch.header("content-type")
         if refusal := refusal_by_type(content_type):
@@ -38,8 +42,17 @@ class PageReader:
             return page.reject(Status.FAILED, str(error))
         if len(body) > self.limits.max_size:
             return page.reject(Status.REFUSED, "larger than DOWNLOAD_MAXSIZE once decompressed")
+        return self._read_html(page, fetch, decode(body, content_type, page.url))
+
+    def read_rendered(self, page: Page, html: str) -> Page:
+        """Fill the page anew from a browser's DOM. ``page.fetch`` stays the original response."""
+        assert page.fetch is not None
+        page.status, page.reason, page.redirects_to = Status.KEPT, None, None
+        return self._read_html(page, page.fetch, html)
+
+    def _read_html(self, page: Page, fetch: Fetch, html: str) -> Page:
         document = parse_html(
-            decode(body, content_type, page.url),
+            html,
             page.url,
             max_links=self.limits.max_links,
             max_url_length=self.limits.max_url_length,
