@@ -1,0 +1,24 @@
+"""What a render is given, and what it gives back."""
+
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from seedcrawl.pages.fetch import Fetch
+
+Loader = Callable[[str], Awaitable[Fetch | None]]
+"""One polite GET, which follows no redirect. None means that it was refused or failed.
+
+It may wait long for a host's turn, and it may be cancelled.
+"""
+
+
+class Rendered(NamedTuple):
+    """Exactly one of the three is set.
+
+    ``navigates_to`` is where a script or a meta refresh sends the visitor. The browser has not
+    gone there. ``problem`` is the reason to record.
+    """
+
+    html: str | None = None
+    navigates_to: str | None = None
+    problem: str | None = None
