@@ -1,0 +1,114 @@
+"""A listing's text, a piece at a time, within the limits of size and time."""
+
+import codecs
+import gzip
+import io
+import re
+import time
+import zlib
+from collections.abc import Iterator
+
+from w3lib.encoding import http_content_type_encoding, read_bom, resolve_encoding
+
+from seedcrawl.pages.limits import ReadLimits
+
+GZIP_MAGIC = b"\x1f\x8b"
+BROKE_OFF = "it broke off before its end"
+BROKEN_GZIP = "its gzip compression is broken"
+TOO_LARGE = "cut at SEEDCRAWL_SITEMAP_MAX_SIZE"
+TOO_SLOW = "cut at the time limit for reading"
+
+_PIECE = 64 * 1024
+_DECLARATION = re.compile(rb"<\?xml[^<>]{0,80}?encoding\s*=\s*[\"']([\w.:-]{1,40})")
+_ASCII_PROBE = b"<a b='+AGE-\\u0061'>"
+
+
+class TextStream:
+    """Iterate once. Afterwards ``cut`` says why the text ended early, if it did."""
+
+    def __init__(self, body: bytes, content_type: str, limits: ReadLimits) -> None:
+        self.cut: str | None = None
+        self._deadline = time.monotonic() + limits.max_seconds
+        self._room = limits.max_sitemap_size
+        self._file = _inflated(body)
+        self._first = self._read()
+        self._encoding = encoding_of(self._first, content_type)
+        self.opening = self._first.decode(self._encoding, "replace").lstrip("\ufeff")
+
+    def __iter__(self) -> Iterator[str]:
+        decoder = codecs.getincrementaldecoder(self._encoding)("replace")
+        piece = self._first
+        while piece:
+            size = len(piece)
+            if size > self._room:
+                piece, self.cut = piece[: self._room], TOO_LARGE
+            self._room -= size
+            # Files that were joined together have byte-order marks in the middle too.
+            yield decoder.decode(piece).replace("\ufeff", "")
+            piece = b"" if self.cut else self._read()
+            if piece and time.monotonic() > self._deadline:
+                piece, self.cut = b"", TOO_SLOW
+
+    def _read(self) -> bytes:
+        piece = b""
+        try:
+            while len(piece) < _PIECE and (more := self._file.read1(_PIECE - len(piece))):
+                piece += more
+        except EOFError:
+            self.cut = BROKE_OFF
+        except (gzip.BadGzipFile, zlib.error) as error:
+            # Stray bytes after a whole archive cost nothing.
+            if not str(error).startswith("Not a gzipped file"):
+                self.cut = BROKEN_GZIP
+            self._file = io.BytesIO()
+        return piece
+
+
+def _inflated(body: bytes) -> io.BufferedIOBase:
+    if not body.startswith(GZIP_MAGIC):
+        return io.BytesIO(body)
+    file = gzip.GzipFile(fileobj=io.BytesIO(body))
+    try:
+        # A server may compress a .gz file again without saying so.
+        twice = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body[:1024], 2) == GZIP_MAGIC
+    except zlib.error:
+        twice = False
+    return gzip.GzipFile(fileobj=file) if twice else file
+
+
+def wide_encoding_of(head: bytes) -> str | None:
+    """The encoding that a byte-order mark names, or that UTF-16's zero bytes give away."""
+    if marked := read_bom(head)[0]:
+        return marked
+    if head[1:6:2] == b"\0\0\0":
+        return "utf-16-le"
+    return "utf-16-be" if head[0:6:2] == b"\0\0\0" else None
+
+
+def encoding_of(head: bytes, content_type: str) -> str:
+    """The file's own word goes before the header's, which is often a server's default."""
+    if wide := wide_encoding_of(head):
+        return wide
+    if not head.isascii() and _is_utf8(head):
+        return "utf-8"
+    declared = _DECLARATION.search(head, 0, 2048)
+    names = (
+        declared and resolve_encoding(declared[1].decode()),
+        http_content_type_encoding(content_type),
+    )
+    return next((name for name in names if name and _extends_ascii(name)), "utf-8")
+
+
+def _is_utf8(head: bytes) -> bool:
+    try:
+        return not codecs.getincrementaldecoder("utf-8")().decode(head).isascii()
+    except UnicodeDecodeError:
+        return False
+
+
+def _extends_ascii(encoding: str) -> bool:
+    """Many files that claim UTF-16 are not, and some of Python's codecs are no charsets."""
+    try:
+        return _ASCII_PROBE.decode(encoding, "replace") == _ASCII_PROBE.decode()
+    except (LookupError, ValueError):
+        return False
