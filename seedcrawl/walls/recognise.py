@@ -1,0 +1,113 @@
+"""Naming the answers that stand in for the page that was asked for."""
+
+import re
+from dataclasses import replace
+
+from seedcrawl.pages.decoding import UnreadableBodyError, decompress
+from seedcrawl.pages.fetch import Fetch
+from seedcrawl.pages.page import Page
+from seedcrawl.urls import host_of
+from seedcrawl.walls import vendors
+from seedcrawl.walls.content import Content, content_of
+from seedcrawl.walls.evidence import evidence_of
+from seedcrawl.walls.phrases import Kind, gives_notice, kinds_named
+from seedcrawl.walls.rules import RULES
+
+BOT_CHALLENGE = "a bot challenge"
+LOGIN_WALL = "a login wall"
+PARKED_DOMAIN = "a parked domain"
+DEFAULT_PAGE = "a web server's default page"
+NOT_FOUND = 'a "not found" page with status 200'
+
+_REASONS = {
+    Kind.CHALLENGE: BOT_CHALLENGE,
+    Kind.PARKED: PARKED_DOMAIN,
+    Kind.DEFAULT: DEFAULT_PAGE,
+    Kind.NOT_FOUND: NOT_FOUND,
+    Kind.LOGIN: LOGIN_WALL,
+}
+WALL_REASONS = tuple(_REASONS.values())
+
+# Characters of main text. Between the two, a wall must say what it is in its title or first line.
+_SHORT = 1500
+_LONGEST = 8000
+_OPENING = 400
+_BODY_START = 16 * 1024
+_TITLE = re.compile(r"<title[^<>]*>([^<]{1,200})", re.IGNORECASE)
+_TAG = re.compile(r"<[^<>]*>")
+
+
+def wall_reason(page: Page) -> str | None:
+    """Why a page that has been read is not the one asked for, if it isn't. It may have no text."""
+    if len(page.text) > _LONGEST:
+        return None
+    suspected = kinds_named(page.title) | kinds_named(page.text[:100].partition("\n")[0])
+    if _titled_for_sale(page):
+        return PARKED_DOMAIN
+    if len(page.text) <= _SHORT:
+        if reason := _by_vendor(page):
+            return reason
+        suspected |= _suspected_in_short(page)
+    if not suspected or (content := content_of(page)) is None:
+        return None
+    for kind in (kind for kind in Kind if kind in suspected):
+        seen = _with_own_domain(content, page) if kind is Kind.PARKED else content
+        if RULES[kind](evidence_of(kind, page.title, seen), seen):
+            return _REASONS[kind]
+    return None
+
+
+def challenge_in(fetch: Fetch) -> bool:
+    """Whether a refusal, such as a 403, 429 or 503, comes from bot protection."""
+    if vendors.has_challenge_header(fetch):
+        return True
+    try:
+        start = decompress(fetch, _BODY_START)[:_BODY_START].decode("utf-8", "replace")
+    except UnreadableBodyError:
+        return False
+    if vendors.shows_challenge(start):
+        return True
+    title = _TITLE.search(start)
+    if title and Kind.CHALLENGE in kinds_named(title[1]) and vendors.names_captcha(start):
+        return True
+    return gives_notice(Kind.CHALLENGE, " ".join(_TAG.sub(" ", start).split()))
+
+
+def _by_vendor(page: Page) -> str | None:
+    if page.fetch and vendors.has_challenge_header(page.fetch):
+        return BOT_CHALLENGE
+    machinery = vendors.machinery_of(page.markup.tree) if page.markup else ""
+    if vendors.shows_challenge(machinery):
+        return BOT_CHALLENGE
+    return PARKED_DOMAIN if vendors.shows_parking(machinery) else None
+
+
+def _suspected_in_short(page: Page) -> set[Kind]:
+    opening = _as_this_domain(page.text[:_OPENING], page)
+    suspected = {kind for kind in Kind if gives_notice(kind, opening)}
+    if page.markup:
+        for heading in page.markup.tree.css("h1, h2")[:4]:
+            suspected |= kinds_named(heading.text())
+        if page.markup.tree.css_first('input[type="password" i]'):
+            suspected.add(Kind.LOGIN)
+    return suspected
+
+
+def _titled_for_sale(page: Page) -> bool:
+    """A broker's page is long, but no other page offers its own domain in its title."""
+    if "." not in page.title:
+        return False
+    title = _as_this_domain(page.title, page)
+    return title.startswith("this domain") and gives_notice(Kind.PARKED, title)
+
+
+def _with_own_domain(content: Content, page: Page) -> Content:
+    return replace(content, passages=[_as_this_domain(text, page) for text in content.passages])
+
+
+def _as_this_domain(text: str, page: Page) -> str:
+    domain = host_of(page.url).removeprefix("www.")
+    lowered = text.lower()
+    if "." not in domain or domain not in lowered:
+        return text
+    return lowered.replace(f"www.{domain}", domain).replace(domain, "this domain")
