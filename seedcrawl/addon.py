@@ -16,8 +16,6 @@ _PROCESS_SETTINGS = {
     "BOT_NAME": "seedcrawl",
     "SPIDER_MODULES": ["seedcrawl.spiders"],
     "TWISTED_DNS_RESOLVER": f"{_OURS}.resolver.GuardedResolver",
-    # Each dead domain holds a thread until its look-up times out.
-    "REACTOR_THREADPOOL_MAXSIZE": 64,
     "LOG_VERSIONS": [],
     # Both consoles run Python for whoever connects.
     "TELNETCONSOLE_ENABLED": False,
@@ -28,6 +26,8 @@ _CRAWLER_SETTINGS = {
     "SCHEDULER": f"{_OURS}.scheduler.FrontierScheduler",
     # Scrapy starts this many tasks for every response, and ours yields one item.
     "CONCURRENT_ITEMS": 1,
+    # Past this the engine sends nothing, not even the errands that pages in hand wait for.
+    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 48 * 1024 * 1024,
     "COOKIES_ENABLED": False,
     "DOWNLOAD_WARNSIZE": 0,
     "DEFAULT_DROPITEM_LOG_LEVEL": "DEBUG",
@@ -38,6 +38,8 @@ _CRAWLER_SETTINGS = {
 _COMPONENTS: dict[str, dict[str, Any]] = {
     "EXTENSIONS": {
         f"{_OURS}.seed_selection.SeedSelection": 100,
+        f"{_OURS}.rendering.Rendering": 110,
+        f"{_OURS}.stopping.Stopping": 120,
         f"{_OURS}.progress.Progress": 200,
         "scrapy.extensions.throttle.AutoThrottle": None,
         "scrapy.extensions.logstats.LogStats": None,

@@ -54,6 +54,11 @@ def _overview(standing: Standing) -> Iterator[str]:
         yield _row("Not fetched", _listed(figures.not_fetched))
     if figures.redirects:
         yield _row("Redirects", f"{figures.redirects:,}")
+    if figures.listings:
+        yield _row("Link lists", f"{figures.listings:,} (sitemaps and feeds)")
+    if standing.needed_javascript:
+        pages = counted(standing.needed_javascript, "page")
+        yield _row("JavaScript", f"{pages} needed it. The extra js and Chromium can render them")
     if figures.harvest is not None:
         yield _row("Harvest", f"{figures.harvest:.0%} of fetched pages were judged on topic")
     yield _row("Queued", counted(standing.queued, "URL"))
@@ -68,6 +73,8 @@ def _obstacles(standing: Standing) -> Iterator[str]:
         yield f"{standing.set_aside:,} out of reach or too busy, to be tried again by the next run"
     for host, seconds in standing.parked_hosts.items():
         yield f"{host} asked us to wait; {duration(seconds)} left"
+    for host in standing.failing_hosts:
+        yield f"{host} kept failing and is parked; the next run tries it again"
     if standing.too_deep:
         yield f"{standing.too_deep:,} more beyond SEEDCRAWL_MAX_DEPTH or SEEDCRAWL_MAX_OFF_TOPIC"
 

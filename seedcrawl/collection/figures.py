@@ -14,7 +14,8 @@ from seedcrawl.pages.page import Status
 
 @dataclass(frozen=True, kw_only=True)
 class Figures:
-    """``statuses`` adds up to ``fetched``. ``not_fetched`` holds URLs that were never requested.
+    """``statuses`` adds up to ``fetched``. ``not_fetched`` holds URLs that stay queued or were
+    never requested, and ``listings`` the sitemaps and feeds.
 
     Harvest is the share of fetched pages that our own classifier found on topic. The other
     figures are over kept pages, each counted for its first sub-topic.
@@ -24,6 +25,7 @@ class Figures:
     kept: int
     statuses: dict[str, int]
     redirects: int
+    listings: int
     not_fetched: dict[str, int]
     harvest: float | None
     subtopics: dict[str, int]
@@ -49,6 +51,10 @@ def read_figures(collection: Collection) -> Figures:
             (fetched if counted else not_fetched)[status] += pages
         if status == Status.KEPT and subtopic:
             subtopics[subtopic] += pages
+    [(listings,)] = collection.db.execute(
+        "SELECT count(*) FROM pages WHERE format IN ('sitemap', 'feed') AND NOT counted"
+    )
+    not_fetched -= Counter({Status.REFUSED.value: listings})
     total, shares = fetched.total(), list(subtopics.values())
     on_topic = fetched[Status.KEPT] + fetched[Status.DUPLICATE]
     raw, unit = collection.recall("dispersion", (None, None))
@@ -57,6 +63,7 @@ def read_figures(collection: Collection) -> Figures:
         kept=fetched[Status.KEPT],
         statuses={status.value: fetched[status] for status in Status if fetched[status]},
         redirects=redirects,
+        listings=listings,
         not_fetched=dict(not_fetched),
         harvest=on_topic / total if topic and total else None,
         subtopics=dict(subtopics),
@@ -86,7 +93,14 @@ def commonest_problems(collection: Collection, limit: int) -> dict[str, int]:
         collection.db.execute(
             """SELECT reason, count(*) AS pages FROM pages
                WHERE status IN ('refused', 'failed') AND redirects_to IS NULL
+               AND coalesce(format, '') NOT IN ('sitemap', 'feed')
                GROUP BY reason ORDER BY pages DESC, reason LIMIT ?""",
             (limit,),
         )
     )
+
+
+def count_refused_for(collection: Collection, reason: str) -> int:
+    query = """SELECT count(*) FROM pages
+               WHERE status IN ('refused', 'failed') AND redirects_to IS NULL AND reason = ?"""
+    return int(collection.db.execute(query, (reason,)).fetchone()[0])

@@ -16,9 +16,10 @@ class RobotsStore:
         self._parsed = lru_cache(maxsize=2048)(self._load)
 
     def put(self, origin: str, rules: RobotsRules) -> None:
+        sitemaps = "\n".join(rules.sitemaps)
         self._db.execute(
-            "REPLACE INTO robots VALUES (?, ?, ?, ?, ?, '')",
-            (origin, host_of(origin), rules.crawl_delay, time.time(), rules.lines),
+            "REPLACE INTO robots VALUES (?, ?, ?, ?, ?, ?)",
+            (origin, host_of(origin), rules.crawl_delay, time.time(), rules.lines, sitemaps),
         )
 
     def rules(self, origin: str) -> RobotsRules | None:
@@ -35,5 +36,6 @@ class RobotsStore:
         return float(self._db.execute(query, (host,)).fetchone()[0])
 
     def _load(self, origin: str, fetched_at: float) -> RobotsRules:
-        query = "SELECT rules FROM robots WHERE origin = ? AND fetched_at = ?"
-        return RobotsRules(self._db.execute(query, (origin, fetched_at)).fetchone()[0])
+        query = "SELECT rules, sitemaps FROM robots WHERE origin = ? AND fetched_at = ?"
+        lines, sitemaps = self._db.execute(query, (origin, fetched_at)).fetchone()
+        return RobotsRules(lines, sitemaps.split())

@@ -4,8 +4,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from seedcrawl.collection.collection import Collection
-from seedcrawl.collection.figures import Figures, commonest_problems, read_figures
+from seedcrawl.collection.figures import (
+    Figures,
+    commonest_problems,
+    count_refused_for,
+    read_figures,
+)
 from seedcrawl.frontier.jobs import Limits
+from seedcrawl.rendering.shells import NEEDS_SCRIPTS
 
 _LISTED = 5
 
@@ -23,7 +29,10 @@ class State(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Standing:
-    """``parked_hosts`` gives a few hosts that asked for a long wait, with the seconds left."""
+    """``parked_hosts`` gives a few hosts that asked for a long wait, with the seconds left.
+
+    ``failing_hosts`` does the same for hosts that we parked.
+    """
 
     directory: str
     topic: str | None
@@ -37,6 +46,8 @@ class Standing:
     set_aside: int
     sites_out_of_budget: int
     parked_hosts: dict[str, float]
+    failing_hosts: dict[str, float]
+    needed_javascript: int
     problems: dict[str, int]
 
 
@@ -51,7 +62,10 @@ def read_standing(collection: Collection, *, running: bool) -> Standing:
         figures, counts = read_figures(collection), queue.counts()
         stop = collection.recall("last run", {}).get("stop")
         state = State.RUNNING if running else _state(stop, limits, figures.fetched, counts.queued)
-        parked = queue.resting_hosts(limits.max_wait, _LISTED) if limits else []
+        parked, failing = (
+            queue.resting_hosts(limits.max_wait, _LISTED, failing=failing) if limits else []
+            for failing in (False, True)
+        )
         return Standing(
             directory=str(collection.directory),
             topic=topic.name if topic else None,
@@ -65,6 +79,8 @@ def read_standing(collection: Collection, *, running: bool) -> Standing:
             set_aside=queue.set_aside(),
             sites_out_of_budget=queue.sites_out_of_budget(limits.site_budget) if limits else 0,
             parked_hosts={host: round(seconds) for host, seconds in parked},
+            failing_hosts={host: round(seconds) for host, seconds in failing},
+            needed_javascript=count_refused_for(collection, NEEDS_SCRIPTS),
             problems=commonest_problems(collection, _LISTED),
         )
 

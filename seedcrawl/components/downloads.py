@@ -18,8 +18,9 @@ from seedcrawl.pages.reader import refusal_by_type
 from seedcrawl.politeness.robots import MAX_ROBOTS_SIZE
 
 _SENT_AT = "seedcrawl_sent_at"
-_BYTES = "seedcrawl_bytes"
 _WORTH_CUTTING = 64 * 1024
+_LARGE = 1024 * 1024
+_MOST_BUFFERED = 64 * 1024 * 1024
 
 
 class JobMiddleware:
@@ -27,6 +28,7 @@ class JobMiddleware:
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
+        self._bytes: dict[Request, int] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -51,6 +53,7 @@ class JobMiddleware:
             self._rest_host(job, request, None)
 
     def _rest_host(self, job: Job, request: Request, fetch: Fetch | None) -> None:
+        self._bytes.pop(request, None)
         if sent_at := request.meta.pop(_SENT_AT, None):
             self._dispatcher.rest_host(job, fetch, time.monotonic() - sent_at)
 
@@ -63,7 +66,12 @@ class JobMiddleware:
             raise StopDownload(fail=False)
 
     def _bytes_received(self, data: bytes, request: Request) -> None:
-        if (job := job_of(request)) and job.kind is Kind.ROBOTS:
-            request.meta[_BYTES] = request.meta.get(_BYTES, 0) + len(data)
-            if request.meta[_BYTES] > MAX_ROBOTS_SIZE:
-                raise StopDownload(fail=False)
+        if (job := job_of(request)) is None or _SENT_AT not in request.meta:
+            return
+        size = self._bytes[request] = self._bytes.get(request, 0) + len(data)
+        if job.kind is Kind.ROBOTS and size > MAX_ROBOTS_SIZE:
+            raise StopDownload(fail=False)
+        # Many endless bodies at once would fill the memory. The largest goes on to its limit.
+        sizes = self._bytes.values()
+        if size > _LARGE and sum(sizes) > _MOST_BUFFERED and size < max(sizes):
+            raise StopDownload(fail=True)

@@ -24,7 +24,8 @@ def launch(process: Any, crawler: Crawler) -> None:
     with threadpool_limits(1):
         process.crawl(crawler)
         process.start()
-    if error := run.error or run.ledger.error:
+    run.note_orderly_end()
+    if error := run.failure:
         raise error
     if process.bootstrap_failed:
         raise SeedcrawlError("Scrapy could not start. Check the setting that the log above names.")

@@ -1,14 +1,19 @@
 """Translating between our jobs, fetches and faults and Scrapy's requests, responses and errors."""
 
+import errno
 import time
 
 from scrapy import Request, exceptions
+from scrapy.core.downloader.handlers.http11 import TunnelError
 from scrapy.http import Response
 from scrapy.http.headers import Headers as ScrapyHeaders
+from twisted.internet.error import ConnectError, NoRouteError
 
-from seedcrawl.crawl.faults import NON_PUBLIC_FAULT, Cause, Fault
+from seedcrawl.crawl.faults import NON_PUBLIC_FAULT, Cause, Fault, Sign
 from seedcrawl.frontier.jobs import Job
 from seedcrawl.pages.fetch import Fetch, Headers
+from seedcrawl.politeness.addresses import AddressPolicy
+from seedcrawl.politeness.names import Answer
 
 DOWNLOAD_SLOT = "seedcrawl"
 JOB = "seedcrawl_job"
@@ -16,13 +21,21 @@ SAVED_FETCH = "seedcrawl_saved_fetch"
 
 _SECRET_HEADERS = (b"Authorization", b"Proxy-Authorization", b"Cookie")
 _FAULTS: dict[type[BaseException], Fault] = {
-    exceptions.CannotResolveHostError: Fault(Cause.NO_SERVER, "host not found"),
-    exceptions.DownloadConnectionRefusedError: Fault(Cause.NO_SERVER, "connection refused"),
-    exceptions.DownloadTimeoutError: Fault(Cause.PASSING, "slower than DOWNLOAD_TIMEOUT"),
+    exceptions.DownloadConnectionRefusedError: Fault(
+        Cause.NO_SERVER, "connection refused", Sign.REFUSED
+    ),
+    exceptions.DownloadTimeoutError: Fault(
+        Cause.PASSING, "slower than DOWNLOAD_TIMEOUT", Sign.SILENCE
+    ),
+    exceptions.StopDownload: Fault(Cause.OURS, "too many large responses at once"),
     exceptions.DownloadCancelledError: Fault(Cause.FINAL, "larger than DOWNLOAD_MAXSIZE"),
-    exceptions.ResponseDataLossError: Fault(Cause.PASSING, "the response was cut short"),
+    exceptions.ResponseDataLossError: Fault(
+        Cause.PASSING, "the response was cut short", Sign.SILENCE
+    ),
     exceptions.IgnoreRequest: Fault(Cause.FINAL, "ignored by a downloader middleware"),
 }
+BAD_CERTIFICATE = "its TLS certificate is not valid; SEEDCRAWL_UNVERIFIED_SITES can excuse it"
+_NO_ROUTE = (errno.ENETUNREACH, errno.ENETDOWN, errno.EHOSTUNREACH, errno.EADDRNOTAVAIL)
 _CERTIFICATE_ERRORS = ("certificate verify failed", "VerificationError", "CertificateError")
 
 
@@ -48,16 +61,38 @@ def fetch_of(job: Job, request: Request, response: Response) -> Fetch:
     )
 
 
-def fault_of(error: BaseException, *, address_refused: bool) -> Fault:
-    if address_refused and isinstance(error, exceptions.CannotResolveHostError):
-        return NON_PUBLIC_FAULT
+def fault_of(error: BaseException, answer: Answer | None, addresses: AddressPolicy) -> Fault:
+    """``answer`` is what the last look-up of the request's host gave."""
+    if isinstance(error, exceptions.CannotResolveHostError):
+        return _fault_of_name(answer or Answer(), addresses)
     if fault := _FAULTS.get(type(error)):
         return fault
     if any(sign in str(error) for sign in _CERTIFICATE_ERRORS):
-        return Fault(Cause.NO_SERVER, "its TLS certificate is not valid")
+        return Fault(Cause.NO_SERVER, BAD_CERTIFICATE)
+    if isinstance(error, ConnectError | OSError):
+        return _fault_of_connecting(error)
     if isinstance(error, exceptions.DownloadFailedError):
-        return Fault(Cause.PASSING, "the connection broke")
+        return Fault(Cause.PASSING, "the connection broke", Sign.SILENCE)
+    if isinstance(error, TunnelError):
+        sign = Sign.PROXY_LOGIN if "'status': 407" in str(error) else None
+        return Fault(Cause.PASSING, "the proxy could not connect to it", sign)
     return Fault(Cause.PASSING, f"the request failed ({type(error).__name__})")
+
+
+def _fault_of_name(answer: Answer, addresses: AddressPolicy) -> Fault:
+    if answer.addresses and not any(map(addresses.allows_address, answer.addresses)):
+        return NON_PUBLIC_FAULT
+    sign = Sign.NO_NAME_SERVER if answer.unanswered else Sign.NO_SUCH_NAME
+    return Fault(Cause.NO_SERVER, "host not found", sign)
+
+
+def _fault_of_connecting(error: ConnectError | OSError) -> Fault:
+    code = error.errno if isinstance(error, OSError) else error.osError
+    if code in (errno.EMFILE, errno.ENFILE, errno.ENOBUFS):
+        return Fault(Cause.OURS, "out of file descriptors")
+    if isinstance(error, NoRouteError) or code in _NO_ROUTE:
+        return Fault(Cause.NO_SERVER, "no route to its address", Sign.NO_ROUTE)
+    return Fault(Cause.PASSING, "no connection could be made", Sign.SILENCE)
 
 
 def _pairs(headers: ScrapyHeaders, without: tuple[bytes, ...] = ()) -> Headers:

@@ -41,7 +41,7 @@ class Progress:
             self._task.cancel()
         run = self._run
         try:
-            if not (run.error or run.ledger.error) and (summary := run.task.summary()):
+            if not run.failure and (summary := run.task.summary()):
                 say(f"\n{summary}")
             elif sys.stderr.isatty():
                 print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
@@ -73,6 +73,8 @@ class Progress:
         return " | ".join([*parts, self._waiting_for()])
 
     def _waiting_for(self) -> str:
+        if outage := self._run.network.outage:
+            return f"waiting: {outage}"
         if jobs := list(self._run.ledger.leased.values()):
             robots_only = all(job.kind is Kind.ROBOTS for job in jobs)
             return "waiting for " + (

@@ -3,48 +3,35 @@
 The check is here, and not in a middleware, so that the address checked is the one connected to.
 """
 
-import socket
-import time
 from collections.abc import Sequence
 from typing import Any, Self
 
 from scrapy.crawler import Crawler
 from scrapy.resolver import HostResolution
-from scrapy.utils.datatypes import LocalCache
 from twisted.internet.address import IPv4Address, IPv6Address
 from twisted.internet.defer import Deferred, succeed
 from twisted.internet.interfaces import IHostnameResolver
-from twisted.internet.threads import deferToThread
 from zope.interface import implementer
 
 from seedcrawl.config.values import networks
-from seedcrawl.politeness.addresses import AddressPolicy, is_literal, proxy_hosts
-
-_CACHE_SECONDS = 300
-_CACHE_SIZE = 10_000
-
-_refused: LocalCache[str, bool] = LocalCache(_CACHE_SIZE)
-
-
-def was_refused(host: str) -> bool:
-    """Whether the name's last look-up found only non-public addresses."""
-    return bool(_refused.get(host))
+from seedcrawl.politeness.addresses import AddressPolicy, is_literal
+from seedcrawl.politeness.names import Answer, Names, shared_names
+from seedcrawl.politeness.proxies import Proxies
 
 
 @implementer(IHostnameResolver)
 class GuardedResolver:
-    def __init__(self, reactor: Any, policy: AddressPolicy, timeout: float) -> None:
+    def __init__(self, reactor: Any, policy: AddressPolicy, names: Names) -> None:
         self._reactor = reactor
         self._policy = policy
-        self._timeout = timeout
-        self._cache: LocalCache[str, tuple[float, list[str]]] = LocalCache(_CACHE_SIZE)
+        self._names = names
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, reactor: Any) -> Self:
         policy = AddressPolicy(
-            networks(crawler.settings["SEEDCRAWL_ALLOW_NETWORKS"]), proxy_hosts()
+            networks(crawler.settings["SEEDCRAWL_ALLOW_NETWORKS"]), Proxies().hosts
         )
-        return cls(reactor, policy, crawler.settings.getfloat("DNS_TIMEOUT"))
+        return cls(reactor, policy, shared_names(crawler.settings.getfloat("DNS_TIMEOUT")))
 
     def install_on_reactor(self) -> None:
         self._reactor.installNameResolver(self)
@@ -73,23 +60,14 @@ class GuardedResolver:
         # A literal is a proxy, or was checked when its job was leased.
         if is_literal(name):
             return succeed([name])
-        expires, addresses = self._cache.get(name) or (0.0, [])
-        if expires > time.monotonic():
-            return succeed(addresses)
-        lookup: Deferred[list[str]] = deferToThread(_look_up, name)
-        lookup.addTimeout(self._timeout, self._reactor)
-        lookup.addErrback(lambda _: [])
-        return lookup.addCallback(self._keep_allowed, name)
+        recent = self._names.recent(name)
+        # The gate asks again for a host that was not found. Nothing else would for a proxy.
+        if recent and (recent.addresses or name not in self._policy.proxy_hosts):
+            return succeed(self._allowed(recent, name))
+        return Deferred.fromFuture(self._names.ask(name)).addCallback(self._allowed, name)
 
-    def _keep_allowed(self, found: list[str], name: str) -> list[str]:
+    def _allowed(self, answer: Answer, name: str) -> list[str]:
         is_proxy = name in self._policy.proxy_hosts
-        allowed = [address for address in found if is_proxy or self._policy.allows_address(address)]
-        _refused[name.rstrip(".")] = bool(found) and not allowed
-        if allowed:
-            self._cache[name] = (time.monotonic() + _CACHE_SECONDS, allowed)
-        return allowed
-
-
-def _look_up(name: str) -> list[str]:
-    answers = socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)
-    return list(dict.fromkeys(str(answer[4][0]) for answer in answers))
+        return [
+            found for found in answer.addresses if is_proxy or self._policy.allows_address(found)
+        ]

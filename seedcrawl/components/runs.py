@@ -5,11 +5,12 @@ from weakref import WeakKeyDictionary
 from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
+from seedcrawl.components.browser import find_browser
 from seedcrawl.config.config import Config, read_config
 from seedcrawl.crawl.crawling import start_crawl
 from seedcrawl.crawl.run import Run
 from seedcrawl.errors import SeedcrawlError
-from seedcrawl.politeness.addresses import proxy_hosts
+from seedcrawl.politeness.proxies import Proxies
 from seedcrawl.terminal import say
 
 _runs: WeakKeyDictionary[Crawler, Run] = WeakKeyDictionary()
@@ -46,7 +47,11 @@ def config_of(settings: BaseSettings) -> Config:
         settings, "DOWNLOAD_DELAY_JITTER"
     ):
         given["DOWNLOAD_DELAY_JITTER"] = 0.5 * settings.getbool("RANDOMIZE_DOWNLOAD_DELAY")
-    return read_config(given, host_delays)
+    config = read_config(given, host_delays)
+    # What is missing is reported before the collection is touched.
+    find_browser(config.rendering)
+    Proxies()
+    return config
 
 
 def _warn(settings: BaseSettings, config: Config) -> None:
@@ -55,7 +60,7 @@ def _warn(settings: BaseSettings, config: Config) -> None:
             "Warning: sites can't tell who is crawling them. Set SEEDCRAWL_CONTACT (--contact) "
             "to your URL or email."
         )
-    if proxy_hosts():
+    if Proxies().hosts:
         say("A proxy is set. It looks up host names, so their addresses go unchecked.")
     if _is_set(settings, "ROBOTSTXT_OBEY") and not settings.getbool("ROBOTSTXT_OBEY"):
         say("Warning: ROBOTSTXT_OBEY has no effect: robots.txt is always obeyed.")

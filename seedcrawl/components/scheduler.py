@@ -1,7 +1,7 @@
 """The scheduler: it turns the frontier's leases into requests."""
 
 import asyncio
-from collections import deque
+import re
 from contextlib import suppress
 from typing import Any, Self
 
@@ -16,11 +16,13 @@ from seedcrawl.crawl.faults import Cause, Fault
 from seedcrawl.crawl.run import Run
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.frontier.jobs import Job, Kind, Link
-from seedcrawl.spam.cloaking import second_user_agent
 from seedcrawl.urls import web_url
 
 # While the downloader is full, no lease comes along to commit finished pages with.
 _COMMIT_SECONDS = 0.2
+# Many hosts in old posts are dead. One that is only slow gets the whole time on its next try.
+_FIRST_CONTACT_SECONDS = 8.0
+_LIKE_A_SITEMAP = re.compile(r"sitemap|\.xml(\.gz)?$", re.IGNORECASE)
 
 
 class FrontierScheduler(BaseScheduler):
@@ -28,7 +30,6 @@ class FrontierScheduler(BaseScheduler):
         self._crawler = crawler
         self._run = run
         self._ledger = run.ledger
-        self._cleared: deque[Job] = deque()
         self._alarm: asyncio.TimerHandle | None = None
         self._commit: asyncio.TimerHandle | None = None
         self._closing: asyncio.Task[None] | None = None
@@ -50,7 +51,7 @@ class FrontierScheduler(BaseScheduler):
 
     def has_pending_requests(self) -> bool:
         """The engine asks only when nothing is being downloaded or parsed."""
-        if self._cleared or self._ledger.error:
+        if not self._run.gate.is_empty or self._run.network.pause or self._must_stop():
             return True
         for job in list(self._ledger.leased.values()):
             self._run.dispatcher.failed(job, Fault(Cause.FINAL, "lost by a Scrapy component"))
@@ -69,31 +70,30 @@ class FrontierScheduler(BaseScheduler):
         return url is not None
 
     def next_request(self) -> Request | None:
-        if not self._cleared:
-            try:
-                self._lease()
-            except SeedcrawlError:
-                engine = self._crawler.engine
-                self._closing = self._closing or asyncio.ensure_future(
-                    engine.close_spider_async(reason="an error")
-                )
-        while self._cleared:
-            job = self._cleared.popleft()
-            try:
-                return self._request(job)
-            except ValueError:
-                self._run.dispatcher.failed(job, Fault(Cause.FINAL, "its URL can't be requested"))
+        with suppress(SeedcrawlError):
+            while not self._must_stop() and (job := self._next_job()):
+                try:
+                    return self._request(job)
+                except ValueError:
+                    fault = Fault(Cause.FINAL, "its URL can't be requested")
+                    self._run.dispatcher.failed(job, fault)
+        if self._must_stop() and not self._closing:
+            closing = self._crawler.engine.close_spider_async(reason="an error")
+            self._closing = asyncio.ensure_future(closing)
         return None
 
-    def _lease(self) -> None:
-        free = self._run.config.concurrency - len(self._crawler.engine.downloader.active)
-        jobs = self._ledger.lease(free)
-        self._cleared.extend(filter(self._run.dispatcher.clears, jobs))
-        if not jobs:
-            if self._alarm:
-                self._alarm.cancel()
-            if (due := self._run.frontier.next_due()) is not None:
-                self._alarm = asyncio.get_running_loop().call_later(due, self._wake)
+    def _must_stop(self) -> bool:
+        return bool(self._ledger.error or self._run.network.error)
+
+    def _next_job(self) -> Job | None:
+        gate, in_flight = self._run.gate, len(self._crawler.engine.downloader.active)
+        if job := gate.next_job(in_flight):
+            return job
+        if self._alarm:
+            self._alarm.cancel()
+        if (due := gate.next_change(in_flight)) is not None:
+            self._alarm = asyncio.get_running_loop().call_later(due, self._wake)
+        return None
 
     def _request(self, job: Job) -> Request:
         run = self._run
@@ -101,19 +101,22 @@ class FrontierScheduler(BaseScheduler):
         if job.kind is Kind.ROBOTS:
             # It is cut off at its own limit, and what came before still holds.
             meta["download_maxsize"] = 0
+            if not job.attempts:
+                meta["download_timeout"] = min(run.config.timeout, _FIRST_CONTACT_SECONDS)
         elif job.kind is Kind.FETCH and run.seeding and (saved := run.seeding.take_saved(job.url)):
             meta[SAVED_FETCH] = saved
+        elif _LIKE_A_SITEMAP.search(job.url):
+            sizes = (run.config.max_download_size, run.config.read_limits.max_sitemap_size)
+            meta["download_maxsize"] = max(sizes)
         if run.task.proxy:
             meta["proxy"] = run.task.proxy
-        agent = run.config.user_agent
-        if run.dispatcher.second_visits.is_due(job):
-            agent = second_user_agent(agent)
+        agent = job.kind is Kind.ERRAND and run.errands.user_agent(job)
         spider: Any = self._crawler.spider
         return Request(
             job.url,
             callback=spider.parse,
             errback=spider.failed,
-            headers={"User-Agent": agent},
+            headers={"User-Agent": agent or run.config.user_agent},
             meta=meta,
             dont_filter=True,
         )

@@ -74,7 +74,7 @@ SETTINGS = {
     "SEEDCRAWL_RENDER_PAGES": Setting(2, whole_number(1)),
     "SEEDCRAWL_RENDER_MAX_REQUESTS": Setting(40, whole_number(0)),
     "SEEDCRAWL_BROWSER": Setting(None, optional(values.text)),
-    "SEEDCRAWL_SHARED_RATE": Setting(10, number(0)),
+    "SEEDCRAWL_SHARED_RATE": Setting(10, whole_number(0)),
     "SEEDCRAWL_HOST_PATIENCE": Setting(8, whole_number(0)),
     "SEEDCRAWL_UNVERIFIED_SITES": Setting(None, scope_values.sites),
     "SEEDCRAWL_NAME": Setting("seeds", values.text),

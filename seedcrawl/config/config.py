@@ -14,6 +14,7 @@ from seedcrawl.frontier.jobs import Limits
 from seedcrawl.pages.limits import ReadLimits
 from seedcrawl.pages.reader import PageReader
 from seedcrawl.politeness.addresses import Network
+from seedcrawl.politeness.descriptors import most_requests
 from seedcrawl.politeness.pacing import Pacing, Throttle
 from seedcrawl.rendering.options import RenderOptions
 from seedcrawl.scope.patterns import Sites
@@ -95,6 +96,7 @@ def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = 
         )
     pacing = _pacing(value, host_delays)
     random_seed = value["SEEDCRAWL_RANDOM_SEED"]
+    shared_rate = value["SEEDCRAWL_SHARED_RATE"]
     return Config(
         directory=value["SEEDCRAWL_DIR"],
         topic=value["SEEDCRAWL_TOPIC"],
@@ -120,6 +122,7 @@ def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = 
             max_detour=max_detour(value["SEEDCRAWL_STRATEGY"], value["SEEDCRAWL_MAX_OFF_TOPIC"]),
             # The operator's own delay never parks a host.
             max_wait=max(value["SEEDCRAWL_MAX_WAIT"], pacing.longest_own_wait + 1),
+            shared_interval=shared_rate and pacing.delay / shared_rate,
         ),
         strategy=value["SEEDCRAWL_STRATEGY"],
         balance=value["SEEDCRAWL_BALANCE"],
@@ -135,7 +138,7 @@ def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = 
         user_agent=_user_agent(value["USER_AGENT"], value["SEEDCRAWL_CONTACT"]),
         allowed_networks=value["SEEDCRAWL_ALLOW_NETWORKS"],
         pacing=pacing,
-        concurrency=value["CONCURRENT_REQUESTS"],
+        concurrency=min(value["CONCURRENT_REQUESTS"], most_requests()),
         retries=value["RETRY_TIMES"] if value["RETRY_ENABLED"] else 0,
         max_redirects=value["REDIRECT_MAX_TIMES"],
         timeout=value["DOWNLOAD_TIMEOUT"],
@@ -182,6 +185,7 @@ def _pacing(value: Mapping[str, Any], host_delays: Mapping[str, float]) -> Pacin
     )
     return Pacing(
         delay=value["DOWNLOAD_DELAY"],
+        patience=value["SEEDCRAWL_HOST_PATIENCE"],
         jitter=value["DOWNLOAD_DELAY_JITTER"],
         slots_without_delay=value["CONCURRENT_REQUESTS_PER_DOMAIN"],
         host_delays=host_delays,

@@ -58,6 +58,7 @@ class Crawling(Task):
         if self._example:
             self._example.start()
             self.proxy = self._example.proxy_url
+            run.proxies.use_only(self.proxy)
 
     async def perform(self) -> None:
         if self._run.seeding:

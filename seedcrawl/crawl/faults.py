@@ -14,11 +14,25 @@ class Cause(Enum):
     NON_PUBLIC = auto()
     FINAL = auto()
     """Another try would end the same way."""
+    OURS = auto()
+    """This process was short of memory or descriptors. The try does not count."""
+
+
+class Sign(Enum):
+    """What was seen, in a failure that our own network or proxy could have caused."""
+
+    NO_SUCH_NAME = auto()
+    NO_NAME_SERVER = auto()
+    NO_ROUTE = auto()
+    REFUSED = auto()
+    SILENCE = auto()
+    PROXY_LOGIN = auto()
 
 
 class Fault(NamedTuple):
     cause: Cause
     reason: str
+    sign: Sign | None = None
 
 
 NON_PUBLIC_FAULT = Fault(Cause.NON_PUBLIC, NON_PUBLIC)

@@ -1,42 +1,32 @@
 """First fetches: every way that one ends leaves a page, or leaves its URL queued."""
 
-from collections.abc import Sequence
-
 from seedcrawl.collection.pages import PageStore
 from seedcrawl.crawl.faults import Cause, Fault
 from seedcrawl.crawl.handler import HOLD_SECONDS
 from seedcrawl.crawl.ledger import Ledger
+from seedcrawl.crawl.onward_links import OnwardLinks
 from seedcrawl.frontier.jobs import (
-    AwaitRobots,
+    UNFINISHED,
     Done,
     Ending,
     Job,
-    Link,
     Redirected,
     Retry,
     SetAside,
     Shelve,
-    Yield,
 )
 from seedcrawl.pages.fetch import Fetch
-from seedcrawl.pages.page import ON_TOPIC, Page, Status
+from seedcrawl.pages.page import Page, Status
 from seedcrawl.politeness.pacing import retry_after
-from seedcrawl.strategies.base import Score, Strategy
-from seedcrawl.traps.guard import TrapGuard
-from seedcrawl.urls import host_of, url_id
-
-_YIELDS = {Status.KEPT: Yield.NEW, Status.DUPLICATE: Yield.REPEAT, Status.SPAM: Yield.SPAM}
-_RANK_OF_SPAMMED_LINKS = Score(-1.0)
+from seedcrawl.urls import url_id
 
 
 class FetchJobs:
-    def __init__(
-        self, ledger: Ledger, pages: PageStore, strategy: Strategy, traps: TrapGuard, retries: int
-    ) -> None:
+    def __init__(self, ledger: Ledger, pages: PageStore, onward: OnwardLinks, retries: int) -> None:
         self._ledger = ledger
         self._pages = pages
-        self._strategy = strategy
-        self._traps = traps
+        self._onward = onward
+        self._traps = onward.traps
         self._retries = retries
         ledger.on_committed.append(self._committed)
 
@@ -48,8 +38,9 @@ class FetchJobs:
             self._ledger.end(job, Retry(0.5, failed=False))
         return job.id not in self._ledger.leased
 
-    def shelve(self, job: Job, reason: str) -> None:
-        self._ledger.end(job, Shelve(), _unfetched(job, Status.REFUSED, reason))
+    def shelve(self, job: Job, reason: str, *, recorded: bool = True) -> None:
+        page = _unfetched(job, Status.REFUSED, reason) if recorded else None
+        self._ledger.end(job, Shelve(), page)
 
     def retry_wait(self, job: Job, fault: Fault) -> float | None:
         return float(2 ** min(job.attempts, 6)) if job.attempts < self._retries else None
@@ -60,7 +51,7 @@ class FetchJobs:
     def store(self, page: Page) -> None:
         """End the lease of a page that has been through the pipelines. Its links always count."""
         if job := self._ledger.leased.get(page.job_id):
-            self._ledger.end(job, lambda: self._done(job, page), page)
+            self._ledger.end(job, lambda: self._onward.ending(job, page), page)
 
     def redirected(self, job: Job, fetch: Fetch, target: str) -> None:
         if job.redirects and self._leads_back(job, target):
@@ -93,31 +84,8 @@ class FetchJobs:
         else:
             self._ledger.end(job, SetAside(HOLD_SECONDS))
 
-    def _done(self, job: Job, page: Page) -> Done:
-        outlinks = page.followable()
-        urls = [link.url for link in outlinks]
-        verdict = self._traps.judge(job, page, urls)
-        if page.status is Status.SPAM:
-            # Spam teaches the strategy, but has no say in which links go first.
-            self._strategy.scores(job, page, [])
-            scores: Sequence[Score | None] = [_RANK_OF_SPAMMED_LINKS] * len(outlinks)
-        else:
-            scores = self._strategy.scores(job, page, outlinks)
-        detour = job.detour + (page.status is not Status.REFUSED)
-        origin = (job.depth + 1, job.seed, job.id, 0 if page.status in ON_TOPIC else detour)
-        links = [
-            Link(url, score.merit, score.support, *origin, doubted, score.evidence)
-            for url, doubted, score in zip(urls, verdict.doubted, scores, strict=True)
-            if score
-        ]
-        worth = _YIELDS.get(page.status, Yield.NOTHING)
-        if worth is Yield.NEW and not verdict.fruitful:
-            worth = Yield.REPEAT
-        hosts = set(map(host_of, urls))
-        return Done(links, page=worth, linked_hosts=hosts, unshelve=verdict.reopened)
-
     def _committed(self, job: Job, ending: Ending, _: Page | None) -> None:
-        if not isinstance(ending, Retry | AwaitRobots):
+        if not isinstance(ending, UNFINISHED):
             self._traps.ended(job)
 
     def _leads_back(self, job: Job, target: str) -> bool:

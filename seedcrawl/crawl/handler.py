@@ -27,17 +27,19 @@ class Handler(Protocol):
 class GatedHandler(Handler, Protocol):
     """A handler of jobs that robots.txt speaks for."""
 
-    def answered(self, job: Job, page: Page) -> Page | None:
-        """The response was a success, and has been read."""
-
     def is_held(self, job: Job) -> bool:
         """Whether the handler has its own reason not to send the job now, and has ended it."""
 
-    def shelve(self, job: Job, reason: str) -> None:
+    def shelve(self, job: Job, reason: str, *, recorded: bool = True) -> None:
         """The operator's settings do not allow the request."""
 
     def forbidden(self, job: Job) -> None:
         """robots.txt does not allow the request."""
 
     def unreachable(self, job: Job, fault: Fault) -> None:
-        """No request was sent, because the host's address or its robots.txt was out of reach."""
+        """The host is out of reach or failing, which says nothing of this URL."""
+
+
+class PageHandler(GatedHandler, Protocol):
+    def answered(self, job: Job, page: Page) -> Page | None:
+        """The response was a success, and has been read."""

@@ -34,15 +34,25 @@ class Ledger:
         self._paces: list[Pace] = []
         self._endings: list[tuple[Job, Ending | Callable[[], Ending], Page | None]] = []
         self.leased: dict[int, Job] = {}
+        self.held: set[int] = set()
         self.on_change: Callable[[], None] = lambda: None
         self.on_committed: list[Callable[[Job, Ending, Page | None], None]] = []
         self.error: SeedcrawlError | None = None
 
-    def lease(self, count: int) -> list[Job]:
+    def lease(self, count: int, *, errands_only: bool = False) -> list[Job]:
         with self.transaction() as frontier:
-            jobs = frontier.lease(count)
+            jobs = frontier.lease(count, errands_only=errands_only)
         self.leased.update((job.id, job) for job in jobs)
         return jobs
+
+    def next_due(self, *, errands_only: bool = False) -> float | None:
+        return self._frontier.next_due(errands_only=errands_only)
+
+    def hold(self, job: Job) -> None:
+        if job.id in self.leased and job.id not in self.held:
+            self.held.add(job.id)
+            with self.transaction() as frontier:
+                frontier.hold(job)
 
     def pace(self, pace: Pace) -> None:
         self._paces.append(pace)
@@ -55,6 +65,7 @@ class Ledger:
         One that depends on the frontier is given as a function, and called in its turn.
         """
         if self.leased.pop(job.id, None):
+            self.held.discard(job.id)
             self._endings.append((job, ending, page))
             self.on_change()
 

@@ -5,16 +5,7 @@ from dataclasses import replace
 
 from seedcrawl.crawl.inputs import Inputs
 from seedcrawl.crawl.run import Run
-from seedcrawl.frontier.jobs import (
-    SEED_MERIT,
-    UNLIMITED,
-    AwaitRobots,
-    Ending,
-    Job,
-    Link,
-    Redirected,
-    Retry,
-)
+from seedcrawl.frontier.jobs import SEED_MERIT, UNFINISHED, UNLIMITED, Ending, Job, Link, Redirected
 from seedcrawl.pages.page import Page, Status
 from seedcrawl.strategies.base import Strategy
 from seedcrawl.urls import url_id
@@ -94,7 +85,7 @@ class OnDemand:
 
     def _committed(self, job: Job, ending: Ending, page: Page | None) -> None:
         self.downloads += bool(page and page.counted)
-        still_coming = isinstance(ending, Retry | AwaitRobots) or (
+        still_coming = isinstance(ending, UNFINISHED) or (
             isinstance(ending, Redirected) and page is None
         )
         if not still_coming:

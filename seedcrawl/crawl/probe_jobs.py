@@ -8,7 +8,8 @@ from seedcrawl.crawl.faults import Cause, Fault
 from seedcrawl.crawl.ledger import Ledger
 from seedcrawl.frontier.jobs import Done, Job, Redirected
 from seedcrawl.pages.fetch import Fetch
-from seedcrawl.pages.page import Page
+from seedcrawl.pages.page import LISTINGS, Page
+from seedcrawl.rendering.shells import NEEDS_SCRIPTS
 from seedcrawl.seeds.links import can_be_seed
 from seedcrawl.urls import host_of, names_a_file, site_of, url_key, web_url
 
@@ -20,7 +21,13 @@ _GONE = (404, 410)
 class ProbeJobs:
     """``on_probe`` gets each result, and the fetch if it found a live page."""
 
-    def __init__(self, ledger: Ledger, on_probe: Callable[[Probe, Fetch | None], None]) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        on_probe: Callable[[Probe, Fetch | None], None],
+        renders: Callable[[], bool],
+    ) -> None:
+        self._renders = renders
         self._ledger = ledger
         self._on_probe = on_probe
 
@@ -30,8 +37,10 @@ class ProbeJobs:
 
     def answered(self, job: Job, page: Page) -> None:
         """A page that is not kept is still a place to start, if it has links to follow."""
-        if page.kept or page.followable():
-            self._conclude(job, Verdict.ALIVE, "", page.fetch if page.kept else None)
+        is_shell = self._renders() and page.reason == NEEDS_SCRIPTS
+        if page.kept or is_shell or page.followable():
+            reusable = page.kept or is_shell or page.format in LISTINGS
+            self._conclude(job, Verdict.ALIVE, "", page.fetch if reusable else None)
         else:
             self._conclude(job, Verdict.UNUSABLE, page.reason or "")
 
@@ -54,7 +63,7 @@ class ProbeJobs:
     def is_held(self, job: Job) -> bool:
         return False
 
-    def shelve(self, job: Job, reason: str) -> None:
+    def shelve(self, job: Job, reason: str, *, recorded: bool = True) -> None:
         self._conclude(job, Verdict.UNRESOLVED, reason)
 
     def forbidden(self, job: Job) -> None:

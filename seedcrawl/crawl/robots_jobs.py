@@ -2,6 +2,7 @@
 
 import time
 from collections import OrderedDict
+from collections.abc import Sequence
 
 from seedcrawl.collection.robots import RobotsStore
 from seedcrawl.crawl.faults import Cause, Fault
@@ -31,6 +32,10 @@ class RobotsJobs:
         if origin in self._out_of_reach:
             return self._out_of_reach[origin][1]
         return self._store.rules(origin)
+
+    def sitemaps(self, origin: str) -> Sequence[str]:
+        rules = self._store.rules(origin)
+        return rules.sitemaps if rules else ()
 
     def crawl_delay(self, host: str) -> float:
         return self._store.crawl_delay(host)

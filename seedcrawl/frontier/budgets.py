@@ -24,8 +24,8 @@ class Budgets:
 
     def has_room_for_links(self) -> bool:
         """Whether a place is left once every probe has become a seed."""
-        probes = self._db.execute("SELECT total(jobs) FROM job_counts WHERE kind = 1").fetchone()
-        return bool(self.pages_left() > probes[0])
+        query = "SELECT total(jobs) FROM job_counts WHERE kind = 1 AND state != 4"
+        return bool(self.pages_left() > self._db.execute(query).fetchone()[0])
 
     def admit(self, job_id: int, host: str) -> bool:
         """Give a job its place, unless its site's budget is spent."""

@@ -15,6 +15,9 @@ class Frontier(Protocol):
     def add_probes(self, urls: Iterable[str]) -> None:
         """Queue probes. Each holds a place in the page limit for the seed it may become."""
 
+    def add_errand(self, url: str) -> None:
+        """Queue an errand, ahead of its host's other jobs."""
+
     def recall(self, ids: Sequence[int]) -> dict[int, Known]:
         """What is known of the URLs with these ids. Those never seen are left out."""
 
@@ -24,8 +27,14 @@ class Frontier(Protocol):
     def reprioritise(self, merits: Iterable[tuple[int, float]]) -> None:
         """Give queued URLs a new merit, by id. Seeds keep theirs."""
 
-    def lease(self, count: int) -> list[Job]:
-        """Hand out the best jobs that may start now. The caller must end each one."""
+    def lease(self, count: int, *, errands_only: bool = False) -> list[Job]:
+        """Hand out the best jobs that may start now. The caller must end each one.
+
+        ``errands_only`` allows the robots.txt that errands may need as well.
+        """
+
+    def hold(self, job: Job) -> None:
+        """The job's request is over, but not its lease. Until then its host takes only errands."""
 
     def pace(self, pace: Pace) -> None:
         """Rest a host. Call it before ending the job whose response set the pace."""
@@ -33,7 +42,7 @@ class Frontier(Protocol):
     def end(self, job: Job, ending: Ending) -> None:
         """End a lease. Ending one that is already over changes nothing."""
 
-    def next_due(self) -> float | None:
+    def next_due(self, *, errands_only: bool = False) -> float | None:
         """Seconds until a job may start.
 
         None means that none will within ``max_wait``, unless a lease that is out ends.

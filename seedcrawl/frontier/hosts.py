@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 from seedcrawl.frontier.jobs import HostHistory, Pace
 from seedcrawl.urls import site_of
@@ -15,10 +16,17 @@ UPDATE hosts SET (best, best_arrival, untried) = (
         WHERE jobs.host = hosts.host AND state = 0 ORDER BY rank DESC, arrival LIMIT 1
     )
     WHERE sites.site = hosts.site
-        AND (kind = 2 OR robots_wanted = 0 AND (admitted OR spent < min(earned, ?1)))
+        AND (kind = 2 OR robots_wanted = 0 AND (kind = 3 OR pages_held = 0)
+            AND (admitted OR spent < min(earned, ?1)))
 )
 """
 _READY = "rested = 1 AND in_flight < slots AND best IS NOT NULL"
+
+
+class ReadyHost(NamedTuple):
+    name: str
+    history: HostHistory
+    failures: int
 
 
 class Hosts:
@@ -51,12 +59,12 @@ class Hosts:
     def wake(self, now: float) -> None:
         self._db.execute("UPDATE hosts SET rested = 1 WHERE rested = 0 AND ready_at <= ?", (now,))
 
-    def first_ready(self, min_rank: float) -> tuple[str, HostHistory] | None:
+    def first_ready(self, min_rank: float) -> ReadyHost | None:
         return self._first(
             f"WHERE {_READY} AND best >= ? ORDER BY best DESC, best_arrival", min_rank
         )
 
-    def first_untried(self) -> tuple[str, HostHistory] | None:
+    def first_untried(self) -> ReadyHost | None:
         """The best host of a site that has had no fetch. Suspects rank below 0."""
         return self._first(
             f"""INDEXED BY hosts_untried WHERE untried = 1 AND {_READY} AND best > ?
@@ -65,10 +73,10 @@ class Hosts:
             0,
         )
 
-    def _first(self, condition: str, min_rank: float) -> tuple[str, HostHistory] | None:
-        query = f"SELECT host, delay, strikes FROM hosts {condition} LIMIT 1"
+    def _first(self, condition: str, min_rank: float) -> ReadyHost | None:
+        query = f"SELECT host, delay, strikes, failures FROM hosts {condition} LIMIT 1"
         row = self._db.execute(query, (min_rank,)).fetchone()
-        return None if row is None else (row[0], HostHistory(row[1], row[2]))
+        return None if row is None else ReadyHost(row[0], HostHistory(row[1], row[2]), row[3])
 
     def next_ready_at(self, min_rank: float) -> float | None:
         row = self._db.execute(
@@ -94,21 +102,24 @@ class Hosts:
         return float(row[0])
 
     def pace(self, pace: Pace, now: float) -> None:
+        """A failure beside a Retry-After is not counted, or a restart would cut that wait short."""
+        delay, strikes = pace.history or (None, None)
         self._db.execute(
-            """UPDATE hosts SET ready_at = max(ready_at, ?), rested = 0, slots = ?,
-               delay = ?, strikes = ? WHERE host = ?""",
-            (now + pace.wait, pace.slots, *pace.history, pace.host),
+            """UPDATE hosts SET ready_at = max(ready_at, ?1), rested = 0, slots = ?2,
+               delay = coalesce(?3, delay), strikes = coalesce(?4, strikes),
+               failures = iif(failures = 0 AND ready_at > ?7 + coalesce(2 * delay, 0) + 1, 0,
+                   coalesce(?5, failures))
+               WHERE host = ?6""",
+            (now + pace.wait, pace.slots, delay, strikes, pace.failures, pace.host, now),
         )
 
-    def count_in_flight(self, host: str, change: int) -> None:
-        self._db.execute(
-            "UPDATE hosts SET in_flight = in_flight + ? WHERE host = ?", (change, host)
-        )
+    def put_off(self, host: str, until: float) -> None:
+        self._db.execute("UPDATE hosts SET ready_at = ?, rested = 0 WHERE host = ?", (until, host))
 
-    def count_robots_wanted(self, host: str, change: int) -> None:
-        self._db.execute(
-            "UPDATE hosts SET robots_wanted = robots_wanted + ? WHERE host = ?", (change, host)
-        )
+    def count(
+        self, host: str, column: Literal["in_flight", "robots_wanted", "pages_held"], change: int
+    ) -> None:
+        self._db.execute(f"UPDATE hosts SET {column} = {column} + ? WHERE host = ?", (change, host))
 
     def restart(self, now: float, delay: float) -> None:
         """Forget the last run's requests. One that it left in flight may only just have ended."""
@@ -119,6 +130,12 @@ class Hosts:
         )
         # One slot until the host answers, in case this run has a delay and the last had none.
         self._db.execute(
-            """UPDATE hosts SET in_flight = 0, slots = 1, robots_wanted = 0
-               WHERE in_flight > 0 OR slots > 1 OR robots_wanted > 0"""
+            """UPDATE hosts SET in_flight = 0, slots = 1, robots_wanted = 0, pages_held = 0
+               WHERE in_flight > 0 OR slots > 1 OR robots_wanted > 0 OR pages_held > 0"""
+        )
+        # Each run gives a failing host one more try. A wait that the host asked for stands.
+        self._db.execute(
+            """UPDATE hosts SET ready_at = min(ready_at, ? + max(?, coalesce(delay, 0)))
+               WHERE rested = 0 AND failures > 0""",
+            (now, delay),
         )

@@ -17,6 +17,8 @@ class Kind(IntEnum):
     FETCH = 0
     PROBE = 1
     ROBOTS = 2
+    ERRAND = 3
+    """A page that is being read waits for it: a script, or its own second copy."""
 
 
 class Link(NamedTuple):
@@ -65,7 +67,11 @@ class HostHistory(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Job:
-    """A leased request. ``subject`` is a probe's first URL, or the origin a robots.txt is for."""
+    """A leased request. ``subject`` is a probe's first URL, or the origin a robots.txt is for.
+
+    ``deaths`` counts the processes that died holding it. ``address`` is the one whose shared rate
+    it was leased under.
+    """
 
     id: int
     kind: Kind
@@ -80,23 +86,31 @@ class Job:
     evidence: bytes | None = None
     attempts: int = 0
     redirects: int = 0
+    deaths: int = 0
+    address: str | None = None
     host_history: HostHistory = HostHistory()  # noqa: RUF009
+    host_failures: int = 0
 
 
 class Pace(NamedTuple):
-    """A host rests for ``wait`` seconds from now, then takes ``slots`` requests at a time."""
+    """A host rests for ``wait`` seconds from now, then takes ``slots`` requests at a time.
+
+    ``failures`` counts the host's URLs that failed in a row. None leaves a field as it was.
+    """
 
     host: str
     wait: float
     slots: int = 1
-    history: HostHistory = HostHistory()
+    history: HostHistory | None = None
+    failures: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Done:
     """The job is over. A URL that was never requested gives its place in the limits back.
 
-    With ``unshelve``, its site's shelved jobs are queued again.
+    With ``unshelve``, its site's shelved jobs are queued again. A ``listing`` spends its site's
+    budget, but not the page limit.
     """
 
     links: Sequence[Link] = ()
@@ -104,6 +118,7 @@ class Done:
     page: Yield = Yield.NOTHING
     linked_hosts: Collection[str] = ()
     unshelve: bool = False
+    listing: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,7 +153,16 @@ class AwaitRobots:
     """The job's host is held until a new job has fetched the robots.txt of its origin."""
 
 
-Ending = Done | Redirected | Retry | SetAside | Shelve | AwaitRobots
+@dataclass(frozen=True, slots=True)
+class Located:
+    """The job is queued again, and its host shares a rate with the others at this address."""
+
+    address: str
+
+
+Ending = Done | Redirected | Retry | SetAside | Shelve | AwaitRobots | Located
+UNFINISHED = (Retry, AwaitRobots, Located)
+"""The endings after which the job soon comes again."""
 
 
 class Steering(NamedTuple):
@@ -154,10 +178,14 @@ class Steering(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Limits:
-    """``max_wait`` is the longest rest, in seconds, that does not count as parking a host."""
+    """``max_wait`` is the longest rest, in seconds, that does not count as parking a host.
+
+    ``shared_interval`` is the time between two requests to one site or one address.
+    """
 
     max_pages: int
     max_depth: int
     site_budget: int
     max_wait: float
     max_detour: int = UNLIMITED
+    shared_interval: float = 0.0

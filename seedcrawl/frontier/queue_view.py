@@ -50,14 +50,17 @@ class QueueView:
         )
         return int(sites)
 
-    def resting_hosts(self, longer_than: float, limit: int) -> list[tuple[str, float]]:
+    def resting_hosts(
+        self, longer_than: float, limit: int, *, failing: bool | None = None
+    ) -> list[tuple[str, float]]:
         """Hosts with work that must wait, soonest first, with the seconds left."""
         now = time.time()
         return self._db.execute(
             """SELECT host, ready_at - ? FROM hosts WHERE rested = 0 AND ready_at > ?
+               AND coalesce((failures > 0) = ?, TRUE)
                AND EXISTS (SELECT 1 FROM jobs WHERE jobs.host = hosts.host AND state = 0)
                ORDER BY ready_at LIMIT ?""",
-            (now, now + longer_than, limit),
+            (now, now + longer_than, failing, limit),
         ).fetchall()
 
     def waiting(self, url: str, limits: Limits) -> Waiting | None:
@@ -87,14 +90,16 @@ class QueueView:
         )
 
     def _obstacle(self, host: str, state: int, limits: Limits) -> str:
-        [(ready_at, robots_wanted, site_spent, earned, spent)] = self._db.execute(
-            """SELECT ready_at, robots_wanted, sites.spent, earned, frontier.spent
+        [(ready_at, failures, robots_wanted, site_spent, earned, spent)] = self._db.execute(
+            """SELECT ready_at, failures, robots_wanted, sites.spent, earned, frontier.spent
                FROM frontier, hosts JOIN sites USING (site) WHERE host = ?""",
             (host,),
         )
         if state == 1:
             return "it is being fetched, or was when the crawl stopped"
         if ready_at > time.time() + limits.max_wait:
+            if failures:
+                return f"its host is parked after {failures} failures in a row"
             return "its host asked for a long wait, by Retry-After or Crawl-delay"
         if state == 2:
             return (

@@ -1,6 +1,7 @@
--- kind:  0 fetch, 1 probe, 2 robots.txt
+-- kind:  0 fetch, 1 probe, 2 robots.txt, 3 errand
 -- state: 0 queued, 1 leased, 2 due later, 3 beyond the depth or detour limit, 4 done, 5 shelved
 -- An admitted job has its place in the page limit and its site's budget, or needs none.
+-- Only a fetch stays when it is done. A probe or robots.txt in state 4 keeps count of its deaths.
 CREATE TABLE jobs (
     id          INTEGER PRIMARY KEY,
     kind        INTEGER NOT NULL,
@@ -65,7 +66,8 @@ CREATE TABLE hosts (
     detour_credit INTEGER NOT NULL DEFAULT 0,
     delay         REAL,
     strikes       INTEGER NOT NULL DEFAULT 0,
-    failures      INTEGER NOT NULL DEFAULT 0
+    failures      INTEGER NOT NULL DEFAULT 0,
+    pages_held    INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
 CREATE INDEX hosts_ready ON hosts (best DESC, best_arrival)
     WHERE rested = 1 AND in_flight < slots AND best IS NOT NULL;

@@ -9,19 +9,20 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 
 from seedcrawl.frontier.budgets import Budgets
+from seedcrawl.frontier.crowds import Crowds
 from seedcrawl.frontier.detours import extend_detour
-from seedcrawl.frontier.hosts import Hosts
+from seedcrawl.frontier.hosts import Hosts, ReadyHost
 from seedcrawl.frontier.jobs import (
     SEED_MERIT,
     AwaitRobots,
     Done,
     Ending,
-    HostHistory,
     Job,
     Kind,
     Known,
     Limits,
     Link,
+    Located,
     Pace,
     Redirected,
     Retry,
@@ -34,6 +35,8 @@ from seedcrawl.urls import host_of, origin_of, site_of, url_id
 
 # The numbers in these statements are the kinds, states and ranks of schema.sql. They are
 # literals because SQLite only uses a partial index whose condition it can read in the query.
+_ERRAND_MERIT = 1500
+_ERRAND_RANK = 3400
 _ADMITTED_RANK = 1900
 _LOWEST_TRUSTED_RANK = 0
 
@@ -68,12 +71,20 @@ class SqliteFrontier:
         self._clock = clock
         self._hosts = Hosts(db, limits.site_budget)
         self._budgets = Budgets(db, self._hosts, limits)
+        self._crowds = Crowds(limits)
+        self._held: set[int] = set()
         self._steering = Steering()
         self._since_exploring = 0
 
-    def restart(self, delay: float) -> None:
+    def restart(self, delay: float, *, died: bool = False) -> None:
         """Take back what the last run held, and apply this run's limits and delay."""
         self._hosts.restart(self._clock(), delay)
+        if died:
+            self._db.execute("UPDATE jobs SET deaths = deaths + 1 WHERE admitted = 1 AND state = 1")
+        self._db.execute(
+            """UPDATE jobs SET state = 4, admitted = 0
+               WHERE admitted = 1 AND kind IN (1, 2) AND deaths > 0"""
+        )
         self._db.execute("DELETE FROM jobs WHERE admitted = 1 AND kind != 0")
         held = self._db.execute("UPDATE jobs SET state = 0 WHERE admitted = 1 RETURNING host")
         for (host,) in set(held):
@@ -112,7 +123,10 @@ class SqliteFrontier:
 
     def add_probes(self, urls: Iterable[str]) -> None:
         for url in urls:
-            self._add_errand(Kind.PROBE, url, subject=url)
+            self._add_uncounted(Kind.PROBE, url, subject=url)
+
+    def add_errand(self, url: str) -> None:
+        self._add_uncounted(Kind.ERRAND, url, subject=url)
 
     def recall(self, ids: Sequence[int]) -> dict[int, Known]:
         rows = self._db.execute(
@@ -139,17 +153,29 @@ class SqliteFrontier:
     def steer(self, steering: Steering) -> None:
         self._steering, self._hosts.fatigue = steering, steering.fatigue
 
-    def lease(self, count: int) -> list[Job]:
+    def lease(self, count: int, *, errands_only: bool = False) -> list[Job]:
         now = self._clock()
         self._hosts.refresh(self._requeue("state = 2 AND due <= ?", now))
         self._hosts.wake(now)
         jobs: list[Job] = []
-        while len(jobs) < count and (ready := self._next_host()):
-            host, history = ready
-            if job := self._lease_from(host, history):
+        while len(jobs) < count and (host := self._next_host(self._min_rank(errands_only))):
+            if turn := self._crowds.take_turn(host.name, now):
+                self._hosts.put_off(host.name, turn)
+                continue
+            if job := self._lease_from(host):
                 jobs.append(job)
-            self._hosts.refresh([host])
+            else:
+                self._crowds.return_turn(host.name)
+            self._hosts.refresh([host.name])
         return jobs
+
+    def hold(self, job: Job) -> None:
+        if job.id not in self._held and self._update(job, "state = 1", where="state = 1"):
+            self._held.add(job.id)
+            host = host_of(job.url)
+            self._hosts.count(host, "in_flight", -1)
+            self._hosts.count(host, "pages_held", +1)
+            self._hosts.refresh([host])
 
     def pace(self, pace: Pace) -> None:
         self._hosts.pace(pace, self._clock())
@@ -158,32 +184,15 @@ class SqliteFrontier:
         if not self._update(job, "state = 0", where="state = 1"):
             return
         host = host_of(job.url)
-        self._hosts.count_in_flight(host, -1)
-        match ending:
-            case Done():
-                self._finish(job, ending)
-            case Redirected(target):
-                self._redirect(job, target)
-            case Retry(wait, failed):
-                self._update(
-                    job, "state = 2, attempts = attempts + ?, due = ?", failed, self._in(wait)
-                )
-            case Shelve():
-                self._update(job, "state = 5, admitted = 0, attempts = 0")
-                self._budgets.refund(host, budget=not job.redirects)
-            case SetAside(wait):
-                self._update(job, "state = 2, admitted = 0, attempts = 0, due = ?", self._in(wait))
-                self._budgets.refund(host)
-            case AwaitRobots():
-                origin = origin_of(job.url)
-                if self._add_errand(Kind.ROBOTS, f"{origin}/robots.txt", subject=origin):
-                    self._hosts.count_robots_wanted(host, +1)
+        self._hosts.count(host, "pages_held" if job.id in self._held else "in_flight", -1)
+        self._held.discard(job.id)
+        self._apply(job, host, ending)
         if self._hosts.ready_at(host) > self._parked_after():
             self._budgets.release_host(host)
         self._hosts.refresh([host])
 
-    def next_due(self) -> float | None:
-        min_rank = self._min_rank()
+    def next_due(self, *, errands_only: bool = False) -> float | None:
+        min_rank = self._min_rank(errands_only)
         if self._hosts.first_ready(min_rank):
             return 0.0
         [(retry_at,)] = self._db.execute(
@@ -205,26 +214,27 @@ class SqliteFrontier:
         self._hosts.refresh({host for host, _ in rows})
         return [subject for _, subject in rows]
 
-    def _next_host(self) -> tuple[str, HostHistory] | None:
-        min_rank = self._min_rank()
+    def _next_host(self, min_rank: float) -> ReadyHost | None:
         if 0 < self._steering.explore_every <= self._since_exploring and min_rank < _ADMITTED_RANK:
             self._since_exploring = 0
             if untried := self._hosts.first_untried():
                 return untried
         return self._hosts.first_ready(min_rank)
 
-    def _lease_from(self, host: str, history: HostHistory) -> Job | None:
+    def _lease_from(self, ready: ReadyHost) -> Job | None:
+        host = ready.name
         cursor = self._db.execute(
             """SELECT admitted, id, kind, url, subject, merit + support / sightings AS priority,
-               depth, seed, parent, detour, from_barren, evidence, attempts, redirects FROM jobs
-               WHERE host = ? AND state = 0 ORDER BY rank DESC, arrival LIMIT 1""",
+               depth, seed, parent, detour, from_barren, evidence, attempts, redirects, deaths
+               FROM jobs WHERE host = ? AND state = 0 ORDER BY rank DESC, arrival LIMIT 1""",
             (host,),
         )
         row = dict(
             zip((column[0] for column in cursor.description), cursor.fetchone(), strict=True)
         )
         admitted, kind = row.pop("admitted"), Kind(row.pop("kind"))
-        job = Job(kind=kind, host_history=history, **row)
+        row |= {"host_history": ready.history, "host_failures": ready.failures}
+        job = Job(kind=kind, address=self._crowds.address_of(host), **row)
         if self._too_far(job.depth, job.detour):
             # Queued by a run with a higher limit.
             self._update(job, "state = 3")
@@ -234,11 +244,36 @@ class SqliteFrontier:
                 return None
             self._since_exploring += 1
         self._update(job, "state = 1")
-        self._hosts.count_in_flight(host, +1)
+        self._hosts.count(host, "in_flight", +1)
         return job
 
     def _too_far(self, depth: int, detour: int) -> bool:
         return depth > self._limits.max_depth or detour > self._limits.max_detour
+
+    def _apply(self, job: Job, host: str, ending: Ending) -> None:
+        match ending:
+            case Done():
+                self._finish(job, ending)
+            case Redirected(target):
+                self._redirect(job, target)
+            case Retry(wait, failed):
+                self._update(
+                    job, "state = 2, attempts = attempts + ?, due = ?", failed, self._in(wait)
+                )
+            case Shelve():
+                self._update(job, "state = 5, admitted = 0, attempts = 0")
+                self._budgets.refund(host, budget=not job.redirects)
+            case SetAside(wait):
+                self._update(job, "state = 2, admitted = 0, attempts = 0, due = ?", self._in(wait))
+                self._budgets.refund(host)
+            case AwaitRobots():
+                self._crowds.return_turn(host)
+                origin = origin_of(job.url)
+                if self._add_uncounted(Kind.ROBOTS, f"{origin}/robots.txt", subject=origin):
+                    self._hosts.count(host, "robots_wanted", +1)
+            case Located(address):
+                self._crowds.return_turn(host)
+                self._crowds.locate(host, address)
 
     def _finish(self, job: Job, done: Done) -> None:
         self.add(done.links)
@@ -256,11 +291,13 @@ class SqliteFrontier:
             if not done.requested:
                 # If a redirect led here, this place paid for that request.
                 self._budgets.refund(host, budget=not job.redirects)
+            elif done.listing:
+                self._budgets.refund(host, budget=False)
         else:
             self._db.execute("DELETE FROM jobs WHERE id = ?", (job.id,))
         if job.kind is Kind.ROBOTS:
             held = host_of(job.subject)
-            self._hosts.count_robots_wanted(held, -1)
+            self._hosts.count(held, "robots_wanted", -1)
             self._hosts.refresh([held])
 
     def _redirect(self, job: Job, target: str) -> None:
@@ -288,14 +325,17 @@ class SqliteFrontier:
         if self._budgets.pages_left() > 0 and self._hosts.ready_at(host) <= self._parked_after():
             self._budgets.admit(job_id, host)
 
-    def _add_errand(self, kind: Kind, url: str, *, subject: str) -> bool:
+    def _add_uncounted(self, kind: Kind, url: str, *, subject: str) -> bool:
         """Queue a job that counts against no limit. False if it is there already."""
         host = host_of(url)
+        merit = _ERRAND_MERIT if kind is Kind.ERRAND else SEED_MERIT
         self._hosts.register([host])
         added = self._db.execute(
-            """INSERT OR IGNORE INTO jobs (id, kind, state, admitted, host, url, subject, merit,
-               arrival) VALUES (?, ?, 0, 1, ?, ?, ?, ?, ?)""",
-            (url_id(url) ^ kind, kind, host, url, subject, SEED_MERIT, self._arrivals(1)),
+            """INSERT INTO jobs (id, kind, state, admitted, host, url, subject, merit, arrival)
+               VALUES (?1, ?2, 0, 1, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE
+               SET state = 0, admitted = 1, host = ?3, url = ?4, attempts = 0, redirects = 0
+               WHERE state = 4 AND kind = ?2""",
+            (url_id(url) ^ kind, kind, host, url, subject, merit, self._arrivals(1)),
         ).rowcount
         self._hosts.refresh([host])
         return bool(added)
@@ -315,7 +355,9 @@ class SqliteFrontier:
         )
         return int(last) - count
 
-    def _min_rank(self) -> float:
+    def _min_rank(self, errands_only: bool) -> float:
+        if errands_only:
+            return _ERRAND_RANK
         if not self._budgets.has_room_for_links():
             return _ADMITTED_RANK
         # Else suspects would fill every gap that the others' delays leave, and use up the limit.

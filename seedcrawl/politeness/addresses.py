@@ -2,9 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
-from urllib.request import getproxies
-
-from seedcrawl.urls import host_of
 
 Network = IPv4Network | IPv6Network
 
@@ -45,13 +42,6 @@ def is_literal(host: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def proxy_hosts() -> frozenset[str]:
-    """The hosts that http_proxy and https_proxy name."""
-    urls = (url for scheme, url in getproxies().items() if scheme in ("http", "https"))
-    authorities = (url.rpartition("://")[2].rpartition("@")[2] for url in urls)
-    return frozenset(host_of(f"//{authority}").lower() for authority in authorities)
 
 
 def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:

@@ -16,6 +16,10 @@ LONGEST_REST = 30 * 24 * 3600.0
 _SLOW_DOWN = (429, 503)
 _LONGEST_BACK_OFF = 3600.0
 _STRIKES_ON_TRUST = 3
+# Any site has a broken page or two in a row.
+_FAILURES_ON_TRUST = 2
+_FIRST_PARKING = 600.0
+_LONGEST_PARKING = 6 * 3600.0
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
@@ -37,7 +41,10 @@ class Throttle:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Pacing:
+    """``patience`` is how many URLs of a host may fail in a row before it is parked."""
+
     delay: float
+    patience: int = 0
     jitter: float = 0.0
     slots_without_delay: int = 1
     host_delays: Mapping[str, float] = field(default_factory=dict)
@@ -67,7 +74,31 @@ class Pacing:
                 asked = max(asked or 0.0, min(_LONGEST_BACK_OFF, 2.0 ** min(strikes, 20)))
         wait = min(LONGEST_REST, max(wait, asked or 0.0))
         slots = 1 if wait else self.slots_without_delay
-        return Pace(host, wait, slots, HostHistory(min(delay, LONGEST_REST), strikes))
+        history = HostHistory(min(delay, LONGEST_REST), strikes)
+        return Pace(host, wait, slots, history, None if shows_failing(fetch) else 0)
+
+    def after_failure(self, job: Job) -> Pace:
+        """The back-off that follows ``after``. Trying one URL again adds nothing to the count."""
+        failures = max(1, job.host_failures + (job.attempts == 0))
+        if 0 < self.patience <= failures:
+            wait = min(_LONGEST_PARKING, _FIRST_PARKING * 2.0 ** min(failures - self.patience, 9))
+        elif self.is_failing(failures):
+            wait = max(0.5, self.delay) * 2.0 ** min(2, failures - _FAILURES_ON_TRUST - 1)
+        else:
+            wait = 0.0
+        return Pace(host_of(job.url), wait, failures=failures)
+
+    def is_failing(self, failures: int) -> bool:
+        """Whether the fault lies with the host, rather than with the URL."""
+        return bool(self.patience) and failures > min(_FAILURES_ON_TRUST, self.patience - 1)
+
+
+def shows_failing(fetch: Fetch | None) -> bool:
+    """A host that tells us to slow down is not failing, and is given the rest that it asks for."""
+    if fetch is None:
+        return True
+    is_error = fetch.status >= 500 or fetch.status in (407, 408)
+    return is_error and fetch.status not in _SLOW_DOWN and retry_after(fetch) is None
 
 
 def retry_after(fetch: Fetch) -> float | None:

@@ -6,7 +6,7 @@ meant for a crawler called "seed".
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
 from protego import Protego
@@ -16,6 +16,8 @@ MAX_ROBOTS_SIZE = 512 * 1024
 
 _AGENT_LINE = re.compile(r"user[- ]?agent\s*(?::|\s)\s*(\*(?!\S)|[a-z_-]*)", re.IGNORECASE)
 _RULE_LINE = re.compile(r"(allow|di[as]{1,4}l{1,2}[oa]w|crawl[- ]delay)\s*(:|\s)", re.IGNORECASE)
+_SITEMAP_LINE = re.compile(r"site-?map\s*:\s*(\S{1,2000})$", re.IGNORECASE)
+_MOST_SITEMAPS = 50
 # Some write "2s" or "1,5".
 _CRAWL_DELAY = re.compile(
     r"^crawl[- ]delay[ \t:]*(\d{0,15}[.,]?\d{1,15})", re.IGNORECASE | re.MULTILINE
@@ -29,8 +31,9 @@ _BYTE_ORDER_MARK = re.compile(rb"^\xef(\xbb\xbf?)?")
 class RobotsRules:
     """The rules that one robots.txt has for one crawler. ``lines`` is their stored form."""
 
-    def __init__(self, lines: str = "") -> None:
+    def __init__(self, lines: str = "", sitemaps: Sequence[str] = ()) -> None:
         self.lines = lines
+        self.sitemaps = sitemaps
         self._matcher = Protego.parse(f"User-agent: *\n{lines}")
         self.crawl_delay = max(
             (float(value.replace(",", ".")) for value in _CRAWL_DELAY.findall(lines)), default=0.0
@@ -46,6 +49,7 @@ class RobotsRules:
         groups: dict[str, list[str]] = {}
         token = token.lower()
         agents: set[str] = set()
+        sitemaps: list[str] = []
         in_rules = False
         for line in _lines(body):
             if agent := _AGENT_LINE.match(line):
@@ -58,7 +62,9 @@ class RobotsRules:
                 in_rules = True
                 for name in agents:
                     groups[name].append(line)
-        return cls("\n".join(groups.get(token, groups.get("*", []))))
+            elif sitemap := _SITEMAP_LINE.match(line):
+                sitemaps.append(sitemap[1])
+        return cls("\n".join(groups.get(token, groups.get("*", []))), sitemaps[:_MOST_SITEMAPS])
 
     def allows(self, url: str) -> bool:
         if self._literal_matcher and not self._literal_matcher.can_fetch(_as_written(url), "*"):

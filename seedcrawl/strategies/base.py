@@ -31,6 +31,10 @@ class Strategy:
         """A score for each link, or None for one that needs no place in the queue."""
         return [None] * len(links)
 
+    def merit_of_listings(self, job: Job) -> float | None:
+        """The priority of the sitemaps and feeds that the job's page leads to."""
+        return None
+
     def save(self) -> None:
         """Store what has been learnt."""
 

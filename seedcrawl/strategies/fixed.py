@@ -16,6 +16,9 @@ class BreadthFirst(Strategy):
     def scores(self, job: Job, page: Page, links: Sequence[Outlink]) -> Sequence[Score]:
         return [Score(1 / (2 + job.depth))] * len(links)
 
+    def merit_of_listings(self, job: Job) -> float:
+        return 1 / (2 + job.depth)
+
 
 class BestFirst(Strategy):
     """The meaning of the link's best anchor, plus the mean relevance of the pages with it."""
@@ -34,3 +37,7 @@ class BestFirst(Strategy):
             merits = self._classifier.score_texts(new).relevance
             self._merits.update(zip(new, merits.tolist(), strict=True))
         return [Score(self._merits[label], worth_of(page)) for label in labels]
+
+    def merit_of_listings(self, job: Job) -> float:
+        """As much as a link that says nothing, on a page that is surely on topic."""
+        return 1.0

@@ -73,6 +73,10 @@ class Learning(Strategy):
                 scores[index] = Score(merit, 0.0, packed)
         return scores
 
+    def merit_of_listings(self, job: Job) -> float:
+        """Behind the links that are likely to be on topic, and ahead of the long shots."""
+        return 0.3
+
     def save(self) -> None:
         self._next_save = self._pages + min(_MOST_PAGES_BETWEEN_SAVES, self._pages)
         arrays = self.model.state() | self._nearness.state() | self._tallies.state()

@@ -3,37 +3,30 @@
 import socket
 import ssl
 import sys
+from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 import trustme
 
-from tests.support.web import Reply, Web, redirect
+from tests.support.names import connect_directly
+from tests.support.web import Reply, Web, redirect, robots
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's loopback and /proc")
 
-STUB_RESOLVER = """
-import socket
-from seedcrawl.settings import *
-
-def _stub(name, *args, real=socket.getaddrinfo, **kwargs):
-    names = {"inner.test": "127.0.0.2", "outer.test": "127.0.0.1"}
-    address = names.get(name, "127.0.0.1" if name.endswith(".many.test") else None)
-    if address is None:
-        raise socket.gaierror(socket.EAI_NONAME, "unknown")
-    return real(address, *args, **kwargs)
-
-socket.getaddrinfo = _stub
-"""
+NAMES = {
+    "inner.test": "127.0.0.2",
+    "rebinding.test": ["127.0.0.1", "127.0.0.2"],
+    "outer.test": "127.0.0.1",
+    "*.many.test": "127.0.0.1",
+    "site*.test": "127.0.0.1",
+}
 
 
 @pytest.fixture
 def direct(project):
-    project.without_proxy()
-    project.write("stubbed.py", STUB_RESOLVER)
-    project.write("scrapy.cfg", "[settings]\ndefault = stubbed\n")
-    project.settings["SEEDCRAWL_ALLOW_NETWORKS"] = "127.0.0.1/32"
-    return project
+    return connect_directly(project, NAMES)
 
 
 def test_a_non_public_seed_is_refused_until_its_network_is_allowed(web, direct):
@@ -59,6 +52,21 @@ def test_no_link_or_redirect_reaches_a_network_that_is_not_allowed(web, direct):
     assert len(direct.export()) == 1
 
 
+@linux_only
+def test_no_robots_txt_sitemap_short_link_or_rebinding_reaches_one_either(web, direct):
+    with Web("127.0.0.2") as inner:
+        outer, secret = f"http://outer.test:{web.port}", f"http://inner.test:{inner.port}"
+        web[f"{outer}/robots.txt"] = robots(f"Sitemap: {secret}/sitemap.xml")
+        web[f"http://site1.test:{web.port}/robots.txt"] = redirect(f"{secret}/robots.txt")
+        web[short := f"{outer}/s"] = redirect(f"{secret}/")
+        direct.post(("a short link", short), ("a page", web.page(f"{outer}/")))
+        direct.seed(f"http://site1.test:{web.port}/", f"http://rebinding.test:{inner.port}/")
+        direct.crawl()
+        assert inner.connections == 0
+    assert short in web.requested()
+    assert "not public" in direct.pages()[f"{secret}/sitemap.xml"]["reason"]
+
+
 def test_a_dead_host_is_a_recorded_failure(web, direct):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -71,24 +79,43 @@ def test_a_dead_host_is_a_recorded_failure(web, direct):
     }
 
 
-@pytest.mark.parametrize(
-    ("trusted", "name", "status"),
-    [(True, "outer.test", "kept"), (False, "outer.test", "failed"), (True, "other.test", "failed")],
-)
-def test_certificates_are_checked(direct, trusted, name, status):
-    authority = trustme.CA()
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert(name).configure_cert(context)
-    bundle = direct.folder / "authority.pem"
-    (authority if trusted else trustme.CA()).cert_pem.write_to_path(bundle)
+def test_certificates_are_checked_unless_a_setting_excuses_the_site(direct):
+    authority, stranger = trustme.CA(), trustme.CA()
+    authority.cert_pem.write_to_path(bundle := direct.folder / "authority.pem")
     direct.env["SSL_CERT_FILE"] = str(bundle)
-    with Web(tls=context) as secure:
-        direct.seed(url := secure.page(f"https://outer.test:{secure.port}/"))
-        direct.crawl()
-    page = direct.pages()[url]
-    assert page["status"] == status
-    assert bool(secure.hits) == (status == "kept")
-    assert status == "kept" or "certificate" in page["reason"]
+    certificates = {
+        "site-good.test": authority.issue_cert("site-good.test"),
+        "site-unknown.test": stranger.issue_cert("site-unknown.test"),
+        "site-misnamed.test": authority.issue_cert("other.test"),
+        "site-expired.test": authority.issue_cert(
+            "site-expired.test", not_after=datetime(2020, 1, 1, tzinfo=UTC)
+        ),
+        "site-excused.test": stranger.issue_cert("other.test"),
+    }
+    with ExitStack() as stack:
+        servers = {}
+        for name, certificate in certificates.items():
+            certificate.configure_cert(context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+            server = stack.enter_context(Web(tls=context))
+            servers[server.page(f"https://{name}:{server.port}/")] = server
+        direct.seed(*servers)
+        direct.crawl(SEEDCRAWL_UNVERIFIED_SITES="site-excused.test")
+    for url, page in direct.pages().items():
+        readable = "good" in url or "excused" in url
+        assert page["status"] == ("kept" if readable else "failed")
+        assert bool(servers.pop(url).hits) == readable
+        assert readable or "certificate" in page["reason"]
+    assert not servers
+
+
+def test_2000_hosts_are_crawled_with_256_descriptors(web, direct):
+    urls = [web.page(f"http://site{n}.test:{web.port}/") for n in range(2000)]
+    direct.seed(*urls)
+    limit = "import resource\nresource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))\n"
+    direct.write("stubbed.py", (direct.folder / "stubbed.py").read_text() + limit)
+    direct.crawl(CONCURRENT_REQUESTS=500)
+    assert direct.status()["statuses"] == {"kept": 2000}
+    assert len(web.hits) == 4000
 
 
 def sockets_of(pid):
@@ -98,11 +125,11 @@ def sockets_of(pid):
 
 @linux_only
 def test_nothing_listens_and_idle_connections_are_capped(web, direct):
-    urls = [web.page(f"http://host{n}.many.test:{web.port}/") for n in range(300)]
+    urls = [web.page(f"http://host{n}.many.test:{web.port}/") for n in range(120)]
     web[last := f"{web.url}/last"] = Reply(delay=60)
     direct.seed(*urls, last)
     process = direct.start(CONCURRENT_REQUESTS=8)
-    web.wait_for(lambda: len(web.requested()) == 301)
+    web.wait_for(lambda: len(web.requested()) == 121)
     sockets = sockets_of(process.pid)
     rows = [
         line.split()

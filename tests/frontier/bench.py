@@ -20,10 +20,10 @@ class Bench:
     def __exit__(self, *_):
         self.collection.close()
 
-    def restart(self, delay=0, **limits):
+    def restart(self, delay=0, died=False, **limits):
         self.limits = replace(self.limits, **limits)
         self.frontier = SqliteFrontier(self.collection.db, self.limits, lambda: self.now)
-        self.frontier.restart(delay)
+        self.frontier.restart(delay, died=died)
 
     def lease_one(self):
         [job] = self.frontier.lease(1)

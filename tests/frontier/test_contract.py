@@ -4,6 +4,7 @@ from seedcrawl.frontier.jobs import (
     Done,
     Kind,
     Link,
+    Located,
     Pace,
     Redirected,
     Retry,
@@ -144,3 +145,62 @@ def test_a_site_that_spam_links_to_waits_until_no_other_has_work(bench):
     assert (bench.drain(), bench.frontier.next_due()) == ([], 5)
     bench.now += 5
     assert bench.drain() == [B + "1", C]
+
+
+def test_a_held_page_leaves_its_host_to_errands(bench):
+    bench.frontier.add([Link(A + "1"), Link(A + "2"), Link(B)])
+    page = bench.lease_one()
+    bench.frontier.add_errand(A + "app.js")
+    assert bench.frontier.lease(9, errands_only=True) == []
+    bench.frontier.hold(page)
+    [errand] = bench.frontier.lease(9, errands_only=True)
+    assert (errand.kind, errand.url) == (Kind.ERRAND, A + "app.js")
+    bench.frontier.end(errand, Done())
+    assert bench.drain() == [B]
+    bench.frontier.end(page, Done())
+    assert bench.drain() == [A + "2"]
+
+
+def test_hosts_of_one_site_or_address_take_turns(bench):
+    bench.restart(shared_interval=1)
+    crowded = [f"http://{n}.a.test/" for n in range(10)]
+    bench.frontier.add(Link(url) for url in [*crowded, B, C])
+    assert bench.drain() == [*crowded[:3], B, C]
+    later = []
+    for _ in range(9):
+        bench.now += 1
+        later.append(bench.drain())
+    assert later == [[], [], *([url] for url in crowded[3:])]
+
+    bench.frontier.add(Link(f"http://site{n}.test/") for n in range(9))
+    for job in bench.frontier.lease(9):
+        bench.frontier.end(job, Located("192.0.2.1"))
+    assert [job.address for job in bench.frontier.lease(9)] == ["192.0.2.1"] * 3
+
+
+def test_a_listing_spends_its_sites_budget_but_not_the_page_limit(bench):
+    bench.restart(max_pages=2, site_budget=2)
+    bench.frontier.add([Link(A + "sitemap.xml")])
+    links = [Link(A + "1", 0.9), Link(A + "2", 0.8), Link(B, 0.1), Link(C)]
+    bench.frontier.end(bench.lease_one(), Done(links, listing=True))
+    assert bench.drain() == [A + "1", B]
+
+
+def test_only_a_death_counts_against_the_jobs_that_were_out(bench):
+    bench.frontier.add([Link(A, 0.5)])
+    for died in (True, False, True):
+        bench.frontier.add_probes([B])
+        bench.frontier.lease(9)
+        bench.restart(died=died)
+    bench.frontier.add([Link(C)])
+    bench.frontier.add_probes([B])
+    assert {job.url: job.deaths for job in bench.frontier.lease(9)} == {A: 2, B: 2, C: 0}
+
+
+def test_a_restart_tries_a_failing_host_but_not_one_that_asked_us_to_wait(bench):
+    bench.frontier.add([Link(A), Link(B)])
+    bench.frontier.pace(Pace("a.test", wait=600, failures=8))
+    bench.frontier.pace(Pace("b.test", wait=600, failures=0))
+    bench.frontier.pace(Pace("b.test", wait=0, failures=1))
+    bench.restart()
+    assert [(job.url, job.host_failures) for job in bench.frontier.lease(9)] == [(A, 8)]

@@ -4,7 +4,8 @@ from ipaddress import ip_network
 
 import pytest
 
-from seedcrawl.politeness.addresses import AddressPolicy, proxy_hosts
+from seedcrawl.politeness.addresses import AddressPolicy
+from seedcrawl.politeness.proxies import Proxies
 
 
 @pytest.mark.parametrize(
@@ -26,4 +27,4 @@ def test_public_addresses_names_and_allowed_networks_pass():
 
 def test_a_proxys_name_is_never_a_pages_host(monkeypatch):
     monkeypatch.setenv("http_proxy", "http://me:secret@Proxy.test:3128/")
-    assert not AddressPolicy(proxy_hosts=proxy_hosts()).allows_host("proxy.test")
+    assert not AddressPolicy(proxy_hosts=Proxies().hosts).allows_host("proxy.test")

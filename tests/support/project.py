@@ -28,6 +28,7 @@ class Project:
             "SEEDCRAWL_DIR": self.directory,
             "SEEDCRAWL_MODEL": "keywords",
             "SEEDCRAWL_CONTACT": "tests@example.org",
+            "SEEDCRAWL_RENDER": False,
             "DOWNLOAD_DELAY": 0,
         }
         self._processes = []

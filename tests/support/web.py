@@ -68,13 +68,13 @@ def in_turn(*replies):
 class Web:
     """``routes`` maps a URL to HTML, a Reply, or a function of the Hit. Anything else is 404."""
 
-    def __init__(self, address="127.0.0.1", tls=None):
+    def __init__(self, address="127.0.0.1", tls=None, port=0):
         self.routes = {}
         self.fallback = Reply("Not here", status=404)
         self.hits = []
         self.connections = 0
         self.stopping = threading.Event()
-        self._server = _Server((address, 0), _Handler)
+        self._server = _Server((address, port), _Handler)
         self._server.web = self
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)

@@ -1,0 +1,54 @@
+"""The extension that lets a crawl stop while pages wait for errands that will never be sent."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+
+from seedcrawl.components.internals import is_closing
+from seedcrawl.errors import SeedcrawlError
+
+_CHECK_SECONDS = 0.5
+
+
+class Stopping:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._callbacks: set[asyncio.Task[Any]] = set()
+        self._watch: asyncio.Task[None] | None = None
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        stopping = cls(crawler)
+        crawler.signals.connect(stopping._opened, signals.spider_opened)
+        crawler.signals.connect(stopping._closed, signals.spider_closed)
+        return stopping
+
+    @contextmanager
+    def may_cut_short(self) -> Iterator[None]:
+        """The job stays leased, for the next run. The scheduler reports a failed write."""
+        task = asyncio.current_task()
+        assert task is not None
+        self._callbacks.add(task)
+        try:
+            with suppress(SeedcrawlError, asyncio.CancelledError):
+                yield
+        finally:
+            self._callbacks.discard(task)
+
+    def _opened(self) -> None:
+        self._watch = asyncio.ensure_future(self._cancel_when_closing())
+
+    def _closed(self) -> None:
+        if self._watch:
+            self._watch.cancel()
+
+    async def _cancel_when_closing(self) -> None:
+        while True:
+            await asyncio.sleep(_CHECK_SECONDS)
+            if is_closing(self._crawler.engine):
+                for task in self._callbacks:
+                    task.cancel()

@@ -1,0 +1,161 @@
+"""Where leased jobs wait until their requests can start."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from seedcrawl.crawl.ledger import Ledger
+from seedcrawl.crawl.network import Network
+from seedcrawl.frontier.jobs import Job, Kind, Located, Retry
+from seedcrawl.politeness.addresses import is_literal
+from seedcrawl.politeness.names import Answer, Names
+from seedcrawl.politeness.proxies import Proxies
+from seedcrawl.urls import host_of
+
+DEATHS_UNTIL_ALONE = 2
+
+_MOST_WAITING = 2000
+# A job that waits longer than this no longer keeps another from being leased.
+_PATIENCE_SECONDS = 0.5
+
+
+class Gate:
+    """Keeps what may be dead from filling the downloader.
+
+    Names are looked up here, and hosts that have yet to answer leave a quarter of the requests
+    to those that have. A job that was in hand at each of the last crashes goes alone, so that the
+    next crash shows whether it is the cause.
+    """
+
+    def __init__(
+        self,
+        *,
+        ledger: Ledger,
+        clears: Callable[[Job], bool],
+        names: Names,
+        proxies: Proxies,
+        network: Network,
+        concurrency: int,
+        shares_rates: bool,
+    ) -> None:
+        self._ledger = ledger
+        self._clears = clears
+        self._names = names
+        self._proxies = proxies
+        self._network = network
+        self._concurrency = concurrency
+        self._shares_rates = shares_rates
+        self._waiting_since: dict[int, float] = {}
+        self._ready: deque[Job] = deque()
+        self._doubtful: deque[Job] = deque()
+        self._doubtful_out: dict[int, Job] = {}
+        self._clearing_the_way = False
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._waiting_since
+
+    @property
+    def errands_only(self) -> bool:
+        self._clearing_the_way &= bool(self._ledger.leased)
+        return self._clearing_the_way or len(self._ledger.held) >= self._concurrency
+
+    def next_job(self, in_flight: int) -> Job | None:
+        """A job to send now. Leases more if none is waiting."""
+        if in_flight >= self._concurrency:
+            return None
+        if job := self._take():
+            return job
+        if (room := self._room(in_flight)) > 0:
+            jobs = self._ledger.lease(room, errands_only=self.errands_only)
+            for job in filter(self._clears, self._with_suspect_alone(jobs)):
+                self._admit(job)
+        return self._take()
+
+    def next_change(self, in_flight: int) -> float | None:
+        """Seconds until ``next_job`` may give more, unless a request or a look-up ends first."""
+        if pause := self._network.pause:
+            return pause
+        if self._room(in_flight) <= 0:
+            return _PATIENCE_SECONDS if self._waiting_since else None
+        return self._ledger.next_due(errands_only=self.errands_only)
+
+    def _room(self, in_flight: int) -> int:
+        if self._network.pause or len(self._waiting_since) >= _MOST_WAITING:
+            return 0
+        if self.errands_only and not self._ledger.held:
+            return 0
+        room = self._concurrency - in_flight
+        long_ago = time.monotonic() - _PATIENCE_SECONDS
+        for since in reversed(self._waiting_since.values()):
+            if since < long_ago or room <= 0:
+                break
+            room -= 1
+        return room
+
+    def _with_suspect_alone(self, jobs: list[Job]) -> list[Job]:
+        suspect = next((job for job in jobs if job.deaths == DEATHS_UNTIL_ALONE), None)
+        if suspect is None:
+            return jobs
+        others_are_out = len(self._ledger.leased) > len(jobs)
+        going = [
+            job
+            for job in jobs
+            if job.kind is Kind.ERRAND or (job is suspect and not others_are_out)
+        ]
+        for job in jobs:
+            if job not in going:
+                self._ledger.end(job, Retry(0.2 * others_are_out, failed=False))
+        # Until their leases have ended for good, a crash would count against them.
+        self._ledger.commit()
+        self._clearing_the_way = True
+        return going
+
+    def _admit(self, job: Job) -> None:
+        self._waiting_since[job.id] = time.monotonic()
+        host = host_of(job.url)
+        if self._proxies.of(job.url):
+            self._line_up(job)
+        elif is_literal(host):
+            self._located(job, Answer((host.strip("[]"),)))
+        elif (answer := self._names.recent(host)) and answer.addresses:
+            self._located(job, answer)
+        else:
+            self._names.ask(host).add_done_callback(partial(self._looked_up, job))
+
+    def _looked_up(self, job: Job, answer: asyncio.Future[Answer]) -> None:
+        if not answer.cancelled():
+            self._located(job, answer.result())
+            self._ledger.on_change()
+
+    def _located(self, job: Job, answer: Answer) -> None:
+        if not answer.addresses:
+            # The resolver has this answer too, so the request fails at once.
+            self._ready.append(job)
+        elif self._shares_rates and job.address not in answer.addresses:
+            del self._waiting_since[job.id]
+            self._ledger.end(job, Located(min(answer.addresses)))
+        else:
+            self._line_up(job)
+
+    def _line_up(self, job: Job) -> None:
+        doubtful = job.kind is Kind.ROBOTS or job.host_failures > 0
+        (self._doubtful if doubtful else self._ready).append(job)
+
+    def _take(self) -> Job | None:
+        if self._ready:
+            job = self._ready.popleft()
+        elif self._doubtful and self._has_room_for_doubt():
+            job = self._doubtful.popleft()
+            self._doubtful_out[job.id] = job
+        else:
+            return None
+        del self._waiting_since[job.id]
+        return job
+
+    def _has_room_for_doubt(self) -> bool:
+        leased, out = self._ledger.leased, self._doubtful_out
+        self._doubtful_out = {key: job for key, job in out.items() if leased.get(key) is job}
+        return len(self._doubtful_out) < self._concurrency - self._concurrency // 4

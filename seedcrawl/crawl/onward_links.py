@@ -1,0 +1,97 @@
+"""The links that a stored page adds to the frontier, and what the page was worth."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from seedcrawl.frontier.jobs import Done, Job, Link, Yield
+from seedcrawl.pages.page import LISTINGS, ON_TOPIC, Outlink, Page, Status
+from seedcrawl.strategies.base import Score, Strategy
+from seedcrawl.traps.guard import TrapGuard
+from seedcrawl.urls import host_of, origin_of, web_url
+
+_YIELDS = {Status.KEPT: Yield.NEW, Status.DUPLICATE: Yield.REPEAT, Status.SPAM: Yield.SPAM}
+_RANK_OF_SPAMMED_LINKS = Score(-1.0)
+# A sitemap lists a whole site, and says nothing for or against its links.
+_WORTH_OF_LISTINGS = 0.5
+_LINKS_AT_A_TIME = 2000
+# The pages of one sitemap should get their turn before the next sitemap does.
+_SHARE_OF_NEXT_LISTING = 0.7
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnwardLinks:
+    """``sitemaps_of`` gives those that an origin's robots.txt names."""
+
+    strategy: Strategy
+    traps: TrapGuard
+    sitemaps_of: Callable[[str], Sequence[str]]
+    follow_sitemaps: bool
+    follow_feeds: bool
+
+    def ending(self, job: Job, page: Page) -> Done:
+        """Call it inside the transaction that stores the page."""
+        followable = page.followable()
+        outlinks = [link for link in followable if link.rel != "sitemap"]
+        urls = [link.url for link in outlinks]
+        verdict = self.traps.judge(job, page, urls)
+        detour = job.detour + (page.status is not Status.REFUSED)
+        origin = (job.depth + 1, job.seed, job.id, 0 if page.status in ON_TOPIC else detour)
+        scores = self._scores(job, page, outlinks)
+        links = [
+            Link(url, score.merit, score.support, *origin, doubted, score.evidence)
+            for url, doubted, score in zip(urls, verdict.doubted, scores, strict=True)
+            if score
+        ]
+        if (merit := self.strategy.merit_of_listings(job)) is not None:
+            barren = not verdict.fruitful
+            links += [
+                Link(url, merit * share, 0.0, *origin, barren)
+                for url, share in self._declared(job, page, followable)
+            ]
+        worth = _YIELDS.get(page.status, Yield.NOTHING)
+        if worth is Yield.NEW and not verdict.fruitful:
+            worth = Yield.REPEAT
+        return Done(
+            links,
+            page=worth,
+            linked_hosts=set(map(host_of, urls)),
+            unshelve=verdict.reopened,
+            listing=page.format in LISTINGS,
+        )
+
+    def _scores(self, job: Job, page: Page, links: list[Outlink]) -> Sequence[Score | None]:
+        if page.status is Status.SPAM:
+            # Spam teaches the strategy, but has no say in which links go first.
+            self.strategy.scores(job, page, [])
+            return [_RANK_OF_SPAMMED_LINKS] * len(links)
+        if page.format not in LISTINGS:
+            return self.strategy.scores(job, page, links)
+        page.weight = _WORTH_OF_LISTINGS
+        return [
+            score
+            for start in range(0, len(links), _LINKS_AT_A_TIME)
+            for score in self.strategy.scores(job, page, links[start : start + _LINKS_AT_A_TIME])
+        ]
+
+    def _declared(self, job: Job, page: Page, links: list[Outlink]) -> Iterator[tuple[str, float]]:
+        """The page's sitemaps, feeds and canonical URL, each with its share of merit."""
+        yield from _in_turn([link.url for link in links if link.rel == "sitemap"])
+        promising = page.kept or (job.depth == 0 and page.status is Status.OFF_TOPIC)
+        if promising and self.follow_feeds:
+            yield from _in_turn(page.feeds)
+        if promising and self.follow_sitemaps:
+            origin = origin_of(page.url)
+            yield from _in_turn(_resolved(origin, tuple(self.sitemaps_of(origin))))
+        # Most repeat this page, so they wait until the host has nothing better.
+        if page.canonical and page.status is not Status.SPAM and (links or not page.links):
+            yield page.canonical, 0.0
+
+
+def _in_turn(urls: Sequence[str]) -> Iterator[tuple[str, float]]:
+    return ((url, _SHARE_OF_NEXT_LISTING**place) for place, url in enumerate(urls))
+
+
+@lru_cache(maxsize=1024)
+def _resolved(origin: str, references: tuple[str, ...]) -> list[str]:
+    return [url for reference in references if (url := web_url(reference, f"{origin}/"))]

@@ -1,0 +1,115 @@
+"""From a successful response to its page, with the steps that take a while."""
+
+import asyncio
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Protocol
+
+from seedcrawl.crawl.errands import Errands
+from seedcrawl.crawl.ledger import Ledger
+from seedcrawl.crawl.redirects import REDIRECTS, location_of
+from seedcrawl.frontier.jobs import Job, Kind
+from seedcrawl.pages.fetch import Fetch
+from seedcrawl.pages.page import Page, Status
+from seedcrawl.pages.reader import PageReader
+from seedcrawl.rendering.result import Loader, Rendered
+from seedcrawl.rendering.shells import NEEDS_SCRIPTS
+from seedcrawl.spam.cloaking import cloaking_reason, second_user_agent
+from seedcrawl.urls import url_id, web_url
+
+logger = logging.getLogger(__name__)
+
+
+class Renderer(Protocol):
+    async def render(self, url: str, html: str, load: Loader) -> Rendered: ...
+
+
+class Reading:
+    """If the run ends while a page is here, its URL is still queued."""
+
+    def __init__(
+        self,
+        *,
+        ledger: Ledger,
+        reader: PageReader,
+        errands: Errands,
+        user_agent: str,
+        cloaking_sample: float,
+        max_wait: float,
+    ) -> None:
+        self._ledger = ledger
+        self._reader = reader
+        self._errands = errands
+        self._second_agent = second_user_agent(user_agent)
+        self._cloaking_sample = cloaking_sample
+        self._max_wait = max_wait
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="reading")
+        self.renderer: Renderer | None = None
+
+    async def read(self, job: Job, fetch: Fetch) -> Page | None:
+        """None if the parser failed."""
+        read = partial(self._reader.read, Page.of(job, fetch), fetch)
+        try:
+            if self._reader.is_slow(fetch):
+                return await asyncio.get_running_loop().run_in_executor(self._thread, read)
+            return read()
+        except Exception:
+            logger.debug("Could not read %s", job.url, exc_info=True)
+            return None
+
+    async def complete(self, job: Job, page: Page) -> Page:
+        """Render a shell, or compare a sampled page with a second copy."""
+        if self._needs_rendering(job, page):
+            return await self._render(job, page)
+        if self._is_sampled(job, page):
+            second = await self._second_copy(job)
+            if reason := second and cloaking_reason(page, second):
+                page.reject(Status.SPAM, reason)
+        return page
+
+    def _needs_rendering(self, job: Job, page: Page) -> bool:
+        is_shell = page.reason == NEEDS_SCRIPTS and not page.redirects_to
+        return is_shell and job.kind is Kind.FETCH and self.renderer is not None
+
+    def _is_sampled(self, job: Job, page: Page) -> bool:
+        # Ids are hashes, so they draw the sample.
+        drawn = job.id % 10_000 < self._cloaking_sample * 10_000
+        return drawn and job.kind is Kind.FETCH and page.kept and not page.redirects_to
+
+    async def _render(self, job: Job, shell: Page) -> Page:
+        assert self.renderer and shell.markup
+        html, shell.markup = shell.markup.tree.html or "", None
+        # Otherwise it would keep the errands of another page from its host, while it waits here.
+        self._ledger.hold(job)
+        self._ledger.on_change()
+        rendered = await self.renderer.render(job.url, html, partial(self._load, job))
+        target = rendered.navigates_to and web_url(rendered.navigates_to)
+        if target and url_id(target) != job.id:
+            shell.redirects_to = target
+            return shell
+        if rendered.html is None:
+            return shell.reject(Status.FAILED, rendered.problem or "its scripts only load it again")
+        try:
+            return self._reader.read_rendered(Page.of(job, shell.fetch), rendered.html)
+        except Exception:
+            logger.debug("Could not read %s as rendered", job.url, exc_info=True)
+            return shell.reject(Status.FAILED, "the parser failed on it")
+
+    async def _load(self, job: Job, reference: str) -> Fetch | None:
+        url = web_url(reference)
+        if url is None or len(url) > self._reader.limits.max_url_length:
+            return None
+        return await self._errands.fetch(job, url)
+
+    async def _second_copy(self, job: Job) -> Page | None:
+        """A failed second visit proves nothing."""
+        fetch = None
+        with suppress(TimeoutError):
+            errand = self._errands.fetch(job, job.url, self._second_agent)
+            fetch = await asyncio.wait_for(errand, self._max_wait)
+        if fetch and fetch.status in REDIRECTS:
+            return replace(Page.of(job, fetch), redirects_to=web_url(location_of(fetch), job.url))
+        return await self.read(job, fetch) if fetch and fetch.status < 300 else None
