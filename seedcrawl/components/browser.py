@@ -1,14 +1,27 @@
 """Chromium, for the pages that are empty without their scripts."""
 
+from __future__ import annotations
+
+import asyncio
+import logging
 import shutil
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from scrapy.crawler import Crawler
 
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.rendering.options import RenderOptions
+from seedcrawl.rendering.resources import Resources
 from seedcrawl.rendering.result import Loader, Rendered
+from seedcrawl.rendering.script_cache import ScriptCache
 
+if TYPE_CHECKING:
+    from seedcrawl.rendering.chromium import Chromium
+
+logger = logging.getLogger(__name__)
+
+_TRIES = 2
 _NAMES = ("chromium", "chromium-browser", "google-chrome-stable", "google-chrome")
 
 
@@ -40,6 +53,8 @@ def find_browser(options: RenderOptions) -> str | None:
 
 
 class Browser:
+    """Imports Playwright and starts Chromium at the first render."""
+
     def __init__(
         self,
         crawler: Crawler,
@@ -50,9 +65,73 @@ class Browser:
         max_size: int,
     ) -> None:
         self._crawler = crawler
+        self._executable = executable
+        self._options = options
+        self._user_agent = user_agent
+        self._max_size = max_size
+        self._scripts = ScriptCache()
+        self._places = asyncio.Semaphore(options.open_pages)
+        self._changing = asyncio.Lock()
+        self._chromium: Chromium | None = None
+        self._unavailable: str | None = None
 
     async def render(self, url: str, html: str, load: Loader) -> Rendered:
-        return Rendered(problem="the browser could not start")
+        """Run the scripts of ``html``. All that they ask for goes through ``load``."""
+        resources = Resources(
+            url,
+            load,
+            self._scripts,
+            max_requests=self._options.max_requests,
+            max_size=self._max_size,
+        )
+        try:
+            async with self._places:
+                return await self._render(url, html, resources)
+        finally:
+            resources.cancel()
 
     async def close(self) -> None:
-        pass
+        self._unavailable = "the crawl ended before it was rendered"
+        async with self._changing:
+            await self._stop()
+
+    async def _render(self, url: str, html: str, resources: Resources) -> Rendered:
+        # When the whole browser fails, another page may be to blame.
+        for _ in range(_TRIES):
+            chromium = await self._running()
+            if chromium is None:
+                return Rendered(problem=self._unavailable)
+            rendered = await chromium.render(
+                url, html, resources, seconds=self._options.seconds, max_size=self._max_size
+            )
+            if rendered is not None:
+                return rendered
+        return Rendered(problem="the browser failed each time it opened the page")
+
+    async def _running(self) -> Chromium | None:
+        async with self._changing:
+            if self._chromium and not self._chromium.works:
+                await self._stop()
+            if self._chromium is None and not self._unavailable:
+                await self._start()
+            return None if self._unavailable else self._chromium
+
+    async def _start(self) -> None:
+        try:
+            from seedcrawl.rendering.chromium import Chromium
+
+            self._chromium = Chromium(self._crawler, self._executable, self._user_agent)
+            await self._chromium.start()
+        except (ImportError, SeedcrawlError) as error:
+            self._unavailable = "the browser could not start (SEEDCRAWL_BROWSER)"
+            logger.error(
+                "%s could not start, so no page is rendered: %s. Give a working Chromium in "
+                "SEEDCRAWL_BROWSER, or set SEEDCRAWL_RENDER=False.",
+                self._executable,
+                error,
+            )
+
+    async def _stop(self) -> None:
+        if self._chromium:
+            await self._chromium.stop()
+            self._chromium = None

@@ -9,7 +9,7 @@ from seedcrawl.pages.page import Page
 NEEDS_SCRIPTS = "it is empty without JavaScript"
 
 # Longer text is a page's own, and spares ordinary pages every other test.
-_LONGEST_TEXT = 400
+LONGEST_TEXT = 400
 # What a header and a footer say around a mount point: a site's name, a copyright line.
 _LONGEST_FRAME = 120
 _CLASSIC_TYPES = ("", "module", "text/javascript", "application/javascript")
@@ -56,17 +56,17 @@ _LONGEST_SNIPPET = 1500
 
 def is_shell(page: Page) -> bool:
     """Whether an HTML page is empty or nearly so, and has scripts that would build it."""
-    if len(page.text) > _LONGEST_TEXT or page.markup is None:
+    if len(page.text) > LONGEST_TEXT or page.markup is None:
         return False
     tree = page.markup.tree
     if not _has_own_script(tree):
         return False
-    said = _own_words(page.text)
+    said = own_words(page.text)
     if not said:
         return True
     if len(said) > _LONGEST_FRAME:
         return False
-    if any(not _own_words(_shown(mount)) for mount in tree.css(_MOUNTS)):
+    if any(not own_words(_shown(mount)) for mount in tree.css(_MOUNTS)):
         return True
     return said != " ".join(page.text.split()) or page.markup.script_destination() is not None
 
@@ -85,10 +85,14 @@ def _has_own_script(tree: LexborHTMLParser) -> bool:
     return False
 
 
-def _own_words(text: str) -> str:
+def own_words(text: str) -> str:
     """The text without its notices that ask for JavaScript or for patience."""
     sentences = _SENTENCE_END.split(_WAITING.sub("", text))
     return " ".join(" ".join(part for part in sentences if not _asks_for_scripts(part)).split())
+
+
+def says_to_wait(text: str) -> bool:
+    return _WAITING.search(text) is not None
 
 
 def _asks_for_scripts(sentence: str) -> bool:
@@ -102,7 +106,7 @@ def _shown(node: LexborNode) -> str:
         if inner.tag == "img":
             shown += inner.attributes.get("alt") or ""
         elif inner.is_text_node and inner.parent and inner.parent.tag not in ("script", "style"):
-            shown += (inner.text_content or "").strip()[:_LONGEST_TEXT] + "\n"
-        if len(shown) > _LONGEST_TEXT:
+            shown += (inner.text_content or "").strip()[:LONGEST_TEXT] + "\n"
+        if len(shown) > LONGEST_TEXT:
             break
     return shown

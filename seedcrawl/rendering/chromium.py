@@ -1,0 +1,196 @@
+"""One running Chromium, behind scrapy-playwright's download handler."""
+
+import asyncio
+import logging
+import os
+import re
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+from playwright.async_api import Page
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.settings import Settings
+from scrapy.statscollectors import DummyStatsCollector
+from scrapy_playwright.handler import Config, ScrapyPlaywrightDownloadHandler
+from scrapy_playwright.page import PageMethod
+from scrapy_playwright.provider import PlaywrightBrowserProvider
+
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.rendering.confinement import FLAGS, environment
+from seedcrawl.rendering.memory import end_oversized
+from seedcrawl.rendering.resources import Resources
+from seedcrawl.rendering.result import Rendered
+from seedcrawl.rendering.visit import Visit
+from seedcrawl.terminal import printable
+
+logger = logging.getLogger(__name__)
+
+_START_SECONDS = 30.0
+_CLOSE_SECONDS = 10.0
+_MEMORY_TICK = 0.2
+_BROWSER_SAID = re.compile(r"\[err\] (?:\[[^\]]*\] )?(.+)")
+
+
+class Chromium:
+    """Once ``works`` is false, stop it and start another."""
+
+    def __init__(self, crawler: Crawler, executable: str, user_agent: str) -> None:
+        # It logs a traceback for much that a page can do. The collection has the reasons.
+        logging.getLogger("scrapy-playwright").setLevel(logging.CRITICAL)
+        self._handler = handler = ScrapyPlaywrightDownloadHandler(crawler)
+        # A project's own PLAYWRIGHT_ settings could name a browser that has a network.
+        handler.config = Config.from_settings(Settings())
+        handler.config.target_closed_max_retries = 0
+        handler.config.restart_disconnected_browser = False
+        # Its counters are named after what pages send.
+        handler.stats = DummyStatsCollector(crawler)
+        self._executable = executable
+        self._user_agent = user_agent
+        self._names = map(str, count())
+        self._failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._watchdog: asyncio.Task[None] | None = None
+        self._started = False
+
+    @property
+    def works(self) -> bool:
+        return self._started and not self._failed.done()
+
+    async def start(self) -> None:
+        """Chromium has no sandbox for root, nor where the system forbids user namespaces."""
+        sandbox = os.geteuid() != 0
+        # Ctrl-C ends Playwright's driver if it comes during the launch, so one failure says little.
+        cause = await self._launch(sandbox) and await self._launch(sandbox)
+        if cause and sandbox and not await self._launch(sandbox=False):
+            logger.warning("Chromium's sandbox does not work here, so it runs without: %s", cause)
+        elif cause:
+            raise SeedcrawlError(cause)
+        self._handler.browser.on("disconnected", lambda _: self._fail())
+        self._watchdog = asyncio.create_task(self._watch_memory())
+        self._started = True
+
+    async def render(
+        self, url: str, html: str, resources: Resources, *, seconds: float, max_size: int
+    ) -> Rendered | None:
+        """None means that the browser failed, and not just the page."""
+        visit = Visit(url, html, resources, seconds=seconds, max_size=max_size)
+        name = next(self._names)
+        download = asyncio.create_task(self._download(visit, name))
+        endings: list[asyncio.Future[Any]] = [visit.outcome, self._failed]
+        try:
+            await asyncio.wait(
+                [*endings, download], timeout=_START_SECONDS, return_when=asyncio.FIRST_COMPLETED
+            )
+            if visit.opened.is_set():
+                await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+            elif not download.done():
+                self._fail()
+            rendered = visit.outcome.result() if visit.outcome.done() else None
+        finally:
+            visit.cancel()
+            await asyncio.shield(self._close_page(download, name, opened=visit.opened.is_set()))
+        return None if rendered and rendered.problem and not self.works else rendered
+
+    async def stop(self) -> None:
+        self._fail()
+        if self._watchdog:
+            self._watchdog.cancel()
+        with suppress(Exception):
+            await asyncio.wait_for(self._handler.close(), _CLOSE_SECONDS)
+        await self._stop_driver()
+
+    async def _launch(self, sandbox: bool) -> str | None:
+        """The cause, if it fails."""
+        handler = self._handler
+        handler.config.launch_options = {
+            "executable_path": self._executable,
+            "args": FLAGS,
+            "env": environment(),
+            "chromium_sandbox": sandbox,
+            # Ctrl-C is the crawl's to handle: it lets open pages finish.
+            "handle_sigint": False,
+            "handle_sigterm": False,
+            "timeout": _START_SECONDS * 1000,
+        }
+        handler.browser_provider = PlaywrightBrowserProvider(handler.config)
+        try:
+            await handler.browser_provider.start()
+            handler.browser = await handler.browser_provider.launch_browser()
+        # The driver's own failures are plain exceptions.
+        except Exception as error:
+            await self._stop_driver()
+            said = _BROWSER_SAID.search(str(error))
+            cause = said[1] if said else str(error).partition("\n")[0]
+            return printable(cause[:300]).rstrip(".") or type(error).__name__
+        return None
+
+    async def _stop_driver(self) -> None:
+        """As it ends, the driver kills what is left of the browser."""
+        with suppress(Exception):
+            await asyncio.wait_for(self._handler.browser_provider.close(), _CLOSE_SECONDS)
+
+    def _fail(self) -> None:
+        if not self._failed.done():
+            self._failed.set_result(None)
+
+    async def _download(self, visit: Visit, name: str) -> None:
+        async def prepare(page: Page, _: Request) -> None:
+            try:
+                await visit.prepare(page)
+            except Exception:
+                # The handler would go on to load the page.
+                await page.close()
+
+        async def hold(_: Page) -> None:
+            visit.watch()
+            # The handler would go on to copy the whole document, whatever its size.
+            await asyncio.Event().wait()
+
+        meta = {
+            "playwright": True,
+            # A context of its own has no cookies or storage from other pages.
+            "playwright_context": name,
+            "playwright_context_kwargs": {
+                "user_agent": self._user_agent,
+                "service_workers": "block",
+                "accept_downloads": False,
+                "reduced_motion": "reduce",
+            },
+            "playwright_include_page": True,
+            "playwright_page_init_callback": prepare,
+            "playwright_page_goto_kwargs": {"wait_until": "commit", "timeout": 0},
+            "playwright_page_methods": [PageMethod(hold)],
+        }
+        try:
+            await self._handler.download_request(Request(visit.url, meta=meta))
+        except Exception as error:
+            logger.debug("The browser did not open %s: %s", visit.url, error)
+
+    async def _close_page(self, download: asyncio.Task[None], name: str, *, opened: bool) -> None:
+        """Closing the context ends its process, even in the middle of a script."""
+        try:
+            async with asyncio.timeout(_CLOSE_SECONDS):
+                # A context that is still being made would be left behind.
+                while not (name in self._handler.context_wrappers or download.done()):
+                    if opened or not self.works:
+                        return
+                    await asyncio.sleep(_MEMORY_TICK)
+                download.cancel()
+                if wrapper := self._handler.context_wrappers.get(name):
+                    await wrapper.context.close()
+        except Exception:
+            self._fail()
+        finally:
+            download.cancel()
+
+    async def _watch_memory(self) -> None:
+        """It also notices a driver that has died."""
+        with suppress(Exception):
+            session = await self._handler.browser.new_browser_cdp_session()
+            while True:
+                await asyncio.sleep(_MEMORY_TICK)
+                if self._handler.context_wrappers:
+                    found = await session.send("SystemInfo.getProcessInfo")
+                    end_oversized(process["id"] for process in found["processInfo"])
+        self._fail()
