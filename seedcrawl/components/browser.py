@@ -22,7 +22,14 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _TRIES = 2
-_NAMES = ("chromium", "chromium-browser", "google-chrome-stable", "google-chrome")
+# The headless shell opens no window for each page, and so takes much less CPU.
+_NAMES = (
+    "chromium-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome-stable",
+    "google-chrome",
+)
 
 
 def find_browser(options: RenderOptions) -> str | None:

@@ -18,7 +18,7 @@ from scrapy_playwright.page import PageMethod
 from scrapy_playwright.provider import PlaywrightBrowserProvider
 
 from seedcrawl.errors import SeedcrawlError
-from seedcrawl.rendering.confinement import FLAGS, environment
+from seedcrawl.rendering.confinement import FLAGS, UNWANTED_FLAGS, environment
 from seedcrawl.rendering.memory import end_oversized
 from seedcrawl.rendering.resources import Resources
 from seedcrawl.rendering.result import Rendered
@@ -89,7 +89,7 @@ class Chromium:
             rendered = visit.outcome.result() if visit.outcome.done() else None
         finally:
             visit.cancel()
-            await asyncio.shield(self._close_page(download, name, opened=visit.opened.is_set()))
+            await asyncio.shield(self._close_page(visit, download, name))
         return None if rendered and rendered.problem and not self.works else rendered
 
     async def stop(self) -> None:
@@ -106,6 +106,7 @@ class Chromium:
         handler.config.launch_options = {
             "executable_path": self._executable,
             "args": FLAGS,
+            "ignore_default_args": UNWANTED_FLAGS,
             "env": environment(),
             "chromium_sandbox": sandbox,
             # Ctrl-C is the crawl's to handle: it lets open pages finish.
@@ -167,13 +168,13 @@ class Chromium:
         except Exception as error:
             logger.debug("The browser did not open %s: %s", visit.url, error)
 
-    async def _close_page(self, download: asyncio.Task[None], name: str, *, opened: bool) -> None:
+    async def _close_page(self, visit: Visit, download: asyncio.Task[None], name: str) -> None:
         """Closing the context ends its process, even in the middle of a script."""
         try:
             async with asyncio.timeout(_CLOSE_SECONDS):
                 # A context that is still being made would be left behind.
                 while not (name in self._handler.context_wrappers or download.done()):
-                    if opened or not self.works:
+                    if visit.opened.is_set() or not self.works:
                         return
                     await asyncio.sleep(_MEMORY_TICK)
                 download.cancel()
@@ -183,9 +184,9 @@ class Chromium:
             self._fail()
         finally:
             download.cancel()
+            await visit.drop_requests()
 
     async def _watch_memory(self) -> None:
-        """It also notices a driver that has died."""
         with suppress(Exception):
             session = await self._handler.browser.new_browser_cdp_session()
             while True:

@@ -7,6 +7,18 @@ and the flags leave Chromium no name or address that it could connect to.
 import os
 
 _HEAP_MEGABYTES = 512
+_FEATURES_OFF = (
+    # These call Google, or look for devices on the local network.
+    *("AimEnabled", "AutofillServerCommunication", "MediaRouter", "NetworkTimeServiceQuerying"),
+    *("OptimizationHints", "PreconnectToSearch", "Translate", "WebRtcHideLocalIpsWithMdns"),
+    # These would repeat a request, or change it.
+    *("HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades"),
+    # These start processes for a window that nobody sees, at every page.
+    *("InitialWebUI", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess"),
+    *("WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "WebUIOmniboxPopup", "WebUIReloadButton"),
+    # Playwright relies on these being off, and our list replaces its own.
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding"),
+)
 
 FLAGS = (
     # The rule covers numeric addresses too, and the proxy's own name.
@@ -26,7 +38,11 @@ FLAGS = (
     "--disable-gpu",
     "--disable-3d-apis",
     f"--js-flags=--max-old-space-size={_HEAP_MEGABYTES}",
+    f"--disable-features={','.join(_FEATURES_OFF)}",
 )
+
+UNWANTED_FLAGS = ("--disable-ipc-flooding-protection", "--disable-popup-blocking")
+"""Playwright's defaults suit pages that are trusted."""
 
 POLICY = "; ".join(
     (

@@ -15,6 +15,8 @@ from seedcrawl.rendering.shells import LONGEST_TEXT, own_words, says_to_wait
 _QUIET = 0.2
 _QUIET_IF_DOUBTFUL = 1.0
 _QUIET_WITH_TIMERS = 2.0
+# On a busy machine, a page may get nothing done in that time.
+_QUIET_LOOKS = 3
 # So many answers from one path that brought no text make the next request for it a poll.
 _FRUITLESS_ANSWERS = 2
 
@@ -32,6 +34,7 @@ class Settling:
         self._latest = Glance()
         self._most = (0, 0)
         self._news_at = time.monotonic()
+        self._looks_since = 0
         self._answers: Counter[str] = Counter()
         self._awaited = 0
         self.loading = 0
@@ -53,8 +56,9 @@ class Settling:
     def see(self, glance: Glance) -> None:
         most = (max(self._most[0], glance.length), max(self._most[1], glance.links))
         if most != self._most or glance.parsed != self._latest.parsed:
-            self._news_at = time.monotonic()
+            self._note_news()
             self._answers.clear()
+        self._looks_since += 1
         self._most, self._latest = most, glance
         words = _letters(glance.text)
         self.built = (
@@ -74,11 +78,11 @@ class Settling:
             self._awaited -= awaited
             self._answers[path] += 1
             if awaited:
-                self._news_at = time.monotonic()
+                self._note_news()
 
     def is_over(self, *, timers: bool) -> bool:
         """The less a page has to show, the longer it is given."""
-        if self._awaited or not self._latest.parsed:
+        if self._awaited or not self._latest.parsed or self._looks_since < _QUIET_LOOKS:
             return False
         quiet = time.monotonic() - self._news_at
         waiting = says_to_wait(self._latest.text)
@@ -87,6 +91,9 @@ class Settling:
         if waiting or not self.built:
             return not timers and not self.loading and quiet > _QUIET_IF_DOUBTFUL
         return quiet > (_QUIET_WITH_TIMERS if timers else _QUIET)
+
+    def _note_news(self) -> None:
+        self._news_at, self._looks_since = time.monotonic(), 0
 
 
 def _letters(text: str) -> str:

@@ -100,11 +100,11 @@ def _asks_for_scripts(sentence: str) -> bool:
 
 
 def _shown(node: LexborNode) -> str:
-    """The start of an element's text. An image is content too."""
+    """The start of an element's text. An image counts as a word."""
     shown = ""
     for inner in node.traverse(include_text=True):
         if inner.tag == "img":
-            shown += inner.attributes.get("alt") or ""
+            shown += "image\n"
         elif inner.is_text_node and inner.parent and inner.parent.tag not in ("script", "style"):
             shown += (inner.text_content or "").strip()[:LONGEST_TEXT] + "\n"
         if len(shown) > LONGEST_TEXT:

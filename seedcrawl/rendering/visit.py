@@ -42,6 +42,7 @@ class Visit:
         self._settling = Settling(html)
         self._tasks: set[asyncio.Task[None]] = set()
         self._routes = 0
+        self._unanswered: set[Route] = set()
         self._stopping = False
         self._dom: Dom
 
@@ -62,6 +63,15 @@ class Visit:
         for task in self._tasks:
             task.cancel()
 
+    async def drop_requests(self) -> None:
+        """Call once the page is closed. Playwright keeps a task for each until it is answered."""
+        aborts = [route.abort() for route in self._unanswered]
+        self._unanswered.clear()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(
+                asyncio.gather(*aborts, return_exceptions=True), _LAST_LOOK_SECONDS
+            )
+
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
@@ -79,6 +89,7 @@ class Visit:
 
     def _route(self, route: Route, request: Request) -> None:
         self._routes += 1
+        self._unanswered.add(route)
         if self.outcome.done():
             return
         if self._routes < _MOST_ROUTES:
@@ -99,6 +110,7 @@ class Visit:
                 await self._load(route, request)
             else:
                 await route.abort()
+            self._unanswered.discard(route)
 
     async def _navigate(self, route: Route, request: Request) -> None:
         if not self.opened.is_set():
@@ -131,11 +143,12 @@ class Visit:
     async def _watch(self) -> None:
         try:
             while not self._stopping:
+                # In this order, what the last timer builds is seen.
+                timers = await self._dom.has_timers()
                 glance = await self._dom.glance()
                 self._settling.see(glance)
                 if glance.enormous:
                     return self._end(Rendered(problem="its scripts built an enormous document"))
-                timers = await self._dom.has_timers()
                 if self._settling.is_over(timers=timers) and not self._stopping:
                     return self._end(await self._result(self._resources.limit_hit))
                 await asyncio.sleep(_TICK_WHILE_LOADING if self._settling.loading else _TICK)
@@ -151,7 +164,8 @@ class Visit:
         own = cpu = 0.0
         while own < self._seconds:
             if then - started > self._seconds + MOST_WAITING:
-                return await self._stop(f"its scripts and data took {MOST_WAITING:g} s to arrive")
+                await self._stop(f"its scripts and data took over {MOST_WAITING:g} s to arrive")
+                return
             loading = self._settling.loading
             await asyncio.sleep(_TICK_WHILE_LOADING if loading else _TICK)
             cpu_before = cpu
