@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from seedcrawl.cli.arguments import add_command, add_directory, add_json
 from seedcrawl.cli.output import for_people, print_records, print_table
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.sources.credentials import without_credentials
 from seedcrawl.terminal import counted, say
 
 if TYPE_CHECKING:
@@ -76,8 +77,8 @@ def _given_urls(args: argparse.Namespace) -> list[str]:
     for text in typed:
         if (url := typed_url(text)) is None or not (after_flags or args.subtopic):
             raise SeedcrawlError(
-                f"Can't label {text!r}. Give URLs with --on, --off or --clear, or a file of "
-                "labels with --file."
+                f"Can't label {without_credentials(text)!r}. Give URLs with --on, --off or "
+                "--clear, or a file of labels with --file."
             )
         urls.append(url)
     return urls

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from seedcrawl.cli.arguments import add_command, add_directory, add_json
 from seedcrawl.cli.output import for_people, print_records, print_text
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.sources.credentials import without_credentials
 
 if TYPE_CHECKING:
     from seedcrawl.cli.arguments import Commands
@@ -35,7 +36,8 @@ def _run(args: argparse.Namespace) -> None:
 
     with Collection(args.directory) as collection:
         if (url := web_url(args.url)) is None:
-            raise SeedcrawlError(f"{args.url!r} is not a URL. Start it with http:// or https://.")
+            shown = without_credentials(args.url)
+            raise SeedcrawlError(f"{shown!r} is not a URL. Start it with http:// or https://.")
         explanation = explain(collection, url)
     if for_people(args):
         print_text(_in_words(explanation))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from seedcrawl.collection.labels import Label
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.sources.credentials import without_credentials
 from seedcrawl.sources.documents import Document, rereadable, unpack
 from seedcrawl.sources.formats.columns import columns_of
 from seedcrawl.sources.formats.json_stream import read_values
@@ -83,9 +84,11 @@ def _label(fields: Mapping[str, object] | None) -> Label | None:
         return None
     on_topic = _SIDES.get(re.sub(r"(?<=\w)[\s_-]+", "", said.lower())) if said else True
     if on_topic is None:
-        raise ValueError(f"has the label {said!r}. Write on or off, yes or no, or 1 or 0.")
+        shown = without_credentials(said or "")
+        raise ValueError(f"has the label {shown!r}. Write on or off, yes or no, or 1 or 0.")
     if (url := typed_url(cell)) is None:
-        raise ValueError(f"has {cell!r} for a URL. Start it with http:// or https://.")
+        shown = without_credentials(cell)
+        raise ValueError(f"has {shown!r} for a URL. Start it with http:// or https://.")
     return Label(url, on_topic, subtopic if on_topic and subtopic else None)
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from seedcrawl.sources.credentials import without_logins
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Post:
@@ -27,7 +29,7 @@ class Post:
         return {
             "id": self.id,
             "author": self.author,
-            "text": self.text,
+            "text": without_logins(self.text),
             "urls": self.urls,
             "reposted_id": self.reposted_id,
             "reposted_author": self.reposted_author,

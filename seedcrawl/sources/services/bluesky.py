@@ -11,6 +11,7 @@ from websockets.exceptions import InvalidProxy, InvalidStatus, WebSocketExceptio
 from websockets.sync.client import reconnect
 
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.sources.credentials import without_credentials
 from seedcrawl.sources.formats.bluesky import post_from_jetstream
 from seedcrawl.sources.formats.fields import Json, as_object, as_text
 from seedcrawl.sources.post import Post
@@ -46,7 +47,7 @@ class Bluesky:
         checked = web_url(url.replace("ws", "http", 1)) if is_websocket else None
         if checked is None:
             raise SeedcrawlError(
-                f"{url!r} is not a Jetstream's address. Write it as in "
+                f"{without_credentials(url)!r} is not a Jetstream's address. Write it as in "
                 "bluesky:wss://jetstream1.us-west.bsky.network/subscribe."
             )
         self._address = urlsplit(checked.replace("http", "ws", 1))
@@ -91,9 +92,11 @@ class Bluesky:
                 problem = f"answers with HTTP {error.response.status_code}"
                 asked_wait = self._wait_after(error)
             except (InvalidProxy, ImportError) as error:
+                # The library's own words quote the proxy, with its password.
+                cause = error if isinstance(error, ImportError) else "the proxy's URL is not valid"
                 raise SeedcrawlError(
-                    f"Can't connect to {self._host}: {error}. Check the https_proxy variable."
-                ) from error
+                    f"Can't connect to {self._host}: {cause}. Check the https_proxy variable."
+                ) from None
             except TimeoutError:
                 pass
             except (OSError, ValueError, WebSocketException) as error:

@@ -68,10 +68,13 @@ class JsonClient:
         try:
             self._http = httpx2.Client(headers=headers | {"Accept-Encoding": "gzip"})
         except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
+            # The library's words for a bad URL quote parts of it, which may be a password.
+            is_quoted = not isinstance(error, ImportError | OSError)
+            cause = "a proxy's URL is not valid" if is_quoted else error
             raise SeedcrawlError(
-                f"Can't connect to {self.host}: {error}. Check the http_proxy, https_proxy, "
+                f"Can't connect to {self.host}: {cause}. Check the http_proxy, https_proxy, "
                 "all_proxy and SSL_CERT_FILE variables."
-            ) from error
+            ) from None
 
     def close(self) -> None:
         self._http.close()

@@ -11,7 +11,7 @@ from seedcrawl.sources.formats.json_posts import post_from_record
 from seedcrawl.sources.post import Post
 from seedcrawl.sources.services.limits import Deadline, OutOfTimeError, ServiceError
 from seedcrawl.sources.services.post_file import PostFile, file_stem, identity
-from seedcrawl.sources.services.registry import describe, open_source
+from seedcrawl.sources.services.registry import describe, open_source, shown_spec
 from seedcrawl.sources.source import Source, SourceQuery
 from seedcrawl.terminal import counted, duration, say
 
@@ -26,7 +26,8 @@ def collect(spec: str, query: SourceQuery) -> Iterator[Post]:
 
     Raises SeedcrawlError if it fails, after the posts that it did give, or if it gives none.
     """
-    reader = _Reader(spec, open_source(spec), query)
+    source, spec = open_source(spec), shown_spec(spec)
+    reader = _Reader(spec, source, query)
     say(
         f"Collecting from {spec}: up to {counted(query.max_posts, 'post')}, for up to "
         f"{duration(query.max_seconds)}."
@@ -67,9 +68,9 @@ def saved_posts(spec: str, query: SourceQuery, folder: Path, *, again: bool = Fa
     file, and the next call adds to them.
     """
     path = folder / f"{file_stem(spec, query.topic)}.jsonl"
-    file = PostFile(path)
+    file, shown = PostFile(path), shown_spec(spec)
     if file.exists() and not again:
-        say(f"Using the posts saved from {spec}. To collect anew, delete {path}.")
+        say(f"Using the posts saved from {shown}. To collect anew, delete {path}.")
         return path
     file.load()
     collected = 0
@@ -84,7 +85,7 @@ def saved_posts(spec: str, query: SourceQuery, folder: Path, *, again: bool = Fa
     except ServiceError as error:
         if not collected:
             raise
-        say(f"{error} Going on with the {counted(collected, 'post')} that {spec} gave.")
+        say(f"{error} Going on with the {counted(collected, 'post')} that {shown} gave.")
     except BaseException:
         if collected:
             file.save_unfinished()

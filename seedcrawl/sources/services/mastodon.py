@@ -6,6 +6,7 @@ from contextlib import closing
 from urllib.parse import quote, urlsplit
 
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.sources.credentials import without_credentials
 from seedcrawl.sources.formats.fields import as_object, as_objects, as_text
 from seedcrawl.sources.formats.mastodon import post_from_status
 from seedcrawl.sources.post import Post
@@ -35,7 +36,8 @@ class Mastodon:
         url = web_url(server if "://" in server else f"https://{server}")
         if url is None:
             raise SeedcrawlError(
-                f"{server!r} is not a server's name or URL. Write it as in mastodon:fosstodon.org."
+                f"{without_credentials(server)!r} is not a server's name or URL. Write it as in "
+                "mastodon:fosstodon.org."
             )
         self._origin = origin_of(url)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.sources.credentials import without_credentials
 from seedcrawl.sources.source import Source
 
 # By name, so that a run imports only the libraries that its sources need.
@@ -22,7 +23,7 @@ _CHOICES = f"Use {', '.join(_BUILT_IN)}, or your own class as package.module.Cla
 def open_source(spec: str) -> Source:
     """The source that ``NAME`` or ``NAME:ARGUMENT`` names. Nothing is requested yet."""
     name, argument = split_spec(spec)
-    factory = _load(_BUILT_IN.get(name, name), spec)
+    factory = _load(_BUILT_IN.get(name, name), shown_spec(spec))
     try:
         source = factory(argument) if argument else factory()
     except SeedcrawlError:
@@ -41,6 +42,14 @@ def split_spec(spec: str) -> tuple[str, str]:
     """The name and the argument, which may be empty."""
     name, _, argument = (part.strip() for part in spec.partition(":"))
     return name.lower() if name.lower() in _BUILT_IN else name, argument
+
+
+def shown_spec(spec: str) -> str:
+    """The spec for messages, without the login that its server's URL may have."""
+    name, colon, argument = spec.partition(":")
+    if argument.startswith("//"):
+        return without_credentials(spec)
+    return name + colon + without_credentials(argument)
 
 
 def describe(error: BaseException) -> str:

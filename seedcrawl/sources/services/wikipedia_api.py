@@ -7,6 +7,7 @@ from itertools import islice
 from urllib.parse import urlencode
 
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.sources.credentials import without_credentials
 from seedcrawl.sources.formats.fields import Json, as_object, as_objects, as_text
 from seedcrawl.sources.services.client import JsonClient, Reply, user_agent_header
 from seedcrawl.sources.services.limits import Allowance, Deadline, ServiceError
@@ -35,8 +36,8 @@ def api_url(edition: str) -> str:
     url = (web_url(edition) or "").partition("?")[0]
     if not url:
         raise SeedcrawlError(
-            f"{edition!r} names no Wikipedia. Give a language code such as de, or the URL of a "
-            "wiki's api.php."
+            f"{without_credentials(edition)!r} names no Wikipedia. Give a language code such as "
+            "de, or the URL of a wiki's api.php."
         )
     return f"{url}w/api.php" if url.count("/") == 3 and url.endswith("/") else url
 
