@@ -3,25 +3,32 @@
 import argparse
 import io
 import os
+import sqlite3
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from seedcrawl import __version__
+from seedcrawl._zstd import zstd
 from seedcrawl.cli import (
+    check,
     compare,
     crawl,
     evaluate,
     export,
+    forget,
     label,
     posts,
     reclassify,
+    retry,
     scout,
     seeds,
     status,
     topic,
     why,
 )
-from seedcrawl.errors import exit_code_of
+from seedcrawl.errors import SeedcrawlError, exit_code_of
+from seedcrawl.sources.credentials import without_logins
 
 _COMMANDS = (
     crawl,
@@ -36,11 +43,19 @@ _COMMANDS = (
     label,
     reclassify,
     evaluate,
+    check,
+    retry,
+    forget,
 )
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_logins(message))
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="seedcrawl",
         description="Name a topic, get a diverse, deduplicated collection of web pages about it.",
         epilog="Start with: seedcrawl demo",
@@ -57,10 +72,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")
     args = build_parser().parse_args(argv)
     try:
-        code = exit_code_of(lambda: args.run(args))
+        code = exit_code_of(lambda: _run(args))
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has had enough, as with `| head`. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     return code
+
+
+def _run(args: argparse.Namespace) -> None:
+    try:
+        args.run(args)
+    except SeedcrawlError as error:
+        # A URL can be given in place of anything, and is then quoted.
+        raise SeedcrawlError(without_logins(str(error))) from None
+    except (sqlite3.DatabaseError, zstd.ZstdError) as error:
+        raise SeedcrawlError(
+            f"The collection can't be read: {error}. seedcrawl check says what is wrong with it."
+        ) from error

@@ -1,0 +1,136 @@
+"""``seedcrawl check``."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seedcrawl.cli.arguments import (
+    add_command,
+    add_directory,
+    add_json,
+    add_settings,
+    given_settings,
+)
+from seedcrawl.cli.output import for_people, print_records, print_text
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.terminal import CLEAR_LINE, counted, say
+
+if TYPE_CHECKING:
+    from seedcrawl.cli.arguments import Commands
+    from seedcrawl.upkeep.findings import Findings
+
+_SECONDS_PER_UPDATE = 0.25
+_SECONDS_PER_LOG_LINE = 10
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "check",
+        _run,
+        summary="verify a collection, also during a crawl, and mend it",
+        example="seedcrawl check crawls/tourism",
+    )
+    add_directory(parser)
+    parser.add_argument(
+        "--repair",
+        action="store_true",
+        help="rebuild what can be derived, and queue damaged pages again",
+    )
+    add_settings(parser)
+    add_json(parser)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from seedcrawl.upkeep.check import check
+    from seedcrawl.upkeep.opening import opened
+
+    progress = _Progress()
+    repairs: dict[str, Any] = {}
+    with opened(args.directory, writable=args.repair) as collection:
+        say(f"Checking {args.directory}.")
+        if args.repair:
+            from seedcrawl.cli.project import load_settings
+            from seedcrawl.upkeep.repair import repair
+
+            _, config = load_settings(given_settings(args))
+            found, queued = repair(collection, config.duplicate_threshold, progress)
+            left = check(collection, progress) if found else found
+            mended = [flaw.name.lower() for flaw in found.counts if flaw not in left.counts]
+            repairs = {"repaired": mended, "queued": queued}
+        else:
+            left = check(collection, progress)
+    if sys.stderr.isatty():
+        print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
+    problems = _problems(left, args.directory, tried_repair=args.repair)
+    report = {"sound": not left, "pages": left.pages, "problems": problems} | repairs
+    if for_people(args):
+        print_text(_in_words(report, args.directory))
+    else:
+        print_records([report])
+    if problems:
+        raise SeedcrawlError(
+            f"The collection in {args.directory} has {counted(len(problems), 'problem')}. "
+            f"To mend it: {problems[0]['mend']}"
+        )
+
+
+def _problems(findings: Findings, directory: Path, *, tried_repair: bool) -> list[dict[str, Any]]:
+    from seedcrawl.upkeep.findings import Flaw
+    from seedcrawl.upkeep.opening import command_on
+
+    mend = f"{command_on(directory, 'check')} --repair"
+    if tried_repair or Flaw.DATABASE in findings.counts:
+        mend = (
+            "restore the folder from a backup, or save what can still be read with: "
+            f"{command_on(directory, 'export')} --all"
+        )
+    return [
+        {
+            "check": flaw.name.lower(),
+            "problem": flaw.value,
+            "count": count,
+            "examples": findings.examples[flaw],
+            "mend": mend,
+        }
+        for flaw, count in findings.counts.items()
+    ]
+
+
+def _in_words(report: dict[str, Any], directory: Path) -> str:
+    lines = []
+    if repaired := report.get("repaired"):
+        lines.append(f"Repaired: {', '.join(repaired).replace('_', ' ')}.")
+    if queued := report.get("queued"):
+        folder = shlex.quote(str(directory))
+        lines.append(f"Queued {counted(queued, 'URL')} again for: seedcrawl crawl --dir {folder}")
+    for problem in report["problems"]:
+        text = problem["problem"]
+        lines.append(f"{text[0].upper()}{text[1:]} ({problem['count']:,}):")
+        lines.extend(f"  {example}" for example in problem["examples"])
+    if report["sound"]:
+        lines.append(f"The collection is sound. It has {counted(report['pages'], 'record')}.")
+    return "\n".join(lines)
+
+
+class _Progress:
+    """One line that updates on a terminal, and a line every ten seconds elsewhere."""
+
+    def __init__(self) -> None:
+        self._gap = _SECONDS_PER_UPDATE if sys.stderr.isatty() else _SECONDS_PER_LOG_LINE
+        self._next_at = time.monotonic() + self._gap
+
+    def __call__(self, done: int, total: int) -> None:
+        if (now := time.monotonic()) < self._next_at:
+            return
+        self._next_at = now + self._gap
+        line = f"Checking: {done:,} of {total:,}"
+        if sys.stderr.isatty():
+            print(CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
+        else:
+            say(line)

@@ -1,0 +1,156 @@
+"""``seedcrawl forget``."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from seedcrawl.cli.arguments import (
+    add_command,
+    add_directory,
+    add_json,
+    add_settings,
+    given_settings,
+)
+from seedcrawl.cli.output import for_people, print_records, print_text
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.terminal import counted, say
+
+if TYPE_CHECKING:
+    from seedcrawl.cli.arguments import Commands
+    from seedcrawl.upkeep.targets import Targets
+
+_COUNTS = {
+    "redirects": "redirects",
+    "queued": "queued URLs",
+    "labels": "labels",
+    "seeds": "seeds",
+    "cached": "records in the caches of scout and compare",
+}
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "forget",
+        _run,
+        summary="remove pages or a site with all that was derived from them, and keep them out",
+        example="seedcrawl forget crawls/tourism --site example.org --block",
+    )
+    add_directory(parser)
+    parser.add_argument("urls", metavar="URL", nargs="*", help="a page, or a redirect to it")
+    parser.add_argument(
+        "--site", action="append", default=[], help="a site, with its subdomains; may be repeated"
+    )
+    mode = parser.add_mutually_exclusive_group()
+    # These take URLs too, so that they may come before or after them.
+    for group, flag, text in (
+        (mode, "--block", "also never request them again"),
+        (mode, "--unblock", "only lift their blocks"),
+        (parser, "--dry-run", "only say what would be removed"),
+    ):
+        group.add_argument(flag, nargs="*", metavar="URL", help=text)
+    mode.add_argument("--unblock-all", action="store_true", help="lift every block")
+    mode.add_argument("--blocks", action="store_true", help="list what is blocked")
+    add_settings(parser)
+    add_json(parser)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from seedcrawl.upkeep.targets import Targets
+
+    after_flags = (url for urls in (args.block, args.unblock, args.dry_run) for url in urls or ())
+    targets = Targets.typed([*args.urls, *after_flags], args.site)
+    about_all = args.blocks or args.unblock_all
+    if about_all and targets:
+        raise SeedcrawlError("--blocks and --unblock-all take no URL or site. Leave them out.")
+    if not (about_all or targets):
+        raise SeedcrawlError(
+            "Nothing is named. Give URLs after the collection's folder, or --site."
+        )
+    if about_all or args.unblock is not None:
+        _blocks(args, targets)
+    else:
+        _forget(args, targets)
+
+
+def _forget(args: argparse.Namespace, targets: Targets) -> None:
+    from seedcrawl.cli.project import load_settings
+    from seedcrawl.upkeep.folder import opened_folder, plan_forgetting, unknown_targets
+
+    block, dry_run = args.block is not None, args.dry_run is not None
+    _, config = load_settings(given_settings(args))
+    with opened_folder(args.directory, writable=not dry_run) as collections:
+        if unknown := unknown_targets(collections, targets):
+            if not block:
+                raise SeedcrawlError(
+                    f"{args.directory} holds nothing of {unknown[0]}, so nothing was changed. "
+                    "Spell it as seedcrawl export --all does, or add --block to keep it out."
+                )
+            say(f"Nothing is stored of {', '.join(unknown)}.")
+        plan = plan_forgetting(collections, targets)
+        heirs = None
+        if not dry_run:
+            threshold = config.duplicate_threshold
+            heirs = len(plan.carry_out(block=block, duplicate_threshold=threshold))
+    removal, *in_caches = plan.removals.values()
+    report = {
+        "urls": plan.urls,
+        "sites": sorted(targets.sites.hosts),
+        "pages": removal.statuses.total(),
+        "statuses": dict(removal.statuses),
+        "redirects": removal.redirects,
+        "queued": removal.queued,
+        "labels": removal.labels,
+        "seeds": removal.seeds,
+        "cached": sum(each.statuses.total() + each.redirects for each in in_caches),
+        "duplicates": len(removal.duplicates),
+        "now_kept": heirs,
+        "blocked": block,
+        "dry_run": dry_run,
+    }
+    if for_people(args):
+        print_text(_in_words(report))
+    else:
+        print_records([report])
+
+
+def _in_words(report: dict[str, Any]) -> str:
+    forget, block = ("Would forget", "block") if report["dry_run"] else ("Forgot", "blocked")
+    lines = [f"{forget} and {block}:" if report["blocked"] else f"{forget}:"]
+    lines += [f"  {name}" for name in (*report["urls"], *report["sites"])]
+    counts = {f"{status.replace('_', ' ')} pages": n for status, n in report["statuses"].items()}
+    counts |= {text: report[key] for key, text in _COUNTS.items()}
+    lines += [f"{text.capitalize()}: {count:,}" for text, count in counts.items() if count]
+    if duplicates := report["duplicates"]:
+        copies = counted(duplicates, "duplicate")
+        kept = report["now_kept"]
+        lines.append(
+            f"Would judge {copies} again."
+            if kept is None
+            else f"Judged {copies} again, and kept {kept:,}."
+        )
+    if report["dry_run"]:
+        lines.append("Nothing was changed.")
+    elif not report["blocked"]:
+        lines.append("A crawl may find them again. --block keeps them out.")
+    return "\n".join(lines)
+
+
+def _blocks(args: argparse.Namespace, targets: Targets) -> None:
+    from seedcrawl.collection.blocks import Blocks
+    from seedcrawl.upkeep.folder import opened_folder
+    from seedcrawl.upkeep.unblocking import lift_blocks
+
+    if args.dry_run is not None and not args.blocks:
+        raise SeedcrawlError("Lifting a block has no dry run. --blocks lists what is blocked.")
+    with opened_folder(args.directory, writable=not args.blocks) as collections:
+        if not args.blocks:
+            lift_blocks(collections, targets or None)
+        blocks = Blocks(collections[0].db)
+        sites, urls = blocks.sites(), blocks.url_count()
+    if for_people(args):
+        total = f"Blocked now: {counted(urls, 'URL')} and {counted(len(sites), 'site')}."
+        print_text("\n".join([total, *(f"  {site}" for site in sites)]))
+    else:
+        print_records([{"blocked_sites": sites, "blocked_urls": urls}])

@@ -1,0 +1,97 @@
+"""``seedcrawl retry``."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from seedcrawl.cli.arguments import add_command, add_directory, add_json
+from seedcrawl.cli.output import for_people, print_records, print_text
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.terminal import counted
+
+if TYPE_CHECKING:
+    from seedcrawl.cli.arguments import Commands
+    from seedcrawl.collection.collection import Collection
+    from seedcrawl.upkeep.retry import Retries
+
+_LISTED = 20
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "retry",
+        _run,
+        summary="queue failed URLs again, for the next crawl",
+        example='seedcrawl retry crawls/tourism --reason "HTTP 5"',
+    )
+    add_directory(parser)
+    for flag, metavar, text in (
+        ("--reason", "TEXT", "only URLs whose reason contains this"),
+        ("--site", "SITE", "only this site, with its subdomains"),
+        ("--url", "URL", "only this URL"),
+    ):
+        parser.add_argument(
+            flag, metavar=metavar, action="append", default=[], help=f"{text}; may be repeated"
+        )
+    parser.add_argument("--refused", action="store_true", help="queue refused URLs too")
+    parser.add_argument("--dry-run", action="store_true", help="only say what would be queued")
+    add_json(parser)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from seedcrawl.upkeep.opening import opened
+    from seedcrawl.upkeep.retry import choose_retries, retry
+    from seedcrawl.upkeep.targets import Targets
+
+    targets = Targets.typed(args.url, args.site)
+    with (
+        opened(args.directory, writable=not args.dry_run) as collection,
+        collection.snapshot() if args.dry_run else collection.transaction(),
+    ):
+        chosen = choose_retries(collection.db, targets, args.reason, refused=args.refused)
+        if not (chosen.ids or chosen.hosts):
+            if targets or args.reason:
+                raise SeedcrawlError(_no_match(collection, refused=args.refused))
+        elif not args.dry_run:
+            retry(collection, chosen)
+    go_on = f"seedcrawl crawl --dir {shlex.quote(str(args.directory))}"
+    if for_people(args):
+        print_text(_in_words(chosen, go_on, dry_run=args.dry_run))
+    else:
+        counts = {"queued": len(chosen.ids), "reasons": dict(chosen.reasons.most_common())}
+        rest = {"hosts": len(chosen.hosts), "dry_run": args.dry_run, "next": go_on}
+        print_records([counts | rest])
+
+
+def _no_match(collection: Collection, *, refused: bool) -> str:
+    from seedcrawl.upkeep.retry import unread_pages
+
+    reasons = Counter(
+        page.reason + ("" if refused or page.status == "failed" else " (needs --refused)")
+        for page in unread_pages(collection.db)
+    )
+    if not reasons:
+        return "No URL matches. The collection has none that failed or was refused."
+    return "\n".join(["No URL matches. The collection has these reasons:", *_rows(reasons)])
+
+
+def _in_words(chosen: Retries, go_on: str, *, dry_run: bool) -> str:
+    if not (chosen.ids or chosen.hosts):
+        return "There is nothing to try again."
+    urls = counted(len(chosen.ids), "URL")
+    lines = [f"{'Would queue' if dry_run else 'Queued'} {urls} again.", *_rows(chosen.reasons)]
+    if chosen.hosts:
+        hosts = counted(len(chosen.hosts), "failing host")
+        lines.append(f"{'Would give' if dry_run else 'Gave'} {hosts} a fresh start.")
+    return "\n".join([*lines, "Nothing was changed." if dry_run else f"To go on, run: {go_on}"])
+
+
+def _rows(reasons: Counter[str]) -> list[str]:
+    listed = reasons.most_common(_LISTED)
+    if others := reasons.total() - sum(count for _, count in listed):
+        listed.append(("for other reasons", others))
+    return [f"{count:>8,}  {reason}" for reason, count in listed]

@@ -1,0 +1,56 @@
+"""Verifying a collection, without changing it."""
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+
+from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.formats import FORMAT_VERSION, schema
+from seedcrawl.upkeep.check_pages import UNREADABLE, PageCheck
+from seedcrawl.upkeep.check_queue import check_counters, check_endings, check_jobs
+from seedcrawl.upkeep.findings import Findings, Flaw
+from seedcrawl.upkeep.scrub import is_scrub_owed
+
+_INDEX_FAULTS = ("missing from index", "wrong # of entries in index")
+
+
+def check(collection: Collection, on_progress: Callable[[int, int], None]) -> Findings:
+    """Reads one snapshot, so a crawl may go on meanwhile."""
+    db, findings = collection.db, Findings()
+    # Bytes that are not text then fail their own row, and not the whole query.
+    db.text_factory = lambda stored: stored.decode(errors="surrogateescape")
+    try:
+        with collection.snapshot():
+            _check_structure(db, findings)
+            # Queries over damaged tables or indexes would give false findings.
+            if not findings:
+                PageCheck(collection, findings).run(on_progress)
+                check_jobs(db, findings)
+                check_endings(db, findings)
+                check_counters(db, findings)
+                if is_scrub_owed(collection):
+                    findings.add(Flaw.FORGOTTEN_TEXT, "the database's free space and log")
+    except (sqlite3.Error, *UNREADABLE) as error:
+        findings.add(Flaw.DATABASE, str(error))
+    return findings
+
+
+def missing_parts(db: sqlite3.Connection) -> list[tuple[str, str, str]]:
+    """The type, name and SQL of each table, index and trigger that a new collection has more."""
+    if db.execute("PRAGMA user_version").fetchone() != (FORMAT_VERSION,):
+        return []
+    names = {name for (name,) in db.execute("SELECT name FROM sqlite_schema")}
+    with closing(sqlite3.connect(":memory:")) as new:
+        new.executescript(schema())
+        parts = new.execute("SELECT type, name, sql FROM sqlite_schema WHERE sql IS NOT NULL")
+        return [part for part in parts if part[1] not in names]
+
+
+def _check_structure(db: sqlite3.Connection, findings: Findings) -> None:
+    for (message,) in db.execute("PRAGMA main.integrity_check"):
+        if any(fault in message for fault in _INDEX_FAULTS):
+            findings.add(Flaw.INDEXES, message)
+        elif message != "ok":
+            findings.add(Flaw.DATABASE, " ".join(message.splitlines()[:2]))
+    for kind, name, _ in missing_parts(db):
+        findings.add(Flaw.DATABASE if kind == "table" else Flaw.INDEXES, f"no {kind} {name}")

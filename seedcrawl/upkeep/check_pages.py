@@ -1,0 +1,146 @@
+"""Reading every page and fetch, and comparing them with what was derived from them."""
+
+import json
+import sqlite3
+from collections.abc import Callable
+
+from seedcrawl._zstd import zstd
+from seedcrawl.collection.collection import Collection
+from seedcrawl.dedup.sketch import shingles_of, signature_of
+from seedcrawl.metrics.dispersion import Dispersion
+from seedcrawl.pages.page import JUDGED, Status
+from seedcrawl.upkeep.findings import Findings, Flaw
+from seedcrawl.upkeep.rows import GIVEN, listed
+from seedcrawl.urls import url_id
+from seedcrawl.words import word_hashes
+
+UNREADABLE = (zstd.ZstdError, ValueError, TypeError, AttributeError, IndexError)
+"""SQLite lets a damaged column hold a value of any type."""
+
+STRANDED_DUPLICATES = """
+pages AS copy WHERE status = 'duplicate'
+    AND NOT EXISTS (SELECT 1 FROM pages WHERE id = copy.duplicate_of AND status = 'kept')
+"""
+
+_PAGES = """
+SELECT p.seq, p.id, p.url, status, subtopics, title, reason, p.fetch, f.page,
+    request_headers, headers, text, links, body
+FROM pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch ORDER BY p.seq
+"""
+
+
+class PageCheck:
+    """One pass, which holds one page at a time."""
+
+    def __init__(self, collection: Collection, findings: Findings) -> None:
+        self._collection = collection
+        self._db = collection.db
+        self._findings = findings
+        self._dispersion = Dispersion()
+        self._bands = 0
+
+    def run(self, on_progress: Callable[[int, int], None]) -> None:
+        [(total,)] = self._db.execute("SELECT count(*) FROM pages")
+        through, saved = self._saved_dispersion()
+        at_snapshot = None
+        pages = self._db.cursor()
+        pages.row_factory = sqlite3.Row
+        for page in pages.execute(_PAGES):
+            if at_snapshot is None and page["seq"] > through:
+                at_snapshot = _figures(self._dispersion)
+            self._check_page(page)
+            self._findings.pages += 1
+            on_progress(self._findings.pages, total)
+        self._check_other_fetches()
+        self._check_duplicates()
+        self._check_stray_signatures()
+        # Without a page's text, there is no telling what its share should be.
+        if not self._findings.counts[Flaw.PAGES]:
+            now = _figures(self._dispersion)
+            if saved != (at_snapshot or now):
+                self._findings.add(Flaw.DISPERSION, "the saved sums")
+            if tuple(self._collection.recall("dispersion", (None, None))) != now:
+                self._findings.add(Flaw.DISPERSION, "the figures that status shows")
+
+    def _check_page(self, page: sqlite3.Row) -> None:
+        try:
+            text = _text_of(page)
+        except UNREADABLE as error:
+            self._findings.add(Flaw.PAGES, f"{page['url']}: {error}", page["id"])
+            return
+        if page["status"] == Status.KEPT:
+            self._check_signature(page["id"], page["url"], text)
+
+    def _check_signature(self, page_id: int, url: str, text: str) -> None:
+        words = word_hashes(text)
+        self._dispersion.add(words)
+        expected = signature_of(shingles_of(words)) if len(words) else None
+        bands = set(expected.bands if expected else ())
+        [(values, found)] = self._db.execute(
+            f"""SELECT (SELECT minhash FROM signatures WHERE page = ?2),
+                (SELECT count(*) FROM bands WHERE band IN {GIVEN} AND page = ?2)""",
+            (*listed(bands), page_id),
+        )
+        self._bands += found
+        if values != (expected and expected.values) or found != len(bands):
+            self._findings.add(Flaw.SIGNATURES, url)
+
+    def _check_stray_signatures(self) -> None:
+        for (page_id,) in self._db.execute(
+            """SELECT page FROM signatures
+               WHERE NOT EXISTS (SELECT 1 FROM pages WHERE id = page AND status = 'kept')"""
+        ):
+            self._findings.add(Flaw.SIGNATURES, f"a signature for {page_id}, which is not kept")
+        [(bands,)] = self._db.execute("SELECT count(*) FROM bands")
+        if bands > self._bands and not self._findings.counts[Flaw.PAGES]:
+            self._findings.add(Flaw.SIGNATURES, f"bands of no kept page: {bands - self._bands:,}")
+
+    def _check_other_fetches(self) -> None:
+        for seq, url, page_id, *parts in self._db.execute(
+            """SELECT f.seq, f.url, p.id, request_headers, headers, text, links, body
+               FROM fetches AS f LEFT JOIN pages AS p ON p.id = f.page WHERE p.fetch IS NOT f.seq"""
+        ):
+            try:
+                if page_id is None:
+                    raise ValueError("it has no page")
+                _read_fetch(*parts)
+            except UNREADABLE as error:
+                self._findings.add(Flaw.FETCHES, f"{url}: {error}", seq)
+
+    def _check_duplicates(self) -> None:
+        for (url,) in self._db.execute(f"SELECT url FROM {STRANDED_DUPLICATES}"):
+            self._findings.add(Flaw.DUPLICATES, url)
+
+    def _saved_dispersion(self) -> tuple[int, tuple[float | None, float | None] | None]:
+        query = "SELECT through, state FROM snapshots WHERE name = 'dispersion'"
+        if (row := self._db.execute(query).fetchone()) is None:
+            return 0, _figures(Dispersion())
+        try:
+            return int(row[0]), _figures(Dispersion.from_bytes(row[1]))
+        except UNREADABLE:
+            return 0, None
+
+
+def _figures(dispersion: Dispersion) -> tuple[float | None, float | None]:
+    return dispersion.raw, dispersion.unit
+
+
+def _text_of(page: sqlite3.Row) -> str:
+    """Raises one of ``UNREADABLE`` unless the page and its fetch are whole."""
+    for column in ("url", "title", "reason"):
+        (page[column] or "").encode()
+    if url_id(page["url"]) != page["id"]:
+        raise ValueError("its id is that of another URL")
+    json.loads(page["subtopics"])
+    if Status(page["status"]) not in JUDGED and page["fetch"] is None:
+        return ""
+    if page["page"] != page["id"]:
+        raise ValueError("its fetch is missing")
+    return _read_fetch(*page[-5:])
+
+
+def _read_fetch(sent: str, received: str, text: bytes, links: bytes, body: bytes) -> str:
+    for stored in (sent, received, zstd.decompress(links)):
+        json.loads(stored)
+    zstd.decompress(body)
+    return zstd.decompress(text).decode()

@@ -1,0 +1,91 @@
+"""Forgetting and blocking throughout a collection's folder, which may hold caches of pages."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from seedcrawl.collection.blocks import Blocks
+from seedcrawl.collection.collection import Collection
+from seedcrawl.upkeep.forget import Removal, forget, plan_removal
+from seedcrawl.upkeep.opening import opened
+from seedcrawl.upkeep.redirects import with_destinations
+from seedcrawl.upkeep.scrub import is_scrub_owed, scrub
+from seedcrawl.upkeep.sites import hosts_on, ids_on, remove_idle_hosts, remove_robots
+from seedcrawl.upkeep.targets import Targets
+from seedcrawl.urls import url_id
+
+_CACHES = ("scout", "compare")
+
+
+@contextmanager
+def opened_folder(directory: Path, *, writable: bool) -> Iterator[list[Collection]]:
+    """The collection, then its caches. A writer has every lock before it changes anything."""
+    caches = [directory / name for name in _CACHES if Collection.exists(directory / name)]
+    with ExitStack() as stack:
+        folders = (directory, *caches)
+        yield [stack.enter_context(opened(folder, writable=writable)) for folder in folders]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forgetting:
+    """``urls`` are the targets' with all that they redirect to. Each collection has a removal."""
+
+    targets: Targets
+    urls: list[str]
+    removals: dict[Collection, Removal]
+
+    def carry_out(self, *, block: bool, duplicate_threshold: float) -> list[int]:
+        """Returns the duplicates that the main collection now keeps."""
+        heirs: list[int] = []
+        # The caches go first, so that the same command finishes what a crash has cut short.
+        for collection, removal in reversed(self.removals.items()):
+            with collection.transaction():
+                hosts = hosts_on(collection.db, self.targets)
+                known = hosts or any(_knows(collection.db, each) for each in removal.ids)
+                heirs = forget(collection, removal, duplicate_threshold) if known else []
+                remove_robots(collection.db, hosts)
+                remove_idle_hosts(collection.db, hosts)
+                if block:
+                    self._block(Blocks(collection.db))
+        for collection in self.removals:
+            if is_scrub_owed(collection):
+                scrub(collection)
+        return heirs
+
+    def _block(self, blocks: Blocks) -> None:
+        for url in self.urls:
+            blocks.block_url(url)
+        for site in self.targets.sites.hosts:
+            blocks.block_site(site)
+
+
+def plan_forgetting(collections: list[Collection], targets: Targets) -> Forgetting:
+    """Reads only. A site's redirects to other sites are not followed, as a named URL's are."""
+    urls = targets.all_urls
+    for collection in collections:
+        urls = with_destinations(collection.db, urls)
+    ids = set(map(url_id, urls))
+    removals = {each: plan_removal(each, ids | ids_on(each.db, targets)) for each in collections}
+    return Forgetting(targets=targets, urls=urls, removals=removals)
+
+
+def unknown_targets(collections: list[Collection], targets: Targets) -> list[str]:
+    dbs = [collection.db for collection in collections]
+    unknown = [
+        meanings[0]
+        for meanings in targets.urls
+        if not any(_knows(db, url_id(url)) for db in dbs for url in meanings)
+    ]
+    for site in sorted(targets.sites.hosts):
+        alone = Targets.typed((), [site])
+        if not any(hosts_on(db, alone) or ids_on(db, alone) for db in dbs):
+            unknown.append(site)
+    return unknown
+
+
+def _knows(db: sqlite3.Connection, page_id: int) -> bool:
+    tables = ("pages", "jobs", "labels", "seeds", "probes")
+    query = " UNION ALL ".join(f"SELECT 1 FROM {table} WHERE id = ?1" for table in tables)
+    return db.execute(query, (page_id,)).fetchone() is not None

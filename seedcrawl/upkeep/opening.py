@@ -1,0 +1,39 @@
+"""Opening a collection that exists for upkeep, and saying what went wrong."""
+
+import shlex
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from seedcrawl._zstd import zstd
+from seedcrawl.collection.collection import Collection
+from seedcrawl.errors import SeedcrawlError
+
+
+def command_on(directory: Path, command: str) -> str:
+    return f"seedcrawl {command} {shlex.quote(str(directory))}"
+
+
+@contextmanager
+def opened(directory: Path, *, writable: bool) -> Iterator[Collection]:
+    """A writer holds the collection's lock."""
+    # A writer would create what is missing.
+    with Collection(directory) as reader:
+        try:
+            collection = Collection(directory, writable=writable)
+        except SeedcrawlError:
+            if not reader.is_being_crawled():
+                raise
+            raise SeedcrawlError(
+                f"A crawl or another command is using {directory}, so nothing was changed. Stop "
+                "it or wait for it, then run this again."
+            ) from None
+    with collection:
+        try:
+            yield collection
+        except (sqlite3.Error, zstd.ZstdError, ValueError) as error:
+            raise SeedcrawlError(
+                f"Can't work on the collection in {directory}: {error}. Check that the disk has "
+                f"room, then run: {command_on(directory, 'check')}"
+            ) from error

@@ -1,0 +1,64 @@
+"""Taking pages and jobs out of a collection's tables. The caller owns the transaction."""
+
+import json
+import sqlite3
+from collections.abc import Collection
+
+GIVEN = "(SELECT value FROM json_each(?1))"
+"""Follows IN, in a statement whose first parameter is ``listed(...)``."""
+
+
+def listed(values: Collection[int] | Collection[str]) -> tuple[str]:
+    return (json.dumps(list(values)),)
+
+
+def remove_pages(db: sqlite3.Connection, ids: Collection[int]) -> None:
+    """Remove the records, fetches and signatures, and give the sites their budget back."""
+    # A row that was moved to the end is not in SQLite's counter, and no seq may come twice.
+    db.execute(
+        """UPDATE sqlite_sequence SET seq = max(seq, (SELECT coalesce(max(seq), 0) FROM pages))
+           WHERE name = 'pages'"""
+    )
+    db.execute(
+        f"""UPDATE sites SET spent = max(0, spent - fetched), new_pages = max(0, new_pages - kept),
+                spam_pages = max(0, spam_pages - spam)
+            FROM (SELECT site, sum(counted) AS fetched, sum(status = 'kept') AS kept,
+                sum(status = 'spam') AS spam FROM pages WHERE id IN {GIVEN} GROUP BY site) AS gone
+            WHERE sites.site = gone.site""",
+        listed(ids),
+    )
+    db.execute(f"DELETE FROM pages WHERE id IN {GIVEN}", listed(ids))
+    db.execute(f"DELETE FROM fetches WHERE page IN {GIVEN}", listed(ids))
+    if db.execute(f"DELETE FROM signatures WHERE page IN {GIVEN}", listed(ids)).rowcount:
+        db.execute(f"DELETE FROM bands WHERE page IN {GIVEN}", listed(ids))
+
+
+def queue_again(db: sqlite3.Connection, ids: Collection[int]) -> None:
+    """The jobs start afresh, with the priority and the origin that they had."""
+    release_jobs(db, ids)
+    db.execute(
+        f"""UPDATE jobs SET state = 0, on_topic = NULL, due = NULL, attempts = 0, deaths = 0,
+            redirects = 0 WHERE kind = 0 AND id IN {GIVEN}""",
+        listed(ids),
+    )
+
+
+def remove_jobs(db: sqlite3.Connection, ids: Collection[int]) -> set[str]:
+    """Returns their hosts."""
+    release_jobs(db, ids)
+    removed = db.execute(f"DELETE FROM jobs WHERE id IN {GIVEN} RETURNING host", listed(ids))
+    return {host for (host,) in removed}
+
+
+def release_jobs(db: sqlite3.Connection, ids: Collection[int]) -> None:
+    """Take back the places in their sites' budgets that a stopped run left them with."""
+    held = db.execute(
+        f"""UPDATE jobs SET admitted = 0 WHERE admitted = 1 AND kind = 0 AND id IN {GIVEN}
+            RETURNING host""",
+        listed(ids),
+    ).fetchall()
+    db.executemany(
+        """UPDATE sites SET spent = max(0, spent - 1)
+           WHERE site = (SELECT site FROM hosts WHERE host = ?)""",
+        held,
+    )

@@ -1,0 +1,55 @@
+"""Finding new originals for the duplicates of pages that are no longer kept."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from seedcrawl.collection.collection import Collection
+from seedcrawl.dedup.index import DuplicateIndex, Original, Signature
+from seedcrawl.metrics.dispersion import Dispersion
+from seedcrawl.upkeep.rows import GIVEN, listed
+from seedcrawl.words import word_hashes
+
+
+def duplicates_of(db: sqlite3.Connection, originals: set[int]) -> list[int]:
+    """In their stored order."""
+    query = f"SELECT id FROM pages WHERE duplicate_of IN {GIVEN} ORDER BY seq"
+    return [page_id for (page_id,) in db.execute(query, listed(originals))]
+
+
+def succeed(
+    collection: Collection, duplicates: Iterable[int], index: DuplicateIndex, dispersion: Dispersion
+) -> list[int]:
+    """Judge each against the kept pages, and keep it if it repeats none. Returns those kept.
+
+    Call inside a transaction, once the old originals have lost their signatures.
+    """
+    heirs = []
+    for page_id in duplicates:
+        words = word_hashes(collection.pages.text_of(page_id))
+        claim = index.claim(page_id, words)
+        if isinstance(claim, Original):
+            reason = f"it repeats a kept page, with a similarity of {claim.similarity:.2f}"
+            _replace_row(collection.db, page_id, duplicate_of=claim.page_id, reason=reason)
+            continue
+        _replace_row(collection.db, page_id, status="kept", duplicate_of=None, reason=None)
+        if claim:
+            put_signature(collection.db, page_id, claim)
+        index.settle(page_id)
+        dispersion.add(words)
+        heirs.append(page_id)
+    return heirs
+
+
+def put_signature(db: sqlite3.Connection, page_id: int, signature: Signature) -> None:
+    db.execute("REPLACE INTO signatures VALUES (?, ?)", (page_id, signature.values))
+    bands = [(band, page_id) for band in signature.bands]
+    db.executemany("INSERT OR IGNORE INTO bands VALUES (?, ?)", bands)
+
+
+def _replace_row(db: sqlite3.Connection, page_id: int, **changes: object) -> None:
+    """A changed page gets a new row, which is what the counters and readers of seq go by."""
+    cursor = db.execute("DELETE FROM pages WHERE id = ? RETURNING *", (page_id,))
+    columns = [column[0] for column in cursor.description]
+    [old] = cursor.fetchall()
+    row = dict(zip(columns, old, strict=True)) | changes | {"seq": None}
+    db.execute(f"INSERT INTO pages VALUES ({', '.join('?' * len(row))})", list(row.values()))

@@ -1,0 +1,48 @@
+"""Bringing a collection's totals in line with its rows, after rows were removed."""
+
+from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.figures import read_figures, record_figures
+from seedcrawl.collection.status import State, read_standing
+from seedcrawl.metrics.dispersion import Dispersion
+
+PLACES_SPENT = """
+SELECT (SELECT count(*) FROM pages WHERE counted)
+    + (SELECT count(*) FROM jobs WHERE admitted = 1 AND kind = 0)
+"""
+
+
+def save_dispersion(collection: Collection, dispersion: Dispersion) -> None:
+    """``dispersion`` is that of all the pages that are kept now."""
+    collection.remember("dispersion", (dispersion.raw, dispersion.unit))
+    collection.db.execute(
+        "REPLACE INTO snapshots VALUES ('dispersion', ?, ?)",
+        (collection.pages.last_seq(), dispersion.to_bytes()),
+    )
+
+
+def settle_totals(collection: Collection) -> None:
+    """Call last in the transaction."""
+    collection.db.execute(f"UPDATE frontier SET spent = ({PLACES_SPENT})")
+    _rewind_history(collection)
+    _rewind_judges(collection)
+    if read_standing(collection, running=False).state is State.BLOCKED:
+        # That is what a crawl that ended with places and URLs to spare would be taken for.
+        last_run = collection.recall("last run")
+        collection.remember("last run", last_run | {"stop": "upkeep"})
+
+
+def _rewind_history(collection: Collection) -> None:
+    """Samples are ordered by the pages fetched, and the next crawl goes on from fewer."""
+    figures = read_figures(collection)
+    collection.db.execute("DELETE FROM history WHERE fetched > ?", (figures.fetched,))
+    if figures.fetched:
+        record_figures(collection, figures)
+
+
+def _rewind_judges(collection: Collection) -> None:
+    """The next judge is noted after the last page, and has to come after all earlier judges."""
+    db, last = collection.db, (collection.pages.last_seq(),)
+    db.execute(
+        "DELETE FROM judges WHERE after >= ? AND after < (SELECT max(after) FROM judges)", last
+    )
+    db.execute("UPDATE judges SET after = ?1 WHERE after > ?1", last)

@@ -1,0 +1,32 @@
+"""Lifting blocks, in a collection and its caches."""
+
+from seedcrawl.collection.blocks import Blocks
+from seedcrawl.collection.collection import Collection
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.upkeep.targets import Targets
+from seedcrawl.urls import host_of
+
+
+def lift_blocks(collections: list[Collection], targets: Targets | None) -> None:
+    """None lifts them all. The next run takes up the URLs that were shelved for their block."""
+    for position, collection in enumerate(collections):
+        with collection.transaction():
+            db = collection.db
+            if targets is None:
+                db.execute("DELETE FROM blocked_urls")
+                db.execute("DELETE FROM blocked_sites")
+            elif (missed := _unblock(Blocks(db), targets)) and position == 0:
+                raise SeedcrawlError(f"Nothing was changed, since {missed[0]}.")
+
+
+def _unblock(blocks: Blocks, targets: Targets) -> list[str]:
+    """Returns what stood in the way."""
+    lifted = {site: blocks.unblock_site(site) for site in targets.sites.hosts}
+    lifted |= {urls[0]: sum(map(blocks.unblock_url, urls)) > 0 for urls in targets.urls}
+    missed = []
+    for name, was_blocked in lifted.items():
+        if site := blocks.site_covering(host_of(name) if "/" in name else name):
+            missed.append(f"{name} is blocked with all of {site}. Give --site {site}")
+        elif not was_blocked:
+            missed.append(f"{name} is not blocked. --blocks lists what is")
+    return missed
