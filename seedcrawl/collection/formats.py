@@ -6,6 +6,9 @@ from importlib.resources import files
 
 FORMAT_VERSION = 2
 
+# What the scripts fill new columns with, where that is not the column's default.
+_FILLED_IN = {"pages": {"format": "iif(status IN ('refused', 'failed'), NULL, 'html')"}}
+
 
 def schema() -> str:
     return _script("collection", "schema.sql") + _script("frontier", "schema.sql")
@@ -32,6 +35,7 @@ def present_as_current(db: sqlite3.Connection) -> None:
         for (table,) in current.execute("SELECT name FROM sqlite_schema WHERE type = 'table'"):
             wanted, found = _defaults(current, table), _defaults(db, table)
             if wanted.keys() - found.keys():
+                wanted |= _FILLED_IN.get(table, {})
                 columns = (
                     name if name in found else f"{default or 'NULL'} AS {name}"
                     for name, default in wanted.items()
