@@ -8,7 +8,7 @@ from seedcrawl.listings.tags import Tag, attributes_of, tags_in, unescape
 from seedcrawl.pages.page import Format
 from seedcrawl.urls import web_url
 
-_ENTRIES = {Format.SITEMAP: ("url", "sitemap"), Format.FEED: ("item", "entry")}
+_ENTRIES = {Format.SITEMAP: ("url", "sitemap", "loc"), Format.FEED: ("item", "entry")}
 _ROOTS = ("urlset", "sitemapindex", "rss", "rdf", "feed")
 _CONTAINERS = (*_ROOTS, "channel")
 # Each field's sources, the best first.
@@ -17,9 +17,9 @@ _DATES = (
     *("pubdate", "published", "dc:date", "issued", "news:publication_date"),
 )
 _TITLES = ("title", "news:title", "dc:title")
-_ADDRESSES = ("feedburner:origlink", "loc", "link", "href")
+_ADDRESSES = ("feedburner:origlink", "loc", "link", "href", "other href")
 _IDENTIFIERS = ("guid", "about", "id", "own text")
-_TEXTS = frozenset((*_DATES, *_TITLES, "feedburner:origlink", "loc", "link", "guid", "id"))
+_CHILDREN = frozenset((*_DATES, *_TITLES, *_ADDRESSES, *_IDENTIFIERS, "atom:link", "a10:link"))
 _MAX_DEPTH = 64
 _MAX_FIELD = 256 * 1024
 
@@ -29,21 +29,29 @@ class _OpenEntry:
     name: str
     base: str
     prefix: str
+    rel: str
     fields: dict[str, str] = field(default_factory=dict)
     inside: list[str] = field(default_factory=list)
     reading: tuple[str, int, str] | None = None
     """The field whose element is open: its key, its depth and its text so far."""
 
-    def start(self, name: str, attributes: str, text: str, *, whole: bool) -> None:
+    def start(self, name: str, tag: Tag) -> None:
+        _, _, attributes, text, closed, tail = tag
+        if self.reading and self.reading[0] not in _TITLES:
+            # Only a title has elements in it, so this field's end tag was forgotten.
+            self.end(self.inside[-1], "")
+        whole = bool(closed) or attributes.endswith("/")
         if self.reading:
-            self._more(text)
+            self._more(text + tail)
         elif key := self._key(name):
-            if attributes:
-                key = self._note_attributes(key, attributes_of(attributes))
-            if key in _TEXTS and key not in self.fields:
+            named = attributes_of(attributes) if attributes else {}
+            if "href" in named:
+                self._note_link(named)
+                return
+            if key not in self.fields and named.get("ispermalink", "").lower() != "false":
                 if not whole:
                     self.reading = key, len(self.inside), text
-                elif text := text.strip():
+                elif closed and (text := text.strip()):
                     self.fields[key] = text
         if not whole and len(self.inside) < _MAX_DEPTH:
             self.inside.append(name)
@@ -66,8 +74,8 @@ class _OpenEntry:
         if not reference:
             identifiers = (self.fields.get(key, "") for key in _IDENTIFIERS)
             reference = next((one for one in identifiers if one.startswith("http")), "")
-        rel = SITEMAP_REL if self.name == f"{self.prefix}sitemap" else ""
-        return Entry(unescape(reference), self.base, self._first(_TITLES), self._first(_DATES), rel)
+        title, date = self._first(_TITLES), self._first(_DATES)
+        return Entry(unescape(reference), self.base, title, date, self.rel)
 
     def _more(self, text: str) -> None:
         if self.reading and len(self.reading[2]) < _MAX_FIELD:
@@ -83,24 +91,19 @@ class _OpenEntry:
         """Only an entry's own children speak for it, not those of its image or its source."""
         if not self.inside:
             key = name.removeprefix(self.prefix)
-            return key if key in _TEXTS or key == "atom:link" else None
+            return key if key in _CHILDREN else None
         if self.inside[-1].rpartition(":")[2] == "news":
             return f"news:{name.rpartition(':')[2]}"
         return None
 
-    def _note_attributes(self, key: str, attributes: dict[str, str]) -> str | None:
-        if key == "guid" and attributes.get("ispermalink", "").lower() == "false":
-            return None
-        if "href" in attributes and attributes.get("rel", "alternate").lower() == "alternate":
-            is_page = "html" in attributes.get("type", "html")
-            if "href" not in self.fields or (is_page and "href is a page" not in self.fields):
-                href = attributes["href"].strip()
-                if "xml:base" in attributes:
-                    href = web_url(href, _based(attributes, self.base)) or href
-                self.fields["href"] = href
-                if is_page:
-                    self.fields["href is a page"] = ""
-        return key
+    def _note_link(self, attributes: dict[str, str]) -> None:
+        """Of Atom's alternate links, the first that is a web page wins, or else the first."""
+        if attributes.get("rel", "alternate").lower() == "alternate":
+            href = attributes["href"].strip()
+            if "xml:base" in attributes:
+                href = web_url(href, _based(attributes, self.base)) or href
+            is_page = "html" in attributes.get("type", "html").lower()
+            self.fields.setdefault("href" if is_page else "other href", href)
 
 
 class XmlEntries:
@@ -112,11 +115,12 @@ class XmlEntries:
         self._base = url
         self._names = _ENTRIES[listing_format]
         self._prefix = ""
+        self._is_index = False
 
     def __iter__(self) -> Iterator[Entry]:
         current: _OpenEntry | None = None
         for tag in self._tags:
-            slash, name, attributes, text, closed = tag
+            slash, name, attributes, text, closed, _ = tag
             name = name.lower()
             if current and self._ends(current, slash, name):
                 current.finish_field()
@@ -130,8 +134,7 @@ class XmlEntries:
             elif slash:
                 current.end(name, text)
             else:
-                empty = attributes.endswith("/")
-                current.start(name, attributes, "" if empty else text, whole=empty or bool(closed))
+                current.start(name, tag)
         # Of an entry that broke off, only the fields that were closed can be trusted.
         if current and not current.fields.keys().isdisjoint(_ADDRESSES):
             yield current.entry()
@@ -143,7 +146,7 @@ class XmlEntries:
         return bool(slash) and name in _CONTAINERS
 
     def _outside(self, tag: Tag, name: str) -> _OpenEntry | None:
-        slash, _, written, text, closed = tag
+        slash, _, written, text, closed, _ = tag
         prefix, colon, local = name.rpartition(":")
         if local in _ROOTS:
             self.complete = bool(slash or closed) or written.endswith("/")
@@ -152,11 +155,12 @@ class XmlEntries:
         attributes = attributes_of(written) if written else {}
         if local in _CONTAINERS:
             self._base = _based(attributes, self._base)
-            self._prefix = prefix + colon
+            self._prefix, self._is_index = prefix + colon, local == "sitemapindex"
             return None
         if prefix and prefix + colon != self._prefix:
             return None
-        entry = _OpenEntry(name, _based(attributes, self._base), prefix + colon)
+        rel = SITEMAP_REL if self._is_index or local == "sitemap" else ""
+        entry = _OpenEntry(name, _based(attributes, self._base), prefix + colon, rel)
         entry.fields = {"own text": text.strip(), "about": attributes.get("rdf:about", "")}
         return entry
 

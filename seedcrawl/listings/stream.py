@@ -73,7 +73,7 @@ def _inflated(body: bytes) -> io.BufferedIOBase:
         twice = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body[:1024], 2) == GZIP_MAGIC
     except zlib.error:
         twice = False
-    return gzip.GzipFile(fileobj=file) if twice else file
+    return gzip.GzipFile(fileobj=file, mode="rb") if twice else file
 
 
 def wide_encoding_of(head: bytes) -> str | None:

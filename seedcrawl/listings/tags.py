@@ -10,11 +10,16 @@ import re
 from collections.abc import Iterable, Iterator
 from html.entities import html5
 
-Tag = tuple[str, str, str, str, str]
-"""A slash if it is an end tag, the name, the attributes, the text after it, and the element's
-own end tag if that comes next."""
+Tag = tuple[str, str, str, str, str, str]
+"""A slash if it is an end tag, the name, the attributes and the text after it. Then, if the
+element's own end tag comes next, that tag and the text after it."""
 
-_TAG = re.compile(r"<(/?)([A-Za-z_][\w:.-]*+)([^<>]*+)>([^<]*+)(</\2\s*+>)?")
+# These make up most of a large sitemap, and passing over them early halves the time.
+_MEDIA = re.compile(r"<(image|video):\1>(?:[^<]*+</?\1:(?!\1)[^<>]*+>)*+[^<]*+</\1:\1>")
+_OF_NO_USE = "xhtml:link|changefreq|priority"
+_TAG = re.compile(
+    rf"<(/?+)(?!{_OF_NO_USE})([A-Za-z_][\w:.-]*+)([^<>]*+)>([^<]*+)(?:(</\2\s*+>)([^<]*+))?"
+)
 _SECTION = re.compile(r"<!--|<!\[CDATA\[")
 _ATTRIBUTE = re.compile(r"""(?<![\w:.-])([\w:.-]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S++))""")
 _REFERENCE = re.compile(r"&(#[0-9]{1,8}|#[xX][0-9A-Fa-f]{1,8}|\w{1,32});")
@@ -24,7 +29,7 @@ _LONGEST_TEXT = 128 * 1024
 def tags_in(pieces: Iterable[str]) -> Iterator[Tag]:
     held = ""
     for piece in _without_sections(pieces):
-        held += piece
+        held = _MEDIA.sub("", held + piece)
         # The last tag or its text may go on in the next piece.
         last = max(held.rfind("<"), 0)
         yield from _TAG.findall(held, 0, last)
