@@ -17,7 +17,7 @@ _TEMPLATE_TAGS = frozenset(("nav", "aside", "footer"))
 _TEMPLATE_NAME = re.compile(
     r"(?:^|\s)(?:(?:site|main|page|global|top|left|right)[-_]?)?"
     r"(?:sidebar|footer|nav|navbar|navigation|menu|cookie|consent|newsletter|related|popular"
-    r"|trending|recommended|comment|respond|widget|modal|dropdown|complementary|contentinfo)",
+    r"|trending|recommended|comments|respond|widget|modal|dropdown|complementary|contentinfo)",
     re.IGNORECASE,
 )
 _INLINE = frozenset(
@@ -42,17 +42,14 @@ class Content:
     message_box: bool = False
     code: bool = False
 
-    @property
-    def main_heading(self) -> str:
-        """The first of the highest rank."""
-        return min(self.headings, key=lambda heading: heading[0], default=("", ""))[1]
-
 
 def content_of(page: Page) -> Content | None:
     """None if there is too much of it for a wall."""
-    if page.markup is None:
-        return Content(passages=[line for line in map(str.strip, page.text.splitlines()) if line])
-    return _Walk().over(page.markup.tree.body)
+    content = _Walk().over(page.markup.tree.body) if page.markup else Content()
+    # It is plain text, or else all of it looked like template, which cannot be right.
+    if content and not content.passages and not content.password:
+        content.passages = [line for line in map(str.strip, page.text.splitlines()) if line]
+    return content
 
 
 class _Walk:
@@ -118,5 +115,5 @@ def _is_template(node: LexborNode, names: str) -> bool:
     return (
         node.tag not in ("body", "main", "article")
         and _TEMPLATE_NAME.search(names) is not None
-        and node.css_first("h1, main") is None
+        and node.css_first("h1, main, .post-body, .entry-content") is None
     )

@@ -1,6 +1,7 @@
 """Weighing what a page says of a wall against whatever else it has to say."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from seedcrawl.walls.content import Content
@@ -10,27 +11,32 @@ _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 _SENTENCE_END = tuple(".!?。！？।؟")
 _SHORTEST_UNPUNCTUATED = 50
 _NOTICE_WITHIN = 300
-# What walls add to their notice: apologies, advice and small print.
+_MOST_SMALL_TALK = 500
+_MOST_READ = 20_000
+# What walls add to their notice: apologies, advice, small print and the labels of a form.
 _SMALL_TALK = re.compile(
     r"sorry|apolog|home ?page|go back|try (?:again|search|using|one|a search)|search (?:box|bar)"
     r"|check the (?:url|address|spelling|link)|mistyped|been (?:re)?moved|contact (?:us|the)"
-    r"|forgot|an account\?|privacy policy|terms of|cookies|all rights reserved|©|ray id",
+    r"|forgot|an account\?|privacy policy|terms of|uses? cookies|all rights reserved|©|ray id"
+    r"|^(?:user ?(?:name|id)?|e-?mail(?: address)?|password|remember me)\W*$",
     re.IGNORECASE,
 )
 _WIDE = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Evidence:
-    """``prose`` counts the characters in sentences that are no part of the wall, and ``rest``
-    those in all passages, such as a table's cells, headings aside."""
+    """``mentioned`` is for a lesser heading or the first line, which may be a box's and not the
+    page's. ``rest`` counts the characters that are neither wall nor heading, and ``prose`` those
+    of them that are in sentences."""
 
     titled: bool
     headed: bool
-    notice: bool
+    mentioned: bool
     explaining: bool
-    prose: int
-    rest: int
+    notice: bool = False
+    prose: int = 0
+    rest: int = 0
 
     @property
     def named(self) -> bool:
@@ -38,31 +44,33 @@ class Evidence:
 
 
 def evidence_of(kind: Kind, title: str, content: Content) -> Evidence:
-    headings = {text for _, text in content.headings}
-    heading = content.main_heading or next(iter(content.passages), "")
-    notice = explaining = False
-    prose = rest = 0
-    for passage in content.passages:
-        if kind in kinds_named(passage) and len(passage) < _SHORTEST_UNPUNCTUATED:
-            notice = notice or gives_notice(kind, passage)
-            continue
-        for sentence in _SENTENCE_BREAK.split(passage):
-            if prose <= _NOTICE_WITHIN and gives_notice(kind, sentence):
-                notice = True
-            elif passage not in headings and not _SMALL_TALK.search(sentence):
-                size = _size(sentence)
-                rest += size
-                if sentence.endswith(_SENTENCE_END) or size >= _SHORTEST_UNPUNCTUATED:
-                    prose += size
-        explaining = explaining or explains(passage)
-    return Evidence(
+    ranks = {tag for tag, text in content.headings if kind in kinds_named(text)}
+    seen = Evidence(
         titled=kind in kinds_named(title),
-        headed=kind in kinds_named(heading),
-        notice=notice,
-        explaining=explaining or explains(title),
-        prose=prose,
-        rest=rest,
+        headed="h1" in ranks,
+        mentioned=bool(ranks) or any(kind in kinds_named(one) for one in content.passages[:1]),
+        explaining=explains(" ".join([title, *content.passages])[:_MOST_READ]),
     )
+    headings = Counter(text for _, text in content.headings)
+    small_talk = 0
+    for passage in content.passages:
+        headings[passage] -= 1
+        is_heading = headings[passage] >= 0 or (
+            len(passage) < _SHORTEST_UNPUNCTUATED and kind in kinds_named(passage)
+        )
+        for sentence in _SENTENCE_BREAK.split(passage[:_MOST_READ]):
+            size = _size(sentence)
+            if seen.prose <= _NOTICE_WITHIN and gives_notice(kind, sentence):
+                seen.notice = True
+            elif small_talk + size <= _MOST_SMALL_TALK and _SMALL_TALK.search(sentence):
+                small_talk += size
+            elif not is_heading:
+                seen.rest += size
+                if sentence.endswith(_SENTENCE_END) or size >= _SHORTEST_UNPUNCTUATED:
+                    seen.prose += size
+        if seen.prose > _MOST_READ:
+            break
+    return seen
 
 
 def _size(text: str) -> int:

@@ -7,9 +7,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"[^\W_]+")
 _TITLE_PARTS = re.compile(r"[|｜·•»«›‹–—_]| [-/] |::")
-_LONGEST_HEADING = 70
+_LONGEST_TITLE = 200
 _QUOTED = re.compile(r'"[^"]{3,200}"|“[^”]{3,200}”|„[^“]{3,200}“|«[^»]{3,200}»|「[^」]{3,200}」')
 
 
@@ -23,17 +23,22 @@ class Kind(StrEnum):
 
 def kinds_named(heading: str) -> set[Kind]:
     """The walls that go by this title, or by a part of it that is set off from the site's name."""
+    heading = heading[:_LONGEST_TITLE].lower()
+    if _heading_cues().isdisjoint(_WORD.findall(heading)):
+        return set()
     known = _headings()
-    return {
-        kind
-        for part in _TITLE_PARTS.split(heading)
-        if len(part) <= _LONGEST_HEADING and (kind := known.get(_key(part)))
-    }
+    parts = [*_TITLE_PARTS.split(heading), heading.partition(":")[0]]
+    return {kind for part in parts if (kind := known.get(_key(part)))}
 
 
 def gives_notice(kind: Kind, text: str) -> bool:
     """Whether the text tells its reader of such a wall. Quoting one is not telling."""
-    return _notices(kind).search(_QUOTED.sub('""', _plain(text))) is not None
+    plain = _plain(text)
+    cued = {notice for cue, notice in _notices(kind) if cue in plain}
+    if not cued:
+        return False
+    unquoted = _QUOTED.sub('""', plain)
+    return any(_compiled(notice).search(unquoted) for notice in cued)
 
 
 def explains(text: str) -> bool:
@@ -73,8 +78,20 @@ def _headings() -> dict[str, Kind]:
 
 
 @cache
-def _notices(kind: Kind) -> re.Pattern[str]:
-    return re.compile("|".join(_table()[kind]["notices"].splitlines()))
+def _heading_cues() -> frozenset[str]:
+    """The longest word of each heading. Most titles have none of them."""
+    return frozenset(max(key.split(), key=len) for key in _headings())
+
+
+@cache
+def _notices(kind: Kind) -> list[tuple[str, str]]:
+    lines = (line.split(" => ") for line in _table()[kind]["notices"].splitlines())
+    return [(cue, notice) for cues, notice in lines for cue in cues.split("|")]
+
+
+@cache
+def _compiled(notice: str) -> re.Pattern[str]:
+    return re.compile(notice)
 
 
 @cache

@@ -1,7 +1,8 @@
 """Naming the answers that stand in for the page that was asked for."""
 
-import re
 from dataclasses import replace
+
+from selectolax.lexbor import LexborHTMLParser
 
 from seedcrawl.pages.decoding import UnreadableBodyError, decompress
 from seedcrawl.pages.fetch import Fetch
@@ -32,27 +33,31 @@ WALL_REASONS = tuple(_REASONS.values())
 _SHORT = 1500
 _LONGEST = 8000
 _OPENING = 400
+_LONGEST_HEADING = 70
+_MOST_HEADINGS = 12
+_MOST_LINKS_OF_A_VENDOR = 40
 _BODY_START = 16 * 1024
-_TITLE = re.compile(r"<title[^<>]*>([^<]{1,200})", re.IGNORECASE)
-_TAG = re.compile(r"<[^<>]*>")
 
 
 def wall_reason(page: Page) -> str | None:
     """Why a page that has been read is not the one asked for, if it isn't. It may have no text."""
     if len(page.text) > _LONGEST:
         return None
-    suspected = kinds_named(page.title) | kinds_named(page.text[:100].partition("\n")[0])
     if _titled_for_sale(page):
         return PARKED_DOMAIN
-    if len(page.text) <= _SHORT:
+    suspected = kinds_named(page.title)
+    if (line_end := page.text.find("\n", 0, _LONGEST_HEADING)) > 0:
+        suspected |= kinds_named(page.text[:line_end])
+    if short := len(page.text) <= _SHORT:
         if reason := _by_vendor(page):
             return reason
         suspected |= _suspected_in_short(page)
     if not suspected or (content := content_of(page)) is None:
         return None
     for kind in (kind for kind in Kind if kind in suspected):
-        seen = _with_own_domain(content, page) if kind is Kind.PARKED else content
-        if RULES[kind](evidence_of(kind, page.title, seen), seen):
+        read = _with_own_domain(content, page) if kind is Kind.PARKED else content
+        seen = evidence_of(kind, page.title, read)
+        if (short or seen.notice or content.password) and RULES[kind](seen, content):
             return _REASONS[kind]
     return None
 
@@ -65,19 +70,25 @@ def challenge_in(fetch: Fetch) -> bool:
         start = decompress(fetch, _BODY_START)[:_BODY_START].decode("utf-8", "replace")
     except UnreadableBodyError:
         return False
-    if vendors.shows_challenge(start):
+    tree = LexborHTMLParser(start)
+    machinery = vendors.machinery_of(tree)
+    tree.strip_tags(["script", "style"])
+    text = " ".join(tree.body.text(separator=" ").split()) if tree.body else ""
+    if vendors.shows_challenge(machinery, blank=not text):
         return True
-    title = _TITLE.search(start)
-    if title and Kind.CHALLENGE in kinds_named(title[1]) and vendors.names_captcha(start):
+    title = tree.css_first("title")
+    if title and Kind.CHALLENGE in kinds_named(title.text()):
         return True
-    return gives_notice(Kind.CHALLENGE, " ".join(_TAG.sub(" ", start).split()))
+    return len(text) <= _SHORT and gives_notice(Kind.CHALLENGE, text)
 
 
 def _by_vendor(page: Page) -> str | None:
     if page.fetch and vendors.has_challenge_header(page.fetch):
         return BOT_CHALLENGE
-    machinery = vendors.machinery_of(page.markup.tree) if page.markup else ""
-    if vendors.shows_challenge(machinery):
+    if page.markup is None or len(page.links) > _MOST_LINKS_OF_A_VENDOR:
+        return None
+    machinery = vendors.machinery_of(page.markup.tree)
+    if vendors.shows_challenge(machinery, blank=not page.text):
         return BOT_CHALLENGE
     return PARKED_DOMAIN if vendors.shows_parking(machinery) else None
 
@@ -85,11 +96,11 @@ def _by_vendor(page: Page) -> str | None:
 def _suspected_in_short(page: Page) -> set[Kind]:
     opening = _as_this_domain(page.text[:_OPENING], page)
     suspected = {kind for kind in Kind if gives_notice(kind, opening)}
-    if page.markup:
-        for heading in page.markup.tree.css("h1, h2")[:4]:
-            suspected |= kinds_named(heading.text())
-        if page.markup.tree.css_first('input[type="password" i]'):
-            suspected.add(Kind.LOGIN)
+    if len(opening) <= _LONGEST_HEADING:
+        suspected |= kinds_named(opening)
+    signs = page.markup.tree.css('h1, h2, input[type="password" i]') if page.markup else []
+    for node in signs[:_MOST_HEADINGS]:
+        suspected |= {Kind.LOGIN} if node.tag == "input" else kinds_named(node.text())
     return suspected
 
 
@@ -102,7 +113,11 @@ def _titled_for_sale(page: Page) -> bool:
 
 
 def _with_own_domain(content: Content, page: Page) -> Content:
-    return replace(content, passages=[_as_this_domain(text, page) for text in content.passages])
+    return replace(
+        content,
+        headings=[(tag, _as_this_domain(text, page)) for tag, text in content.headings],
+        passages=[_as_this_domain(text, page) for text in content.passages],
+    )
 
 
 def _as_this_domain(text: str, page: Page) -> str:

@@ -13,63 +13,76 @@ _A_PARAGRAPH = 300
 _SMALL_PRINT = 800
 _STOCK_PAGE = 4000
 _FEW_LINKS = 15
+_FEW_PICTURES = 2
 
 
-def _only_a_notice(seen: Evidence, content: Content, most: int = _A_SENTENCE) -> bool:
-    """Under a title of its own, a list of links or a picture is a page with a notice on it."""
+def _says_little(seen: Evidence, content: Content, most: int) -> bool:
+    """A list of links, a gallery or a listing of code is a page, though it has no prose."""
     return (
-        seen.notice
-        and seen.rest <= most
+        seen.rest <= most
         and content.links <= _FEW_LINKS
+        and content.pictures <= _FEW_PICTURES
         and not (seen.explaining or content.code)
     )
 
 
 def _challenge(seen: Evidence, content: Content) -> bool:
-    if seen.explaining or content.message_box or content.password:
+    # A captcha on a form that does something else guards the form, not the page.
+    if seen.explaining or content.message_box or content.password or content.account_field:
         return False
-    if seen.named:
-        return (seen.notice and seen.prose <= _SMALL_PRINT) or (
-            content.captcha and seen.prose <= _A_SENTENCE
-        )
-    return not content.account_field and _only_a_notice(seen, content)
+    if seen.notice:
+        if seen.named:
+            return seen.prose <= _SMALL_PRINT
+        return _says_little(seen, content, _A_SENTENCE)
+    if content.captcha:
+        return (seen.named or seen.mentioned) and _says_little(seen, content, _A_SENTENCE)
+    return seen.titled and not (seen.rest or content.links or content.pictures)
 
 
 def _parked(seen: Evidence, content: Content) -> bool:
     if seen.explaining:
         return False
-    if seen.named:
-        return seen.prose <= (_SMALL_PRINT if seen.notice else _A_FEW_WORDS)
-    return seen.notice and seen.rest <= _A_PARAGRAPH
+    if not seen.notice:
+        return seen.named and _says_little(seen, content, _A_FEW_WORDS)
+    return seen.prose <= _SMALL_PRINT if seen.named else seen.rest <= _A_PARAGRAPH
 
 
 def _default(seen: Evidence, content: Content) -> bool:
     if not seen.named or content.links > _FEW_LINKS:
         return False
     if seen.notice:
-        return seen.prose <= _STOCK_PAGE
-    return seen.rest == 0 and content.pictures <= 1
+        # These pages explain themselves at length, but a post about one has a title of its own.
+        return seen.prose <= (_STOCK_PAGE if seen.titled else _A_SENTENCE)
+    return not (seen.rest or content.links or content.pictures)
 
 
 def _not_found(seen: Evidence, content: Content) -> bool:
     if seen.explaining or content.code:
         return False
-    if not seen.named:
-        return _only_a_notice(seen, content)
     if seen.notice:
-        return seen.prose <= _SMALL_PRINT
-    return seen.prose <= _A_SENTENCE and seen.rest <= _A_PARAGRAPH
+        if seen.named or seen.mentioned:
+            return seen.prose <= (_SMALL_PRINT if seen.named else _A_PARAGRAPH)
+        return _says_little(seen, content, _A_SENTENCE)
+    if seen.titled and seen.headed:
+        return seen.prose <= _A_SENTENCE and seen.rest <= _A_PARAGRAPH
+    if seen.named:
+        return _says_little(seen, content, _A_SENTENCE)
+    return seen.mentioned and _says_little(seen, content, _A_FEW_WORDS)
 
 
 def _login(seen: Evidence, content: Content) -> bool:
     if content.code:
         return False
-    if content.password and (seen.named or seen.notice):
-        most = _SMALL_PRINT if seen.named and seen.notice else _A_PARAGRAPH
-        return seen.prose <= (most if seen.named and not seen.explaining else _A_SENTENCE)
+    if content.password and seen.named:
+        if seen.explaining:
+            return seen.prose <= _A_SENTENCE
+        return seen.prose <= (_SMALL_PRINT if seen.notice else _A_PARAGRAPH)
     if seen.named and (seen.notice or content.account_field):
         return seen.prose <= _A_SENTENCE and not seen.explaining
-    return _only_a_notice(seen, content, _A_FEW_WORDS)
+    if seen.notice:
+        return _says_little(seen, content, _A_SENTENCE if content.password else _A_FEW_WORDS)
+    unheaded = seen.mentioned or not content.headings
+    return content.password and unheaded and _says_little(seen, content, 0)
 
 
 RULES: dict[Kind, Callable[[Evidence, Content], bool]] = {

@@ -20,21 +20,25 @@ _CHALLENGE_TRACES = (
     *("sec-if-cpt-container", "/_sec/cp_challenge/", "?bm-verify="),  # Akamai
     *("_Incapsula_Resource?CWUDNSAI", "_Incapsula_Resource?SWUDNSAI"),  # Imperva
     ".captcha-delivery.com",  # DataDome
-    *('id="px-captcha"', "captcha.px-cdn.net"),  # PerimeterX
+    "captcha.px-cdn.net",  # PerimeterX
     "sucuri_cloudproxy_js",
     "window.gokuProps",  # AWS WAF
     *('id="anubis_challenge"', "/.within.website/x/cmd/anubis/"),
     *("/.well-known/ddos-guard/js-challenge", "/.well-known/sgcaptcha/"),
     "/errors/validateCaptcha",  # Amazon
-    'window["bobcmn"]',  # F5
 )
+# Imperva, F5, Kasada and PerimeterX put these on ordinary pages too, but those have text.
+_TRACES_ON_BLANK_PAGES = ("/_Incapsula_Resource?", 'window["bobcmn"]', "KPSDK", "px-captcha")
 _PARKING_TRACES = (
     *("sedoparking.com/", "parkingcrew.net/", "parking.bodiscdn.com", "window.park ="),
     *("/parking-lander/", 'location.href="/lander"', "/adsense/domains/caf.js"),
-    *("data-adblockkey=", "parklogic.com/", "cdn-fileserver.com/"),
+    *("data-adblockkey=", "parklogic.com/"),
 )
 # Where a trace is at work, as opposed to being written about or linked to.
-_MACHINERY = "html, script, iframe, frame, form, meta[http-equiv], div[id]"
+_MACHINERY = (
+    "html, script, iframe, frame, form, meta[http-equiv],"
+    " div#sec-if-cpt-container, div#px-captcha, div.cf-browser-verification"
+)
 _START_TAG_ONLY = ("html", "form", "div")
 _ENOUGH = 4096
 _CAPTCHA = re.compile(r"captcha|turnstile|altcha", re.IGNORECASE)
@@ -58,8 +62,9 @@ def machinery_of(tree: LexborHTMLParser) -> str:
     return " ".join(parts)
 
 
-def shows_challenge(source: str) -> bool:
-    return any(trace in source for trace in _CHALLENGE_TRACES)
+def shows_challenge(source: str, *, blank: bool) -> bool:
+    traces = _CHALLENGE_TRACES + _TRACES_ON_BLANK_PAGES if blank else _CHALLENGE_TRACES
+    return any(trace in source for trace in traces)
 
 
 def shows_parking(source: str) -> bool:
