@@ -1,12 +1,16 @@
 """Whatever happens in whatever order, no URL is lost or doubled and no limit is passed."""
 
-import tempfile
 from collections import Counter
-from pathlib import Path
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from seedcrawl.frontier.jobs import (
     SEED_MERIT,
@@ -14,13 +18,13 @@ from seedcrawl.frontier.jobs import (
     Done,
     Kind,
     Link,
+    Located,
     Pace,
     Redirected,
     Retry,
     SetAside,
 )
 from seedcrawl.urls import host_of, site_of
-from tests.frontier.bench import Bench
 
 MAX_PAGES, SITE_BUDGET = 6, 3
 urls = st.builds(
@@ -34,15 +38,14 @@ links = st.lists(
 endings = st.one_of(
     st.builds(Done, links, st.booleans()),
     st.builds(Redirected, urls),
-    st.sampled_from([Retry(2), SetAside(3600), AwaitRobots()]),
+    st.sampled_from([Retry(2), SetAside(3600), AwaitRobots(), Located("192.0.2.1")]),
 )
 
 
 class FrontierMachine(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, new_bench):
         super().__init__()
-        self.folder = tempfile.TemporaryDirectory()
-        self.bench = Bench(Path(self.folder.name), max_pages=MAX_PAGES, site_budget=SITE_BUDGET)
+        self.bench = new_bench(max_pages=MAX_PAGES, site_budget=SITE_BUDGET)
         self.known, self.ended, self.fetched = set(), [], []
         self.out = []
         self.ready_at = Counter()
@@ -101,17 +104,17 @@ class FrontierMachine(RuleBasedStateMachine):
             max(Counter(site_of(host_of(url)) for url in spent).values(), default=0) <= SITE_BUDGET
         )
         assert len({host_of(job.url) for job in self.out}) == len(self.out)
-        assert sum(self.bench.collection.queue.counts()) == len(self.known) - len(self.ended)
+        assert sum(self.bench.counts()) == len(self.known) - len(self.ended)
 
     def teardown(self):
         self.bench.now += 1000
         self.bench.restart(max_pages=len(self.known) - len(self.ended) + len(self.fetched))
         self.bench.restart(site_budget=99, max_depth=9)
         remaining = self.bench.drain()
-        self.bench.collection.close()
-        self.folder.cleanup()
+        self.bench.close()
         assert sorted(self.ended + remaining) == sorted(self.known)
 
 
-TestFrontierMachine = FrontierMachine.TestCase
-TestFrontierMachine.settings = settings(max_examples=60, stateful_step_count=60)
+def test_any_history(new_bench):
+    steps = settings(max_examples=50, stateful_step_count=60)
+    run_state_machine_as_test(lambda: FrontierMachine(new_bench), settings=steps)

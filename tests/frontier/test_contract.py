@@ -9,8 +9,11 @@ from seedcrawl.frontier.jobs import (
     Redirected,
     Retry,
     SetAside,
+    Shelve,
+    Steering,
     Yield,
 )
+from seedcrawl.urls import url_id
 
 A, B, C = "http://a.test/", "http://b.test/", "http://c.test/"
 
@@ -120,7 +123,7 @@ def test_probes_of_a_parked_host_can_be_withdrawn(bench):
 
 
 def test_a_restart_takes_leases_back_and_rests_their_hosts(bench):
-    bench.restart(max_pages=2)
+    bench.restart(max_pages=2, delay=3)
     bench.frontier.add([Link(A), Link(B)])
     bench.lease_one()
     bench.restart(delay=3)
@@ -135,7 +138,7 @@ def test_a_lower_limit_holds_for_what_an_earlier_run_queued(bench):
     assert bench.drain() == [B]
     bench.restart(max_pages=9)
     assert bench.drain() == [C]
-    assert bench.collection.queue.counts() == (0, 1)
+    assert bench.counts() == (0, 1)
 
 
 def test_a_site_that_spam_links_to_waits_until_no_other_has_work(bench):
@@ -204,3 +207,37 @@ def test_a_restart_tries_a_failing_host_but_not_one_that_asked_us_to_wait(bench)
     bench.frontier.pace(Pace("b.test", wait=0, failures=1))
     bench.restart()
     assert [(job.url, job.host_failures) for job in bench.frontier.lease(9)] == [(A, 8)]
+
+
+def test_evidence_replaces_the_merit_and_is_recalled_until_the_url_is_done(bench):
+    ids = [url_id(url) for url in (A, B, C)]
+    bench.frontier.add([Link(A, 0.75, evidence=b"\0a"), Link(B, 0.5, evidence=b"b")])
+    bench.frontier.add([Link(A, 0.25, evidence=b"\xffa")])
+    assert sorted(bench.frontier.sweep(None, 9)) == sorted(ids[:2])
+    assert bench.frontier.recall(ids) == {ids[0]: (None, 0.25, b"\xffa"), ids[1]: (None, 0.5, b"b")}
+    bench.frontier.reprioritise([(ids[0], 0.875)])
+    job = bench.lease_one()
+    assert (job.url, job.priority, job.evidence) == (A, 0.875, b"\xffa")
+    bench.frontier.end(job, Done(page=Yield.NEW))
+    bench.drain()
+    known = bench.frontier.recall(ids)
+    assert [(known[key].on_topic, known[key].evidence) for key in ids[:2]] == [(1, None), (0, None)]
+
+
+def test_steering_explores_new_sites_and_extends_detours_that_pay(bench):
+    bench.steering = Steering(explore_every=2, extends_detours=True)
+    bench.restart(max_detour=1)
+    beyond = [Link(f"{A}far{n}", 0.5, parent=7, detour=2) for n in range(2)]
+    bench.frontier.add([*(Link(f"{A}{n}", 0.9, detour=1) for n in range(4)), Link(B, 0.1), *beyond])
+    bench.frontier.end(bench.lease_one(), Done(page=Yield.NEW))
+    assert bench.drain() == [A + "1", B, A + "2", A + "3", A + "far0", A + "far1"]
+
+
+def test_a_shelved_url_waits_for_its_site_to_reopen_or_the_next_run(bench):
+    bench.frontier.add([Link(A + "1"), Link(B), Link(A + "2")])
+    for _ in range(2):
+        bench.frontier.end(bench.lease_one(), Shelve())
+    bench.frontier.end(bench.lease_one(), Done(unshelve=True))
+    assert bench.drain() == [A + "1"]
+    bench.restart()
+    assert bench.drain() == [B]

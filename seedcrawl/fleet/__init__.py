@@ -1,0 +1,1 @@
+"""Workers that crawl as one, through Redis."""

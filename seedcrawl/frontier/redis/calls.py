@@ -1,0 +1,199 @@
+"""The frontier's operations as calls of its Lua steps.
+
+Lua has no 64-bit numbers and its lists can't hold nil, so ids go as bytes and None as False.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from seedcrawl.frontier.jobs import (
+    AwaitRobots,
+    Done,
+    Ending,
+    HostHistory,
+    Job,
+    Kind,
+    Known,
+    Link,
+    Pace,
+    Redirected,
+)
+from seedcrawl.frontier.redis.scripts import Call
+from seedcrawl.urls import host_of, origin_of, site_of, url_id
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Leases:
+    """The jobs, and how the crawl stands. ``leased`` and ``owned`` count over all workers."""
+
+    jobs: list[Job]
+    due: float | None
+    leased: int
+    owned: int
+    is_seeding: bool
+    new_seeds: list[bytes]
+    pushed: list[bytes]
+
+
+class Recalled(NamedTuple):
+    still_leased: set[int]
+    known: dict[int, Known]
+    sample: list[int]
+
+
+class Outcome(NamedTuple):
+    """``tally`` is the figure that a stored page adds to. ``kept`` makes its claim final."""
+
+    job: Job
+    ending: Ending
+    tally: str | None = None
+    kept: bool = False
+
+
+def id_bytes(number: int) -> bytes:
+    return number.to_bytes(8, signed=True)
+
+
+def id_number(packed: bytes) -> int:
+    return int.from_bytes(packed[:8], signed=True)
+
+
+def job_key(job: Job, worker: str) -> bytes:
+    owner = worker if job.kind in (Kind.PROBE, Kind.ERRAND) else ""
+    return id_bytes(job.id) + owner.encode()
+
+
+def start_urls_key(name: str) -> str:
+    """Where scrapy-redis's users push seeds."""
+    return f"{name}:start_urls"
+
+
+def unread(reply: Any) -> Any:
+    return reply
+
+
+def link_row(link: Link) -> tuple[Any, ...]:
+    url, merit, support, depth, seed, parent, detour, from_barren, evidence = link
+    return (
+        *(id_bytes(url_id(url)), site_of(host_of(url)), url, merit, support, depth),
+        *(seed is not None and id_bytes(seed), parent is not None and id_bytes(parent)),
+        *(detour, bool(from_barren), evidence or False),
+    )
+
+
+def add(links: Iterable[Link]) -> Call[None]:
+    return Call("add", {"links": list(map(link_row, links))}, unread)
+
+
+def add_owned(kind: Kind, urls: Iterable[str]) -> Call[None]:
+    jobs = [
+        {"id": id_bytes(url_id(url) ^ kind), "url": url, "site": site_of(host_of(url))}
+        for url in urls
+    ]
+    return Call("add_owned", {"kind": int(kind), "jobs": jobs}, unread)
+
+
+def recall(ids: Iterable[int], *, leases: Sequence[bytes] = (), sample: int = 0) -> Call[Recalled]:
+    def read(reply: Any) -> Recalled:
+        mine, rows, drawn = reply
+        known = {
+            id_number(key): Known(None if outcome < 0 else bool(outcome), merit, evidence or None)
+            for key, outcome, merit, evidence in rows
+        }
+        return Recalled(set(map(id_number, mine)), known, list(map(id_number, drawn)))
+
+    args = {"ids": list(map(id_bytes, ids)), "leases": leases, "sample": sample}
+    return Call("recall", args, read)
+
+
+def reprioritise(merits: Iterable[tuple[int, float]]) -> Call[None]:
+    changes = [(id_bytes(job_id), merit) for job_id, merit in merits]
+    return Call("reprioritise", {"merits": changes}, unread)
+
+
+def lease(name: str, count: int, *, errands_only: bool, seeds_known: int = 0) -> Call[Leases]:
+    def read(reply: Any) -> Leases:
+        return Leases(
+            jobs=list(map(_job, reply[b"jobs"])),
+            due=None if reply[b"due"] is False else float(reply[b"due"]),
+            leased=reply[b"leased"],
+            owned=reply[b"owned"],
+            is_seeding=bool(reply[b"seeder"]),
+            new_seeds=reply[b"seeds"],
+            pushed=reply[b"pushed"],
+        )
+
+    args = {"count": count, "errands_only": errands_only, "seeds_known": seeds_known}
+    return Call("lease", args | {"list": start_urls_key(name)}, read)
+
+
+def hold(job: Job, worker: str) -> Call[None]:
+    return Call("hold", {"id": job_key(job, worker)}, unread)
+
+
+def pace(paces: Iterable[Pace]) -> Call[None]:
+    rows = [
+        {"host": host, "site": site_of(host), "wait": wait, "slots": slots, "failures": failures}
+        | (history._asdict() if history else {})
+        for host, wait, slots, history, failures in paces
+    ]
+    return Call("pace", {"paces": rows}, unread)
+
+
+def end(outcomes: Iterable[Outcome], worker: str) -> Call[list[tuple[str, bytes]]]:
+    """Gives what other workers have learnt of the origins whose robots.txt was awaited."""
+    endings = [
+        {"id": job_key(job, worker), "type": type(ending).__name__, "tally": tally, "kept": kept}
+        | _details(job, ending)
+        for job, ending, tally, kept in outcomes
+    ]
+    return Call("end", {"endings": endings}, lambda rows: [(o.decode(), got) for o, got in rows])
+
+
+def withdraw_probes(*, parked_only: bool) -> Call[list[str]]:
+    args = {"parked_only": parked_only}
+    return Call("withdraw_probes", args, lambda urls: [url.decode() for url in urls])
+
+
+def _details(job: Job, ending: Ending) -> dict[str, Any]:
+    match ending:
+        case Done():
+            return {
+                "links": list(map(link_row, ending.links)),
+                "page": ending.page.name,
+                "linked_sites": list(set(map(site_of, ending.linked_hosts))),
+                "requested": ending.requested,
+                "unshelve": ending.unshelve,
+                "listing": ending.listing,
+            }
+        case Redirected(url):
+            return {"target": id_bytes(url_id(url)), "url": url, "site": site_of(host_of(url))}
+        case AwaitRobots():
+            origin = origin_of(job.url)
+            return {"origin": origin, "job": id_bytes(url_id(f"{origin}/robots.txt") ^ Kind.ROBOTS)}
+    return asdict(ending)
+
+
+def _job(row: list[Any]) -> Job:
+    key, kind, url, subject, priority, depth, seed, parent, detour, from_barren = row[:10]
+    evidence, attempts, redirects, deaths, address, delay, strikes, failures = row[10:]
+    return Job(
+        id=id_number(key),
+        kind=Kind(kind),
+        url=url.decode(),
+        subject=subject.decode(),
+        priority=priority,
+        depth=depth,
+        seed=id_number(seed) if seed else None,
+        parent=id_number(parent) if parent else None,
+        detour=detour,
+        from_barren=from_barren,
+        evidence=evidence or None,
+        attempts=attempts,
+        redirects=redirects,
+        deaths=deaths,
+        address=address.decode() if address else None,
+        host_history=HostHistory(None if delay is False else delay, strikes),
+        host_failures=failures,
+    )

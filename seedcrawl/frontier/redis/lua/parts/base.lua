@@ -1,0 +1,54 @@
+-- Arguments, replies and records are MessagePack. Ids are 8 bytes.
+local prefix, me, args = ARGV[1], ARGV[2], cmsgpack.unpack(ARGV[3])
+local call = redis.call
+
+local function key(name, part)
+  return prefix .. name .. (part or '')
+end
+
+local crawl = call('GET', key('crawl'))
+if not crawl then return redis.error_reply('NOCRAWL') end
+-- A full Redis refuses only a script's first write. So no step is ever half done.
+call('SET', key('touched'), now)
+crawl = cmsgpack.unpack(crawl)
+local limits = crawl.limits
+local parked_after = now + limits.max_wait
+
+-- Records are stored as arrays, since names would take as much room as the values.
+local function records(hash, fields)
+  local function load(field)
+    local packed = call('HGET', hash, field)
+    if not packed then return nil end
+    local values, record = cmsgpack.unpack(packed), {}
+    for index, name in ipairs(fields) do record[name] = values[index] end
+    return record
+  end
+  local function save(field, record)
+    local values = {}
+    for index, name in ipairs(fields) do values[index] = record[name] or false end
+    call('HSET', hash, field, cmsgpack.pack(values))
+  end
+  return load, save
+end
+
+local function first(zset)
+  local found = call('ZRANGE', zset, 0, 0, 'WITHSCORES')
+  return found[1], tonumber(found[2])
+end
+
+-- Some sorted sets have members of the form "<group> <rest>", all with one score.
+local function in_group(zset, group, most)
+  local start = group .. ' '
+  local found = call('ZRANGEBYLEX', zset, '[' .. start, '(' .. group .. '!', 'LIMIT', 0, most or -1)
+  for index, member in ipairs(found) do found[index] = member:sub(#start + 1) end
+  return found
+end
+
+local function host_of(url)
+  return url:match('^%a+://(%b[])') or url:match('^%a+://([^/:]*[^/:.])') or ''
+end
+
+local FETCH, PROBE, ROBOTS, ERRAND = 0, 1, 2, 3
+local QUEUED, LEASED, LATER, TOO_DEEP, SHELVED = 0, 1, 2, 3, 5
+local SEED_MERIT, ERRAND_MERIT = 1000, 1500
+local ADMITTED_RANK, ERRAND_RANK, ROBOTS_RANK = 1900, 3400, 6000

@@ -1,0 +1,2 @@
+local time = redis.call('TIME')
+local now = time[1] + time[2] / 1e6

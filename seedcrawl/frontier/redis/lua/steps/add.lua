@@ -1,0 +1,3 @@
+-- Queues links.
+add_links(args.links)
+return reply()

@@ -1,0 +1,12 @@
+-- Ends leases. One that has passed to another worker is left alone.
+local learnt = {}
+for _, ending in ipairs(args.endings) do
+  local job = my_lease(ending.id)
+  if job then
+    local name = host_of(job.url)
+    settle_claim(job.id, ending.kept)
+    learnt[#learnt + 1] = endings[ending.type](job, name, ending)
+    if host_named(name).ready_at > parked_after then release_host(name) end
+  end
+end
+return reply(learnt)
