@@ -12,6 +12,8 @@ from seedcrawl.rendering.result import Loader
 from seedcrawl.rendering.script_cache import Resource, ScriptCache
 from seedcrawl.urls import web_url
 
+SIZE_SETTING = "SEEDCRAWL_MAX_DECOMPRESSED_SIZE, which defaults to DOWNLOAD_MAXSIZE"
+
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 5
 _LONGEST_URL = 8192
@@ -101,7 +103,7 @@ class Resources:
         if self._bytes_left < 0:
             self.limit_hit = (
                 f"its scripts and data are over {_SIZES_A_PAGE} times {self._max_size:,} bytes "
-                "(DOWNLOAD_MAXSIZE)"
+                f"({SIZE_SETTING})"
             )
         return self._bytes_left >= 0
 
@@ -122,7 +124,7 @@ class Resources:
         if fetch.truncated or len(body) > self._max_size:
             self.limit_hit = (
                 f"{fetch.url[:_SHOWN_URL]}, which it needs, is over {self._max_size:,} bytes "
-                "(DOWNLOAD_MAXSIZE)"
+                f"({SIZE_SETTING})"
             )
             return None
         if not (200 <= fetch.status < 300 or 400 <= fetch.status < 600):

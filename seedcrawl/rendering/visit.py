@@ -11,7 +11,7 @@ from playwright.async_api import Page, Request, Route
 
 from seedcrawl.rendering.confinement import POLICY, PRELUDE
 from seedcrawl.rendering.dom import TIMER_WATCH, Dom, UnreadableDomError
-from seedcrawl.rendering.resources import Resources
+from seedcrawl.rendering.resources import SIZE_SETTING, Resources
 from seedcrawl.rendering.result import Rendered
 from seedcrawl.rendering.settling import Settling
 from seedcrawl.urls import web_url
@@ -199,6 +199,6 @@ class Visit:
             return Rendered(problem="it is still empty after its scripts have run")
         html = await self._dom.html(self.url, self._max_size)
         if html is None:
-            size = f"{self._max_size:,} bytes (DOWNLOAD_MAXSIZE)"
+            size = f"{self._max_size:,} bytes ({SIZE_SETTING})"
             return Rendered(problem=f"its scripts built a document of over {size}")
         return Rendered(html=html)
