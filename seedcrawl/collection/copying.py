@@ -61,6 +61,11 @@ def copy_unsigned(source: sqlite3.Connection, target: sqlite3.Connection, page_i
         return Copied(won=False, was_known=True, replaced_kept=False, fetches=added)
     if ours:
         remove_signature(target, page_id)
+        # A row that was moved to the end is not in SQLite's counter, and no seq may come twice.
+        target.execute(
+            """UPDATE sqlite_sequence SET seq = max(seq, (SELECT max(seq) FROM pages))
+               WHERE name = 'pages'"""
+        )
         target.execute("DELETE FROM pages WHERE id = ?", (page_id,))
     [(fetch, *row)] = source.execute(f"SELECT fetch, {_ROW} FROM pages WHERE id = ?", (page_id,))
     target.execute(
