@@ -3,6 +3,7 @@
 import re
 from functools import cache, lru_cache
 from hashlib import blake2b
+from urllib.parse import quote_from_bytes
 
 from ada_url import URL
 from publicsuffixlist import PublicSuffixList
@@ -12,24 +13,44 @@ _TRACKING_PARAMETER = re.compile(
     r"(utm_\w+|fbclid|gclid|dclid|msclkid|yclid|igshid|mc_cid|mc_eid)(=|$)", re.IGNORECASE
 )
 _ALREADY_CANONICAL = re.compile(r"https?://[a-z0-9.-]+(:\d+)?/[A-Za-z0-9/._~-]*")
+# Most links need no parser: it would change nothing in them.
+_PLAIN_REFERENCE = re.compile(
+    r"""(https?://(?:(?!xn--)[a-z0-9-]+\.)+[a-z]+|(?!//))
+    (?:/(?!\.|%2[eE])[\w.~%!$&()*+,;=:-]*)+ (?:\?[\w.~%!$&()*+,;=:/?-]*)?""",
+    re.ASCII | re.VERBOSE,
+)
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_LEFT_TO_THE_PARSER = bytes(range(0x21, 0x7F)).replace(b"#", b"")
 _IP_LITERAL = re.compile(r"\[.*\]|[\d.]+")
 _FILE_TYPES = """
     jpg jpeg png gif gifv webp avif heic bmp tif tiff svg ico
     mp3 mp4 m4a m4v mov avi mkv webm wmv flv mpg mpeg ogg ogv wav flac
     zip rar 7z tar gz tgz bz2 xz zst iso dmg exe msi apk deb rpm jar torrent
-    pdf ps epub doc docx ppt pptx xls xlsx swf
+    ps epub doc docx ppt pptx xls xlsx swf
 """
 _FILE_EXTENSIONS = frozenset(_FILE_TYPES.split())
 # A wiki's or a repository's page about a file is named after the file.
 _PAGE_ABOUT_A_FILE = re.compile(r"/wiki/\w+:|/blob/")
 
 
-def web_url(reference: str, base: str | None = None) -> str | None:
+def web_url(reference: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
     """Resolve a link as browsers do, without its fragment or credentials.
 
     Returns None unless the result is a valid HTTP or HTTPS URL. The other functions
-    here take URLs in this form.
+    here take URLs in this form. ``encoding`` is that of the page with the link.
     """
+    if plain := _PLAIN_REFERENCE.fullmatch(reference):
+        if plain[1]:
+            return reference
+        if base and (origin := _origin_of_base(base)):
+            return origin + reference
+    elif not (encoding.startswith("utf-") or reference.isascii()):
+        address, mark, query = reference.partition("?")
+        reference = address + mark + _NOT_ASCII.sub(lambda run: _escape(run[0], encoding), query)
+    return _parsed_url(reference, base)
+
+
+def _parsed_url(reference: str, base: str | None) -> str | None:
     try:
         parsed = URL(reference, base)
     except ValueError:
@@ -41,6 +62,22 @@ def web_url(reference: str, base: str | None = None) -> str | None:
         parsed.username = parsed.password = ""
         url = parsed.href
     return url.partition("#")[0]
+
+
+@lru_cache(maxsize=64)
+def _origin_of_base(base: str) -> str | None:
+    root = _parsed_url("/", base)
+    return root and root[:-1]
+
+
+def _escape(text: str, encoding: str) -> str:
+    """A query goes out in its page's encoding, with references for the characters it lacks."""
+    try:
+        return quote_from_bytes(text.encode(encoding), safe=_LEFT_TO_THE_PARSER)
+    except UnicodeEncodeError:
+        if len(text) == 1:
+            return f"%26%23{ord(text)}%3B"
+        return "".join(_escape(character, encoding) for character in text)
 
 
 def url_key(url: str) -> str:

@@ -1,130 +1,107 @@
-"""What an HTML document says: its title, main text, language, links and robots tags."""
+"""What an HTML document says: its title, main text, date, links and robots tags."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-from resiliparse.extract.html2text import extract_plain_text
-from resiliparse.parse.html import HTMLTree
-from resiliparse.parse.lang import detect_fast
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from seedcrawl.pages.dates import date_in_markup
+from seedcrawl.pages.document import Document, as_title
+from seedcrawl.pages.limits import ReadLimits
+from seedcrawl.pages.links import Resolver, html_links, refresh_target
 from seedcrawl.pages.markup import Markup
-from seedcrawl.pages.nesting import flatten_if_deep
-from seedcrawl.pages.page import Outlink
+from seedcrawl.pages.page import Format
+from seedcrawl.pages.thorough import thorough_text
+from seedcrawl.pages.trees import parse
 from seedcrawl.politeness.robots import ROBOTS_TOKEN
-from seedcrawl.urls import web_url
 
-_MAX_ANCHOR = 200
-_MAX_TITLE = 1000
-_LINK_RELATIONS = ("nofollow", "ugc", "sponsored")
-_REFRESH = re.compile(r"\s*([0-9]+)[0-9.]*[\s;,]+(?:url\s*=)?(.+)", re.IGNORECASE)
-_LONGEST_REFRESH = 10
-_LANGUAGE_TAG = re.compile(r"\s*([A-Za-z]{2,3})(?![A-Za-z])")
-
-
-@dataclass(frozen=True, slots=True)
-class Document:
-    title: str
-    text: str
-    language: str | None
-    links: list[Outlink]
-    robots_tags: list[str]
-    markup: Markup
+_HEAD_TAGS = 'meta, base[href], link[rel~="canonical" i][href], link[rel~="alternate" i][href]'
+_MOST_HEAD_TAGS = 30_000
+_LONGEST_CONTENT = 50_000
+_MOST_FEEDS = 3
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml")
+_COMMENT_FEED = re.compile(
+    r"\b(?:comments?|commentaires|comentarios|comentários|commenti|kommentare?|reacties)\b"
+    r"|コメント|评论|комментари",
+    re.IGNORECASE,
+)
 
 
 def parse_html(html: str, url: str, *, max_links: int, max_url_length: int) -> Document:
-    html = flatten_if_deep(html)
-    tree = LexborHTMLParser(html)
-    title = tree.css_first("title:not(svg title)")
-    text = _main_text(html)
-    base_tag = tree.css_first("base[href]")
-    base = (base_tag and web_url(base_tag.attributes["href"] or "", url)) or url
-    meta = _meta_tags(tree)
-    refresh = _refresh(tree, base) if any(name == "refresh" for name, _ in meta) else None
+    limits = replace(ReadLimits(), max_links=max_links, max_url_length=max_url_length)
+    return read_html(html.encode(errors="replace"), url, limits)
+
+
+def read_html(
+    source: bytes, url: str, limits: ReadLimits, *, encoding: str = "utf-8", thorough: bool = False
+) -> Document:
+    """``source`` is in UTF-8. ``encoding`` is what it came in, which its links' queries keep."""
+    tree, text, flattened = parse(source, limits)
+    if thorough and text and not flattened:
+        text = thorough_text(source, limits) or text
+    tags: dict[str | None, list[LexborNode]] = {"base": [], "link": [], "meta": []}
+    for node in tree.css(_HEAD_TAGS)[:_MOST_HEAD_TAGS]:
+        tags.setdefault(node.tag, []).append(node)
+    resolve = Resolver(url, limits, encoding)
+    if tags["base"] and (base := resolve(tags["base"][0].attrs["href"])):
+        resolve = Resolver(base, limits, encoding)
+    named = list(_meta_tags(tags["meta"]))
+    meta = dict(named)
+    refresh = _refresh(tags["meta"], resolve) if "refresh" in meta else None
+    markup = Markup(tree=tree, base=resolve.base, meta=meta, refresh=refresh)
+    relations = [node.attributes for node in tags["link"]]
     return Document(
-        title=" ".join(title.text().split())[:_MAX_TITLE] if title else "",
+        format=Format.HTML,
+        title=_title(tree, meta),
         text=text,
-        language=_language(tree, text),
-        links=_links(tree, url, base, max_links, max_url_length),
-        robots_tags=[content for name, content in meta if name in ("robots", ROBOTS_TOKEN)],
-        markup=Markup(tree=tree, base=base, meta=dict(meta), refresh=refresh),
+        links=html_links(tree, url, resolve, limits.max_links),
+        language=markup.language_tag or meta.get("content-language", ""),
+        published=date_in_markup(tree, meta),
+        canonical=_canonical(relations, resolve),
+        feeds=_feeds(relations, resolve),
+        robots_tags=[content for name, content in named if name in ("robots", ROBOTS_TOKEN)],
+        markup=markup,
+        notes=[f"read without its structure, since {flattened}"] if flattened else [],
     )
 
 
-def _meta_tags(tree: LexborHTMLParser) -> list[tuple[str, str]]:
-    return [
-        (name.strip().lower(), attributes.get("content") or "")
-        for attributes in (meta.attributes for meta in tree.css("meta"))
-        for key in ("name", "property", "http-equiv")
-        if (name := attributes.get(key))
-    ]
+def _meta_tags(nodes: list[LexborNode]) -> Iterator[tuple[str, str]]:
+    for attributes in (node.attributes for node in nodes):
+        for key in ("name", "property", "http-equiv"):
+            if name := attributes.get(key):
+                yield name.strip().lower(), (attributes.get("content") or "")[:_LONGEST_CONTENT]
 
 
-def _main_text(html: str) -> str:
-    tree = HTMLTree.parse(html)
-    text = extract_plain_text(
-        tree,
-        main_content=True,
-        alt_texts=False,
-        list_bullets=False,
-        comments=False,
-        post_meta=False,
-    )
-    # An index page is all navigation, and that is then its text.
-    return text.strip() or extract_plain_text(tree, alt_texts=False, list_bullets=False).strip()
+def _title(tree: LexborHTMLParser, meta: Mapping[str, str]) -> str:
+    def text_of(selector: str) -> str:
+        return as_title(node.text()) if (node := tree.css_first(selector)) else ""
+
+    return text_of("title:not(svg title)") or as_title(meta.get("og:title", "")) or text_of("h1")
 
 
-def _language(tree: LexborHTMLParser, text: str) -> str | None:
-    declared = tree.root.attributes.get("lang") if tree.root else None
-    if declared and (tag := _LANGUAGE_TAG.match(declared)):
-        return tag[1].lower()
-    language, _ = detect_fast(text[:4000])
-    return None if language == "unknown" else language
-
-
-def _refresh(tree: LexborHTMLParser, base: str) -> str | None:
-    """Where a meta refresh leads, if it comes too soon for the page to be read."""
-    for meta in tree.css('meta[http-equiv="refresh" i]'):
-        refresh = _REFRESH.match(meta.attributes.get("content") or "")
+def _refresh(nodes: list[LexborNode], resolve: Resolver) -> str | None:
+    for node in nodes:
+        is_refresh = (node.attrs.get("http-equiv") or "").strip().lower() == "refresh"
         # Inside noscript it leads to a page that asks for JavaScript.
-        if (
-            refresh
-            and meta.parent
-            and meta.parent.tag != "noscript"
-            and float(refresh[1]) <= _LONGEST_REFRESH
-        ):
-            return web_url(refresh[2].strip().strip("'\""), base)
+        applies = is_refresh and node.parent and node.parent.tag != "noscript"
+        if applies and (target := refresh_target(node.attrs.get("content") or "", resolve)):
+            return target
     return None
 
 
-def _links(
-    tree: LexborHTMLParser, url: str, base: str, max_links: int, max_url_length: int
-) -> list[Outlink]:
-    resolved: dict[str, str | None] = {}
-    links: dict[str, Outlink] = {}
-    for node in tree.css("a[href], area[href]"):
-        attributes = node.attributes
-        reference = (attributes["href"] or "").partition("#")[0]
-        if reference not in resolved:
-            resolved[reference] = web_url(reference, base)
-        target = resolved[reference]
-        if target is None or target == url or len(target) > max_url_length:
-            continue
-        earlier = links.get(target)
-        if earlier and earlier.anchor and not earlier.rel:
-            continue
-        anchor = " ".join(node.text()[:_MAX_ANCHOR].split())
-        rel = _relations(attributes["rel"]) if "rel" in attributes else ""
-        if earlier:
-            # One plain link is enough to follow.
-            anchor = earlier.anchor or anchor
-            rel = " ".join(word for word in rel.split() if word in earlier.rel)
-        elif len(links) >= max_links:
-            break
-        links[target] = Outlink(target, anchor, rel)
-    return list(links.values())
+def _canonical(relations: list[dict[str, str | None]], resolve: Resolver) -> str | None:
+    named = (link["href"] for link in relations if "canonical" in (link["rel"] or "").lower())
+    return resolve(reference) if (reference := next(named, None)) else None
 
 
-def _relations(rel: str | None) -> str:
-    words = (rel or "").lower().replace(",", " ").split()
-    return " ".join(relation for relation in _LINK_RELATIONS if relation in words)
+def _feeds(relations: list[dict[str, str | None]], resolve: Resolver) -> list[str]:
+    feeds = (
+        url
+        for link in relations
+        if (link.get("type") or "").strip().lower().startswith(_FEED_TYPES)
+        and link["href"]
+        and (url := resolve(link["href"]))
+        and not _COMMENT_FEED.search(f"{(link.get('title') or '')[:300]} {url.split('/', 3)[3]}")
+    )
+    return list(dict.fromkeys(feeds))[:_MOST_FEEDS]

@@ -2,27 +2,40 @@
 
 from dataclasses import dataclass, replace
 
-from seedcrawl.pages.decoding import UnreadableBodyError, decode, decompress
+from seedcrawl.listings.reader import UnreadableListingError, may_be_listing, read_listing
+from seedcrawl.pages.dates import date_in_url
+from seedcrawl.pages.decoding import UnreadableBodyError, as_utf8, decode_text, decompress
+from seedcrawl.pages.document import Document
 from seedcrawl.pages.fetch import Fetch
-from seedcrawl.pages.html import parse_html
+from seedcrawl.pages.html import read_html
+from seedcrawl.pages.language import language_of
 from seedcrawl.pages.limits import ReadLimits
-from seedcrawl.pages.page import Page, Status
+from seedcrawl.pages.links import Resolver, canonical_in_headers, refresh_target
+from seedcrawl.pages.page import Format, Page, Status
+from seedcrawl.pages.pdf import is_pdf
+from seedcrawl.pages.plain import pdf_document, text_document
+from seedcrawl.pages.sniffing import HEAD_SIZE, NotAPageError, sniff
+from seedcrawl.pages.sniffing import refusal_by_type as refusal_by_type
 from seedcrawl.politeness.directives import page_directives
+from seedcrawl.rendering.shells import NEEDS_SCRIPTS, is_shell
 from seedcrawl.spam.doorways import doorway_reason
 from seedcrawl.urls import url_id
+from seedcrawl.walls.recognise import wall_reason
 
-_HTML_TYPES = ("text/html", "application/xhtml+xml", "")
-
-
-def refusal_by_type(content_type: str) -> str | None:
-    """Why a body of this type is not worth downloading, if it isn't."""
-    media_type = content_type.partition(";")[0].strip().lower()
-    return None if media_type in _HTML_TYPES else f"not an HTML page but {media_type[:60]}"
+_LARGE_BODY = 512 * 1024
+_LARGE_COMPRESSED_BODY = 128 * 1024
+_TOO_LARGE = (
+    "larger once decompressed than SEEDCRAWL_MAX_DECOMPRESSED_SIZE, which defaults to "
+    "DOWNLOAD_MAXSIZE"
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PageReader:
-    """With ``spam_filter``, a doorway's meta refresh is no redirect: the page goes on as it is."""
+    """With ``spam_filter``, a doorway's meta refresh is no redirect: the page goes on as it is.
+
+    A page that is kept has a reason only if a limit cut its reading short.
+    """
 
     limits: ReadLimits = ReadLimits()  # noqa: RUF009
     thorough: bool = False
@@ -30,48 +43,124 @@ class PageReader:
 
     def is_slow(self, fetch: Fetch) -> bool:
         """Whether reading may take long enough to belong in a thread."""
-        return "pdf" in fetch.header("content-type").lower() or b"%PDF-" in fetch.body[:1024]
+        large = _LARGE_COMPRESSED_BODY if fetch.header("content-encoding") else _LARGE_BODY
+        if (
+            self.thorough
+            or len(fetch.body) > large
+            or "pdf" in fetch.header("content-type").lower()
+        ):
+            return True
+        try:
+            head = decompress(fetch, HEAD_SIZE)
+        except UnreadableBodyError:
+            return False
+        return is_pdf(head) or may_be_listing(head, fetch.url, fetch.header("content-type"))
 
     def read(self, page: Page, fetch: Fetch) -> Page:
-        content_type = fetch.header("content-type")
-        if refusal := refusal_by_type(content_type):
-            return page.reject(Status.REFUSED, refusal)
         try:
-            body = decompress(fetch, self.limits.max_size)
-        except UnreadableBodyError as error:
+            return self._read(page, fetch)
+        except NotAPageError as error:
+            return page.reject(Status.REFUSED, str(error))
+        except (UnreadableBodyError, UnreadableListingError) as error:
             return page.reject(Status.FAILED, str(error))
-        if len(body) > self.limits.max_size:
-            return page.reject(Status.REFUSED, "larger than DOWNLOAD_MAXSIZE once decompressed")
-        return self._read_html(page, fetch, decode(body, content_type, page.url))
 
     def read_rendered(self, page: Page, html: str) -> Page:
         """Fill the page anew from a browser's DOM. ``page.fetch`` stays the original response."""
         assert page.fetch is not None
         page.status, page.reason, page.redirects_to = Status.KEPT, None, None
-        return self._read_html(page, page.fetch, html)
+        source = html.encode(errors="replace")
+        if len(source) > self.limits.max_size:
+            return page.reject(Status.REFUSED, _TOO_LARGE.replace("decompressed", "rendered"))
+        document = read_html(source, page.url, self.limits, thorough=self.thorough)
+        return self._judge(page, page.fetch, document, rendered=True)
 
-    def _read_html(self, page: Page, fetch: Fetch, html: str) -> Page:
-        document = parse_html(
-            html,
-            page.url,
-            max_links=self.limits.max_links,
-            max_url_length=self.limits.max_url_length,
-        )
+    def _read(self, page: Page, fetch: Fetch) -> Page:
+        content_type = fetch.header("content-type")
+        if refusal := refusal_by_type(content_type):
+            raise NotAPageError(refusal)
+        body = decompress(fetch, self.limits.max_size)
+        if may_be_listing(body[:HEAD_SIZE], page.url, content_type) and self._read_listing(
+            page, fetch, body
+        ):
+            return page
+        if len(body) > self.limits.max_size:
+            raise NotAPageError(_TOO_LARGE)
+        page.format = sniff(body[:HEAD_SIZE], content_type, page.url)
+        if page.format is Format.PDF:
+            document = pdf_document(body, page.url, self.limits)
+        elif page.format is Format.TEXT:
+            text = decode_text(body, content_type, page.url)
+            document = text_document(text, page.url, self.limits)
+        else:
+            encoding, body = as_utf8(body, content_type, page.url)
+            document = read_html(
+                body, page.url, self.limits, encoding=encoding, thorough=self.thorough
+            )
+        return self._judge(page, fetch, document)
+
+    def _read_listing(self, page: Page, fetch: Fetch, body: bytes) -> bool:
+        """Whether it is a sitemap or a feed. These have a limit of size of their own."""
+        if len(body) > self.limits.max_size:
+            body = decompress(fetch, self.limits.max_sitemap_size)
+        listing = read_listing(body, page.url, fetch.header("content-type"), self.limits)
+        if listing is None:
+            return False
+        page.format, page.links, page.counted = listing.format, listing.links, False
+        if page_directives([], fetch.header_values("x-robots-tag")).nofollow:
+            _follow_nothing(page)
+        reasons = [f"a {listing.format}, read for its links", *listing.notes]
+        page.reject(Status.REFUSED, "; ".join(reasons))
+        return True
+
+    def _judge(
+        self, page: Page, fetch: Fetch, document: Document, *, rendered: bool = False
+    ) -> Page:
+        refresh = self._fill(page, fetch, document)
         directives = page_directives(document.robots_tags, fetch.header_values("x-robots-tag"))
-        page.title, page.text, page.language = document.title, document.text, document.language
-        page.links, page.markup = document.links, document.markup
-        refresh = document.markup.refresh
-        if directives.nofollow:
-            page.links = [link._replace(rel="nofollow") for link in page.links]
+        wall = None if page.format is Format.PDF else wall_reason(page)
+        if wall:
+            page.links, page.feeds, page.canonical = [], [], None
+        elif directives.nofollow:
+            _follow_nothing(page)
         elif refresh and url_id(refresh) != url_id(page.url) and not self._is_doorway(page):
             page.redirects_to = refresh
+        if wall:
+            page.reject(Status.REFUSED, wall)
+        elif directives.noindex:
+            page.reject(Status.REFUSED, "it asks not to be indexed (noindex)")
+        elif not rendered and is_shell(page):
+            page.reject(Status.REFUSED, NEEDS_SCRIPTS)
+        elif not page.text:
+            scan = ", and may be a scan" if page.format is Format.PDF else ""
+            page.reject(Status.REFUSED, "; ".join([f"it has no text{scan}", *document.notes]))
         if directives.noindex:
-            page.title, page.text, page.language, page.markup = "", "", None, None
+            page.title, page.text, page.markup = "", "", None
+            page.language = page.published = None
             page.fetch = replace(fetch, body=b"", truncated=True)
-            return page.reject(Status.REFUSED, "it asks not to be indexed (noindex)")
-        if not page.text:
-            page.reject(Status.REFUSED, "it has no text")
         return page
+
+    def _fill(self, page: Page, fetch: Fetch, document: Document) -> str | None:
+        """Returns where a refresh leads."""
+        resolve = Resolver(page.url, self.limits)
+        page.format, page.title = document.format, document.title
+        page.text = document.text[: self.limits.max_text]
+        cut = ["its text is cut at SEEDCRAWL_MAX_TEXT"] if page.text != document.text else []
+        page.reason = "; ".join(document.notes + cut) or None
+        declared = ",".join(fetch.header_values("content-language"))
+        page.language = language_of(page.text, document.language, declared)
+        page.published = document.published or date_in_url(page.url)
+        canonical = document.canonical or canonical_in_headers(fetch.header_values("link"), resolve)
+        page.canonical = canonical if canonical and url_id(canonical) != url_id(page.url) else None
+        page.links, page.feeds, page.markup = document.links, document.feeds, document.markup
+        refresh = refresh_target(fetch.header("refresh"), resolve)
+        if page.markup and refresh:
+            page.markup = replace(page.markup, refresh=refresh)
+        return page.markup.refresh if page.markup else refresh
 
     def _is_doorway(self, page: Page) -> bool:
         return self.spam_filter and doorway_reason(page) is not None
+
+
+def _follow_nothing(page: Page) -> None:
+    page.links = [link._replace(rel="nofollow") for link in page.links]
+    page.feeds, page.canonical = [], None

@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from seedcrawl.pages.page import Page, Status
+from seedcrawl.pages.page import Format, Page, Status
 from seedcrawl.scope.codes import language_code
 from seedcrawl.scope.genres import genre_of
 from seedcrawl.scope.locations import locations_of
 from seedcrawl.scope.scope import OTHER, UNKNOWN, Scope, Weights
-
-_FORMAT_OF_TYPE = {"application/pdf": "pdf", "text/plain": "text"}
 
 
 class Factor(NamedTuple):
@@ -46,7 +44,7 @@ class ScopeScreen:
         aspects: dict[str, tuple[Weights, Callable[[], Sequence[str | None]]]] = {
             "language": (self.scope.languages, lambda: [language_code(page.language or "")]),
             "location": (self.scope.locations, lambda: locations_of(page)),
-            "format": (self.scope.formats, lambda: [_format_of(page)]),
+            "format": (self.scope.formats, lambda: [page.format or Format.HTML]),
             "genre": (self.scope.genres, lambda: [genre_of(page)]),
         }
         for aspect, (weights, find) in aspects.items():
@@ -62,8 +60,3 @@ def _factor(aspect: str, values: Sequence[str], weights: Weights) -> Factor:
     named = [value for value in values if value in weights] or values
     best = max(named, key=lambda value: weights.get(value, other))
     return Factor(aspect, best, weights.get(best, other))
-
-
-def _format_of(page: Page) -> str:
-    content_type = page.fetch.header("content-type") if page.fetch else ""
-    return _FORMAT_OF_TYPE.get(content_type.partition(";")[0].strip().lower(), "html")
