@@ -87,7 +87,7 @@ def main() -> None:
     compare(parser.parse_args().folder)
     image = (
         "<image:image><image:loc>https://images.shop.test/products/large/0123456789.jpg"
-        "</image:loc><image:title>A kettle, seen from the side</image:title></image:image>"
+        "</image:loc><image:title>A kettle on the hob</image:title></image:image>"
     )
     alternate = '<xhtml:link rel="alternate" hreflang="de" href="https://shop.test/de/products/1"/>'
     report_cost("URLs and dates", invented(""))

@@ -16,7 +16,7 @@ GZIP_MAGIC = b"\x1f\x8b"
 BROKE_OFF = "it broke off before its end"
 BROKEN_GZIP = "its gzip compression is broken"
 TOO_LARGE = "cut at SEEDCRAWL_SITEMAP_MAX_SIZE"
-TOO_SLOW = "cut at the time limit for reading"
+TOO_SLOW = "cut at SEEDCRAWL_MAX_READ_SECONDS"
 
 _PIECE = 64 * 1024
 _DECLARATION = re.compile(rb"<\?xml[^<>]{0,80}?encoding\s*=\s*[\"']([\w.:-]{1,40})")
@@ -28,7 +28,8 @@ class TextStream:
 
     def __init__(self, body: bytes, content_type: str, limits: ReadLimits) -> None:
         self.cut: str | None = None
-        self._deadline = time.monotonic() + limits.max_seconds
+        # CPU time, so that a busy machine loses no links.
+        self._deadline = time.thread_time() + limits.max_seconds
         self._room = limits.max_sitemap_size
         self._file = _inflated(body)
         self._first = self._read()
@@ -46,7 +47,7 @@ class TextStream:
             # Files that were joined together have byte-order marks in the middle too.
             yield decoder.decode(piece).replace("\ufeff", "")
             piece = b"" if self.cut else self._read()
-            if piece and time.monotonic() > self._deadline:
+            if piece and time.thread_time() > self._deadline:
                 piece, self.cut = b"", TOO_SLOW
 
     def _read(self) -> bytes:

@@ -41,7 +41,7 @@ def test_a_cut_by_size_leaves_no_half_url(body, pack):
 def test_a_cut_by_time_keeps_what_was_read():
     found, notes = read(sitemap(PAGES), max_seconds=0)
     assert found == PAGES[: len(found)]
-    assert notes == ["cut at the time limit for reading"]
+    assert notes == ["cut at SEEDCRAWL_MAX_READ_SECONDS"]
 
 
 def test_a_truncated_file_keeps_every_whole_url():
