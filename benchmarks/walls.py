@@ -21,18 +21,19 @@ def report(name: str, bodies: Bodies) -> None:
     costs: dict[str, list[float]] = {"short": [], "long": []}
     for url, body in bodies:
         page = read(url, body)
-        start = time.process_time()
-        reason = wall_reason(page)
-        costs["short" if len(page.text) <= _SHORT else "long"].append(time.process_time() - start)
-        # The reader may have refused it already, and emptied it.
-        if reason := page.reason if page.reason in WALL_REASONS else reason:
+        # The reader has made the check already. This is to time it alone.
+        # Reading the CPU clock would cost more than the check does.
+        start = time.perf_counter()
+        wall_reason(page)
+        costs["short" if len(page.text) <= _SHORT else "long"].append(time.perf_counter() - start)
+        if page.reason in WALL_REASONS:
             walls += 1
-            print(f"  {url}: {reason} ({page.title})")
+            print(f"  {url}: {page.reason} ({page.title})")
     print(f"{name}: {walls} of {sum(map(len, costs.values())):,} taken for walls")
     for length, seconds in costs.items():
         if seconds:
-            median, mean = statistics.median(seconds) * 1e6, statistics.mean(seconds) * 1e6
-            print(f"  {len(seconds):,} {length} pages: median {median:.0f} µs, mean {mean:.0f} µs")
+            median = statistics.median(seconds) * 1e6
+            print(f"  {len(seconds):,} {length} pages: median {median:.0f} µs")
 
 
 def main() -> None:

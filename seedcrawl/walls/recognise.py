@@ -52,6 +52,9 @@ def wall_reason(page: Page) -> str | None:
         if reason := _by_vendor(page):
             return reason
         suspected |= _suspected_in_short(page)
+    # "One moment" is also what a stub says while it redirects.
+    if suspected and page.markup and page.markup.refresh not in (None, page.url):
+        suspected.discard(Kind.CHALLENGE)
     if not suspected or (content := content_of(page)) is None:
         return None
     for kind in (kind for kind in Kind if kind in suspected):

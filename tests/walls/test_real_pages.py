@@ -100,6 +100,11 @@ def test_a_post_inside_something_named_like_a_sidebar_is_kept():
     assert verdict(bare("404 Not Found", f'<div class="widget">{PROSE}</div>')) is None
 
 
+def test_a_stub_that_asks_for_patience_while_it_redirects_is_no_challenge():
+    refresh = '<meta http-equiv="refresh" content="0; url=/new">'
+    assert verdict(bare("One moment, please", "", refresh)) is None
+
+
 @pytest.mark.parametrize("text", ["red kite", "404 kites were counted.", "Login"])
 def test_plain_text_is_kept(text):
     assert wall_reason(Page(url=URL, job_id=0, text=text)) is None
