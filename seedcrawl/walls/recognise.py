@@ -75,14 +75,16 @@ def challenge_in(fetch: Fetch) -> bool:
         return False
     tree = LexborHTMLParser(start)
     machinery = vendors.machinery_of(tree)
-    tree.strip_tags(["script", "style"])
+    tree.strip_tags(["script", "style", "noscript"])
     text = " ".join(tree.body.text(separator=" ").split()) if tree.body else ""
     if vendors.shows_challenge(machinery, blank=not text):
         return True
+    told = gives_notice(Kind.CHALLENGE, text)
     title = tree.css_first("title")
     if title and Kind.CHALLENGE in kinds_named(title.text()):
-        return True
-    return len(text) <= _SHORT and gives_notice(Kind.CHALLENGE, text)
+        # A page about repairs may ask for a moment too, and is worth another try.
+        return not text or vendors.names_captcha(start) or told
+    return told and len(text) <= _SHORT
 
 
 def _by_vendor(page: Page) -> str | None:

@@ -170,7 +170,7 @@ def test_a_compressed_challenge_is_found_from_its_start(coding, pack):
         bare("403 Forbidden", "<p>You don't have permission to access /x on this server.</p>"),
         bare("Access denied", "<p>Staff only.</p>"),
         bare("Too many requests", "<p>Slow down.</p>"),
-        bare("Back soon", '<p>Down for repairs.<script src="/cdn-cgi/challenge-platform/a.js">'),
+        bare("One moment", '<p>Down for repairs.<script src="/cdn-cgi/challenge-platform/a.js">'),
     ],
     ids=["forbidden", "denied", "rate limit", "maintenance"],
 )
