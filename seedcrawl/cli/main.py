@@ -18,6 +18,7 @@ from seedcrawl.cli import (
     export,
     forget,
     label,
+    merge,
     posts,
     reclassify,
     retry,
@@ -46,6 +47,7 @@ _COMMANDS = (
     check,
     retry,
     forget,
+    merge,
 )
 
 

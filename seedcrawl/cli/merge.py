@@ -1,0 +1,107 @@
+"""``seedcrawl merge``."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seedcrawl.cli.arguments import add_command, add_json, add_settings, given_settings
+from seedcrawl.cli.output import for_people, print_records, print_text
+from seedcrawl.terminal import CLEAR_LINE, counted, printable, say
+
+if TYPE_CHECKING:
+    from seedcrawl.cli.arguments import Commands
+
+_SECONDS_PER_UPDATE = 0.25
+_SECONDS_PER_LOG_LINE = 10
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "merge",
+        lambda args: _run(args, parser),
+        summary="join collections of one topic, with nothing lost or doubled",
+        example="seedcrawl merge crawls/tourism from-a/tourism from-b/tourism",
+    )
+    parser.usage = "%(prog)s TARGET SOURCE...\n       %(prog)s SOURCE... --into TARGET"
+    parser.add_argument(
+        "folders",
+        metavar="DIR",
+        type=Path,
+        nargs="+",
+        help="the target, unless --into names it, and then the sources, which are never changed",
+    )
+    parser.add_argument(
+        "-o", "--into", metavar="TARGET", type=Path, help="a collection, or a folder for a new one"
+    )
+    add_settings(parser)
+    add_json(parser)
+
+
+def _run(args: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
+    target, *sources = [args.into, *args.folders] if args.into else args.folders
+    if not sources:
+        parser.error("give the target, and then at least one source")
+
+    from seedcrawl.cli.project import load_settings
+    from seedcrawl.upkeep.merging import merge
+
+    _, config = load_settings(given_settings(args))
+    try:
+        tally, standing = merge(target, sources, config.duplicate_threshold, _Progress())
+    finally:
+        if sys.stderr.isatty():
+            print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
+    figures = standing.figures
+    report = {"directory": str(target), **asdict(tally)} | {
+        "fetched": figures.fetched,
+        "kept": figures.kept,
+        "duplicates": figures.statuses.get("duplicate", 0),
+        "queued": standing.queued,
+    }
+    if for_people(args):
+        print_text(_in_words(report))
+    else:
+        print_records([report])
+
+
+def _in_words(report: dict[str, Any]) -> str:
+    known = report["read"] - report["new"] - report["replaced"]
+    lines = [
+        f"Read {counted(report['read'], 'record')}: {report['new']:,} new, "
+        f"{report['replaced']:,} in place of another for the same URL, {known:,} there already."
+    ]
+    if report["blocked"]:
+        lines.append(f"Removed {counted(report['blocked'], 'record')} for being blocked.")
+    lines.append(
+        f"{report['directory']} has {counted(report['fetched'], 'fetched page')}, with "
+        f"{report['kept']:,} kept and {counted(report['duplicates'], 'duplicate')}."
+    )
+    if report["queued"]:
+        resume = f"seedcrawl crawl --dir {shlex.quote(report['directory'])}"
+        lines.append(f"Queued: {counted(report['queued'], 'URL')}. To go on: {resume}")
+    return "\n".join(lines)
+
+
+class _Progress:
+    """One line that updates on a terminal, and a line every ten seconds elsewhere."""
+
+    def __init__(self) -> None:
+        self._gap = _SECONDS_PER_UPDATE if sys.stderr.isatty() else _SECONDS_PER_LOG_LINE
+        self._next_at = time.monotonic() + self._gap
+
+    def __call__(self, step: str, done: int, total: int) -> None:
+        if (now := time.monotonic()) < self._next_at:
+            return
+        self._next_at = now + self._gap
+        line = f"{step}: {done:,} of {total:,}"
+        if sys.stderr.isatty():
+            print(CLEAR_LINE + printable(line), end="", file=sys.stderr, flush=True)
+        else:
+            say(line)
