@@ -1,4 +1,5 @@
 import pytest
+from ada_url import URL
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -40,6 +41,7 @@ def test_ids_never_change_since_collections_store_them():
 
 def test_files_are_told_from_pages_by_their_path():
     assert names_a_file("http://a.test/b.PNG?size=2")
+    assert not names_a_file("http://a.test/paper.pdf")
     assert not any(
         map(
             names_a_file, ["http://a.zip/", "http://a.test/?b.png", "http://a.test/wiki/File:b.png"]
@@ -53,3 +55,22 @@ def test_any_reference_is_refused_or_gives_a_stable_web_url(text, prefix):
         assert url_id(url) == url_id(web_url(url))
         assert url.startswith(f"{origin_of(url)}/")
         assert site_of(host_of(url)) in host_of(url)
+
+
+PIECES = ["/", "/", "/", ".", "..", "%2e", "%2E", "a", "B", "0x1", "xn--", "-", "?", "'", ":", "^"]
+
+
+@given(
+    st.sampled_from(["/", "http://", "https://a.test/", "http://a."]),
+    st.lists(st.sampled_from(PIECES), max_size=5).map("".join),
+    st.sampled_from(["", "/", ".test/"]),
+)
+def test_the_shortcut_for_plain_links_agrees_with_the_parser(start, middle, end):
+    reference, base = start + middle + end, "https://b.test:8443/c/d?e"
+    expected = URL(reference, base).href if URL.can_parse(reference, base) else None
+    assert web_url(reference, base) == expected
+
+
+@given(st.text(), st.sampled_from(["cp1252", "cp932", "gb18030", "iso2022_jp", "utf-16-le"]))
+def test_any_query_in_any_encoding_gives_an_ascii_url(query, encoding):
+    assert web_url(f"/?{query}", "http://a.test/", encoding).isascii()

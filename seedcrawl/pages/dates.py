@@ -1,4 +1,4 @@
-"""When a page was published, as YYYY-MM-DD in its own time zone. No date is better than a guess."""
+"""The day that a page was published, as YYYY-MM-DD. No date is better than a guess."""
 
 import json
 import re

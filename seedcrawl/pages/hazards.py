@@ -19,7 +19,7 @@ _PARTS = re.compile(_PART)
 # The usual ways to write a tag, which are quicker to rule out than to take apart.
 _FEW_ATTRIBUTES = rb"""(?:[ ][\w:-]++="[^"]*+"){0,12}[ /]*+>"""
 _SHORT_ATTRIBUTES = rb"""(?:[ ][a-z-]++="[^"]{0,250}+"){0,6}>"""
-_CROWDED_TAG = re.compile(rb"<[a-zA-Z](?!\w*+%s)%s{400}" % (_FEW_ATTRIBUTES, _PART))
+_CROWDED_TAG = re.compile(rb"<[a-zA-Z](?!\w*+%s)%s{1000}" % (_FEW_ATTRIBUTES, _PART))
 # The attributes of a repeated html or body tag pile up on the first.
 _MAY_STAY_OPEN = re.compile(
     rb"""<(?=[abcefhinstuABCEFHINSTU]) (?!a%s)
@@ -28,6 +28,21 @@ _MAY_STAY_OPEN = re.compile(
     % (_SHORT_ATTRIBUTES, _PART),
     re.VERBOSE,
 )
+_HEAD_ATTRIBUTES = rb"""(?:\s++[\w:.-]++(?:="[^"]*+"|='[^']*+')?){0,12}[\s/]*+>"""
+# Only what every parser reads alike. After "<!" in a script, they look further for its end.
+_HEAD = re.compile(
+    rb"""(?>[ \t\r\n]*+(?:<!doctype[^>]*+> | </?(?:base|head|link|meta)%s | <html%s
+    | <(script|style|title)%s [^<]*+ (?:<(?!/\1|!)[^<]*+){0,500} </\1>
+    | <!-- (?:[^>]*+(?<!--)(?<!--!)>){0,50} [^>]*+(?<=--)>)){0,500}"""
+    % ((_HEAD_ATTRIBUTES,) * 3),
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def without_head(markup: bytes) -> bytes:
+    """Without as much of the head as is plainly harmless and shows nothing. It is often half."""
+    head = _HEAD.match(markup, 0, _MOST_BYTES)
+    return markup[head.end() :] if head else markup
 
 
 def is_harmless(markup: bytes, tags: int) -> bool:

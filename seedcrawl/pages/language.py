@@ -33,7 +33,8 @@ def language_of(text: str, *declared: str) -> str | None:
         if code is None or len(foreign.encode()) >= _FEWEST_BYTES:
             return _by_script(foreign) or _detect(foreign) or code
         return code
-    detected = _detect(sample)
+    # A table of contents is mostly dots and numbers.
+    detected = _detect(sample) or _detect(" ".join(_WORD.findall(text[: 10 * _SAMPLE])))
     if code is None or (detected and detected != code and _reads_as(sample, detected)):
         return detected
     return code

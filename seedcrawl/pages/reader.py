@@ -32,7 +32,7 @@ _TOO_LARGE = (
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PageReader:
-    """With ``spam_filter``, a doorway's meta refresh is no redirect: the page goes on as it is.
+    """With ``spam_filter``, a doorway is no redirect and no shell: the page goes on as it is.
 
     A page that is kept has a reason only if a limit cut its reading short.
     """
@@ -128,7 +128,7 @@ class PageReader:
             page.reject(Status.REFUSED, wall)
         elif directives.noindex:
             page.reject(Status.REFUSED, "it asks not to be indexed (noindex)")
-        elif not rendered and is_shell(page):
+        elif not rendered and is_shell(page) and not (page.text and self._is_doorway(page)):
             page.reject(Status.REFUSED, NEEDS_SCRIPTS)
         elif not page.text:
             scan = ", and may be a scan" if page.format is Format.PDF else ""

@@ -79,7 +79,7 @@ class _Child:
         with ours, theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "seedcrawl.pages.sandboxed", *arguments],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 # A thread's own arena would be address space that the limit doesn't see used.

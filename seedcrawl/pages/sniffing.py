@@ -91,11 +91,11 @@ def _without_a_clear_start(head: bytes, start: bytes, media_type: str, url: str)
         raise NotAPageError("not a page but a script, a style sheet or data")
     if media_type in _TEXT_TYPES:
         # Markdown may open with a tag, but is not mostly made of them.
-        is_html = _HTML_TAG.match(start) and all(
+        is_html = bool(_HTML_TAG.match(start)) and all(
             line.lstrip().startswith(b"<") for line in start.split(b"\n\n") if line.strip()
         )
     else:
-        is_html = head.lstrip().startswith(b"<") or _HTML_START.search(head)
+        is_html = head.lstrip().startswith(b"<") or bool(_HTML_START.search(head))
     if is_html:
         return Format.HTML
     return Format.PDF if _PDF_TYPE.fullmatch(media_type) else Format.TEXT

@@ -6,12 +6,14 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from seedcrawl.pages.flattening import flatten
-from seedcrawl.pages.hazards import is_harmless
+from seedcrawl.pages.hazards import is_harmless, without_head
 from seedcrawl.pages.limits import ReadLimits
 from seedcrawl.pages.main_text import main_text
 from seedcrawl.pages.sandbox import OutOfTimeError, Sandbox, StoppedError
 
 _MOST_TAGS = 250_000
+_IMPLIED_TAGS = 2  # html and body
+_MOST_BYTES_WEIGHED = 60_000_000
 _SHARE_OF_SECONDS = 0.1
 _SANDBOX = Sandbox(__name__, memory=90 * 1024 * 1024, cpu_time=True)
 _SPACES = re.compile(r"[^\S\n]{2,}|[^\S \n]")
@@ -35,13 +37,16 @@ class Parsed(NamedTuple):
 
 def parse(markup: bytes, limits: ReadLimits) -> Parsed:
     """``markup`` is in UTF-8. Text that is over the limit is cut a little past it."""
-    tags = markup.count(b"<")
-    if is_harmless(markup, tags):
+    body = without_head(markup)
+    tags = body.count(b"<")
+    if is_harmless(body, tags):
         tree = _tree(markup)
-        may_be_deep = tags > limits.max_nesting and tags - markup.count(b"</") > limits.max_nesting
-        if may_be_deep and _is_deeper(tree, limits.max_nesting):
+        if _may_be_deeper(body, tags, limits.max_nesting) and _is_deeper(tree, limits.max_nesting):
             return _flat(markup, limits, _TOO_DEEP)
-        return Parsed(tree, main_text(markup))
+        if _is_quick_to_extract(tree, len(body), tags):
+            return Parsed(tree, main_text(body))
+        del tree
+    del body
     if tags > _MOST_TAGS:
         return _flat(markup, limits, f"it has over {_MOST_TAGS:,} tags")
     try:
@@ -62,6 +67,19 @@ def _trial(markup: bytes, limits: ReadLimits) -> str | None:
 
 def _tree(markup: bytes) -> LexborHTMLParser:
     return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _may_be_deeper(markup: bytes, tags: int, depth: int) -> bool:
+    most = tags + _IMPLIED_TAGS
+    return most > depth and most - markup.count(b"</") > depth
+
+
+def _is_quick_to_extract(tree: LexborHTMLParser, size: int, tags: int) -> bool:
+    """The extractor reads all the text inside each of these elements, to weigh it."""
+    depth = _MOST_BYTES_WEIGHED // (size + 1)
+    return (
+        tags <= depth or len(tree.css("article, div, ul")) <= depth or not _is_deeper(tree, depth)
+    )
 
 
 def _is_deeper(tree: LexborHTMLParser, depth: int) -> bool:
