@@ -88,6 +88,8 @@ class Addon:
 
     def update_settings(self, settings: BaseSettings) -> None:
         settings.setdict(_CRAWLER_SETTINGS, priority="addon")
+        if settings["REDIS_URL"]:
+            settings.set("SCHEDULER", f"{_OURS}.redis_scheduler.RedisScheduler", priority="addon")
         for name, components in _COMPONENTS.items():
             for component, value in components.items():
                 settings[name].setdefault(component, value, priority="addon")

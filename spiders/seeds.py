@@ -10,7 +10,7 @@ from twisted.python.failure import Failure
 from seedcrawl.components.messages import JOB, fault_of, fetch_of
 from seedcrawl.components.runs import run_of
 from seedcrawl.components.seed_selection import SeedSelection
-from seedcrawl.components.stopping import Stopping
+from seedcrawl.components.stopping import stopping_of
 from seedcrawl.pages.page import Page
 from seedcrawl.urls import host_of
 
@@ -30,7 +30,7 @@ class SeedsSpider(Spider):
         assert response.request is not None
         job = response.meta[JOB]
         fetch = fetch_of(job, response.request, response)
-        with self._stopping().may_cut_short():
+        with stopping_of(self.crawler).may_cut_short():
             return await run_of(self.crawler).dispatcher.received(job, fetch)
         return None
 
@@ -40,10 +40,5 @@ class SeedsSpider(Spider):
         assert failure.value is not None
         answer = run.names.recent(host_of(job.url))
         fault = fault_of(failure.value, answer, run.dispatcher.addresses)
-        with self._stopping().may_cut_short():
+        with stopping_of(self.crawler).may_cut_short():
             await run.dispatcher.went_wrong(job, fault)
-
-    def _stopping(self) -> Stopping:
-        stopping = self.crawler.get_extension(Stopping)
-        assert stopping is not None
-        return stopping

@@ -3,7 +3,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.fleet import Fleet
 from tests.support.project import Project
+from tests.support.redis_server import RedisServer
 from tests.support.web import Web
 
 settings.register_profile(
@@ -42,3 +44,14 @@ def project(tmp_path, web):
     project = Project(tmp_path, proxy=web.url)
     yield project
     project.stop_all()
+
+
+@pytest.fixture
+def redis(tmp_path):
+    with RedisServer(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def fleet(project, redis):
+    return Fleet(project, redis)

@@ -66,10 +66,10 @@ def _demo(args: argparse.Namespace) -> None:
 def _crawl(args: argparse.Namespace) -> None:
     from seedcrawl.cli.project import load_settings, run_scrapy
     from seedcrawl.collection.collection import Collection
-    from seedcrawl.crawl.crawling import start_crawl
+    from seedcrawl.components.runs import start_run
 
     settings, config = load_settings(given_settings(args))
-    if args.SEEDCRAWL_DIR and config.directory and not config.names_input:
+    if args.SEEDCRAWL_DIR and config.directory and not (config.names_input or config.fleet):
         # Only a resume was asked for, so a mistyped folder must not get the example.
         Collection(config.directory).close()
-    run_scrapy(settings, start_crawl(config))
+    run_scrapy(settings, start_run(config))

@@ -6,28 +6,26 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
-
 from seedcrawl.collection import database
+from seedcrawl.collection.locks import is_locked, lock
 from seedcrawl.collection.pages import PageStore
 from seedcrawl.collection.seeds import SeedStore
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.frontier.queue_view import QueueView
 from seedcrawl.topics.topic import Topic
 
-_LOCK_NAME = "crawl.lock"
-# Long enough to outlast a reader that only checks whether a crawl is running.
-_LOCK_SECONDS = 1.0
-
 
 class Collection:
-    """Any number of processes may read a collection while one writes it."""
+    """Any number of processes may read a collection while one writes it.
 
-    def __init__(self, directory: Path, *, writable: bool = False) -> None:
+    Writers that are ``shared`` may be several, and take turns by transaction.
+    """
+
+    def __init__(self, directory: Path, *, writable: bool = False, shared: bool = False) -> None:
         self.directory = directory
         with ExitStack() as resources:
             if writable:
-                resources.callback(_lock(directory).release)
+                resources.enter_context(lock(directory, shared=shared))
             elif not self.exists(directory):
                 raise SeedcrawlError(
                     f"There is no collection in {directory}. Give the folder that a crawl "
@@ -91,29 +89,4 @@ class Collection:
         return None if stored is None else Topic.from_dict(stored)
 
     def is_being_crawled(self) -> bool:
-        try:
-            with FileLock(self.directory / _LOCK_NAME, timeout=0):
-                return False
-        except Timeout:
-            return True
-        except OSError:
-            return False
-
-
-def _lock(directory: Path) -> FileLock:
-    """The operating system releases the lock when its holder dies."""
-    lock = FileLock(directory / _LOCK_NAME, timeout=_LOCK_SECONDS, thread_local=False)
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise SeedcrawlError(
-            f"Another crawl is using {directory}. Wait for it, stop it, or set SEEDCRAWL_DIR to "
-            "another folder."
-        ) from None
-    except OSError as error:
-        raise SeedcrawlError(
-            f"Can't keep a collection in {directory}: {error.strerror}. Set SEEDCRAWL_DIR to a "
-            "folder that you can write to."
-        ) from error
-    return lock
+        return is_locked(self.directory)

@@ -3,13 +3,15 @@
 import json
 import time
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.pages import iso_time
 from seedcrawl.metrics.diversity import evenness, shannon, simpson
 from seedcrawl.pages.page import Status
+from seedcrawl.topics.topic import Topic
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,28 +38,48 @@ class Figures:
     simpson: float | None
 
 
+class Tally(NamedTuple):
+    """What sets pages apart in the figures."""
+
+    status: str
+    subtopic: str
+    counted: bool
+    redirect: bool
+    listing: bool = False
+
+
 def read_figures(collection: Collection) -> Figures:
-    topic = collection.topic
-    fetched: Counter[str] = Counter()
-    not_fetched: Counter[str] = Counter()
-    subtopics = Counter(dict.fromkeys(topic.subtopics if topic else (), 0))
-    redirects = 0
-    for status, subtopic, counted, redirect, pages in collection.db.execute(
-        "SELECT * FROM page_counts WHERE pages > 0"
-    ):
-        if redirect:
-            redirects += pages
-        else:
-            (fetched if counted else not_fetched)[status] += pages
-        if status == Status.KEPT and subtopic:
-            subtopics[subtopic] += pages
+    rows = collection.db.execute("SELECT * FROM page_counts WHERE pages > 0")
+    pages = Counter({Tally(*row[:-1]): row[-1] for row in rows})
     [(listings,)] = collection.db.execute(
         "SELECT count(*) FROM pages WHERE format IN ('sitemap', 'feed') AND NOT counted"
     )
-    not_fetched -= Counter({Status.REFUSED.value: listings})
+    unfetched = Tally(Status.REFUSED.value, "", counted=False, redirect=False)
+    pages[unfetched] -= listings
+    pages[unfetched._replace(listing=True)] = listings
+    return figures_of(+pages, collection.topic, collection.recall("dispersion", (None, None)))
+
+
+def figures_of(
+    tallies: Mapping[Tally, int], topic: Topic | None, dispersion: Sequence[float | None]
+) -> Figures:
+    """``dispersion`` is the raw figure and that of unit vectors."""
+    fetched: Counter[str] = Counter()
+    not_fetched: Counter[str] = Counter()
+    subtopics = Counter(dict.fromkeys(topic.subtopics if topic else (), 0))
+    redirects = listings = 0
+    for tally, pages in tallies.items():
+        if tally.redirect:
+            redirects += pages
+        elif tally.listing:
+            listings += pages
+        else:
+            (fetched if tally.counted else not_fetched)[tally.status] += pages
+        if tally.status == Status.KEPT and tally.subtopic:
+            subtopics[tally.subtopic] += pages
     total, shares = fetched.total(), list(subtopics.values())
     on_topic = fetched[Status.KEPT] + fetched[Status.DUPLICATE]
-    raw, unit = collection.recall("dispersion", (None, None))
+    raw, unit = dispersion
     return Figures(
         fetched=total,
         kept=fetched[Status.KEPT],

@@ -143,11 +143,11 @@ class PageStore:
             path[page_id], page_id = row[0], row[1]
         return list(reversed(path.values()))
 
-    def kept_texts(self, after_seq: int) -> Iterator[str]:
+    def kept_texts(self, after_seq: int, through: int = 2**62) -> Iterator[str]:
         rows = self._db.execute(
             """SELECT text FROM pages JOIN fetches ON fetches.seq = pages.fetch
-               WHERE pages.seq > ? AND status = 'kept'""",
-            (after_seq,),
+               WHERE pages.seq > ? AND pages.seq <= ? AND status = 'kept'""",
+            (after_seq, through),
         )
         return (_text(text) for (text,) in rows)
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from seedcrawl.politeness.robots import RobotsRules
 from seedcrawl.urls import host_of
 
-_LIFETIME = 24 * 3600
+LIFETIME = 24 * 3600
 
 
 class RobotsStore:
@@ -15,18 +15,18 @@ class RobotsStore:
         self._db = db
         self._parsed = lru_cache(maxsize=2048)(self._load)
 
-    def put(self, origin: str, rules: RobotsRules) -> None:
+    def put(self, origin: str, rules: RobotsRules, fetched_at: float) -> None:
         sitemaps = "\n".join(rules.sitemaps)
         self._db.execute(
             "REPLACE INTO robots VALUES (?, ?, ?, ?, ?, ?)",
-            (origin, host_of(origin), rules.crawl_delay, time.time(), rules.lines, sitemaps),
+            (origin, host_of(origin), rules.crawl_delay, fetched_at, rules.lines, sitemaps),
         )
 
     def rules(self, origin: str) -> RobotsRules | None:
         """None if they were never fetched, or are too old to use."""
         row = self._db.execute(
             "SELECT fetched_at FROM robots WHERE origin = ? AND fetched_at > ?",
-            (origin, time.time() - _LIFETIME),
+            (origin, time.time() - LIFETIME),
         ).fetchone()
         return None if row is None else self._parsed(origin, row[0])
 

@@ -61,7 +61,9 @@ def read_standing(collection: Collection, *, running: bool) -> Standing:
         topic, queue, limits = collection.topic, collection.queue, last_limits(collection)
         figures, counts = read_figures(collection), queue.counts()
         stop = collection.recall("last run", {}).get("stop")
-        state = State.RUNNING if running else _state(stop, limits, figures.fetched, counts.queued)
+        state = (
+            State.RUNNING if running else state_after(stop, limits, figures.fetched, counts.queued)
+        )
         parked, failing = (
             queue.resting_hosts(limits.max_wait, _LISTED, failing=failing) if limits else []
             for failing in (False, True)
@@ -85,7 +87,7 @@ def read_standing(collection: Collection, *, running: bool) -> Standing:
         )
 
 
-def _state(stop: str | None, limits: Limits | None, fetched: int, queued: int) -> State:
+def state_after(stop: str | None, limits: Limits | None, fetched: int, queued: int) -> State:
     if limits is None:
         return State.NEW
     if stop != "finished":

@@ -75,6 +75,8 @@ class Progress:
     def _waiting_for(self) -> str:
         if outage := self._run.network.outage:
             return f"waiting: {outage}"
+        if cause := self._run.task.waiting_for():
+            return f"waiting for {cause}"
         if jobs := list(self._run.ledger.leased.values()):
             robots_only = all(job.kind is Kind.ROBOTS for job in jobs)
             return "waiting for " + (

@@ -18,14 +18,23 @@ _runs: WeakKeyDictionary[Crawler, Run] = WeakKeyDictionary()
 _WITHOUT_EFFECT = {
     "JOBDIR": "the collection holds the queue, and running again resumes it",
     "DEPTH_LIMIT": "use SEEDCRAWL_MAX_DEPTH",
+    "SCHEDULER_FLUSH_ON_START": "give a new crawl a new SEEDCRAWL_NAME",
 }
 
 
 def run_of(crawler: Crawler) -> Run:
     """The first call checks the settings, reads the inputs and opens the collection."""
     if crawler not in _runs:
-        attach(crawler, start_crawl(config_of(crawler.settings)))
+        attach(crawler, start_run(config_of(crawler.settings)))
     return _runs[crawler]
+
+
+def start_run(config: Config) -> Run:
+    if config.fleet is None:
+        return start_crawl(config)
+    from seedcrawl.fleet.joining import start_worker
+
+    return start_worker(config, config.fleet)
 
 
 def attach(crawler: Crawler, run: Run) -> None:

@@ -8,6 +8,8 @@ from typing import Any, Self
 from scrapy import Request, Spider
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
+from scrapy.utils.defer import deferred_from_coro
+from twisted.internet.defer import Deferred
 
 from seedcrawl.components.internals import wake
 from seedcrawl.components.messages import DOWNLOAD_SLOT, JOB, SAVED_FETCH, job_of
@@ -40,14 +42,10 @@ class FrontierScheduler(BaseScheduler):
 
     def open(self, spider: Spider) -> None:
         self._ledger.on_change = self._changed
+        self._run.store.open()
 
-    def close(self, reason: str) -> None:
-        self._ledger.on_change = lambda: None
-        for timer in (self._alarm, self._commit):
-            if timer:
-                timer.cancel()
-        with suppress(SeedcrawlError):
-            self._run.finish(reason)
+    def close(self, reason: str) -> Deferred[None]:
+        return deferred_from_coro(self._close(reason))
 
     def has_pending_requests(self) -> bool:
         """The engine asks only when nothing is being downloaded or parsed."""
@@ -56,8 +54,8 @@ class FrontierScheduler(BaseScheduler):
         for job in list(self._ledger.leased.values()):
             self._run.dispatcher.failed(job, Fault(Cause.FINAL, "lost by a Scrapy component"))
         with suppress(SeedcrawlError):
-            self._ledger.commit()
-        return self._run.frontier.next_due() is not None
+            return not self._ledger.is_finished()
+        return True
 
     def enqueue_request(self, request: Request) -> bool:
         """A request from another component becomes a retry or a link, and obeys every rule."""
@@ -81,6 +79,14 @@ class FrontierScheduler(BaseScheduler):
             closing = self._crawler.engine.close_spider_async(reason="an error")
             self._closing = asyncio.ensure_future(closing)
         return None
+
+    async def _close(self, reason: str) -> None:
+        self._ledger.on_change = lambda: None
+        for timer in (self._alarm, self._commit):
+            if timer:
+                timer.cancel()
+        with suppress(SeedcrawlError):
+            await self._run.finish(reason)
 
     def _must_stop(self) -> bool:
         return bool(self._ledger.error or self._run.network.error)

@@ -1,16 +1,11 @@
 """The extension that chooses seeds."""
 
-import asyncio
 from typing import Self
 
 from scrapy.crawler import Crawler
 
 from seedcrawl.components.runs import run_of
 from seedcrawl.crawl.run import Run
-from seedcrawl.crawl.seeding import Seeding
-from seedcrawl.terminal import say
-
-_CHECK_SECONDS = 0.2
 
 
 class SeedSelection:
@@ -28,16 +23,8 @@ class SeedSelection:
         run = self._run
         try:
             if run.seeding:
-                await _probe_picks(run.seeding)
+                await run.seeding.choose()
             await run.task.perform()
         except Exception as error:
             run.error = error
         run.task_done = True
-
-
-async def _probe_picks(seeding: Seeding) -> None:
-    seeding.start()
-    while seeding.pending:
-        await asyncio.sleep(_CHECK_SECONDS)
-        seeding.give_up_stalled()
-    say("\n".join(seeding.notes()))

@@ -52,3 +52,9 @@ class Stopping:
             if is_closing(self._crawler.engine):
                 for task in self._callbacks:
                     task.cancel()
+
+
+def stopping_of(crawler: Crawler) -> Stopping:
+    stopping = crawler.get_extension(Stopping)
+    assert stopping is not None
+    return stopping

@@ -18,6 +18,7 @@ _SEEDS = SeedOptions()
 class Setting(NamedTuple):
     default: object
     read: Reader[Any]
+    secret: bool = False
 
 
 SETTINGS = {
@@ -78,7 +79,10 @@ SETTINGS = {
     "SEEDCRAWL_HOST_PATIENCE": Setting(8, whole_number(0)),
     "SEEDCRAWL_UNVERIFIED_SITES": Setting(None, scope_values.sites),
     "SEEDCRAWL_NAME": Setting("seeds", values.text),
-    "REDIS_URL": Setting(None, optional(values.text)),
+    "SEEDCRAWL_LEASE_SECONDS": Setting(30, number(1)),
+    "SEEDCRAWL_WAIT_FOR_SEEDS": Setting(False, values.flag),
+    "REDIS_URL": Setting(None, optional(values.redis_url), secret=True),
+    "REDIS_PARAMS": Setting(None, values.table, secret=True),
     # Scrapy's own, some with other defaults than Scrapy gives them.
     "LOG_LEVEL": Setting("WARNING", values.log_level),
     "USER_AGENT": Setting(None, optional(values.header_text)),
@@ -114,7 +118,8 @@ def check_settings(given: Mapping[str, object]) -> dict[str, Any]:
         try:
             checked[name] = setting.read(value)
         except ValueError as expected:
-            problems.append(f"{name} is {value!r}, but must be {expected}.")
+            shown = "" if setting.secret else f" is {value!r}, but"
+            problems.append(f"{name}{shown} must be {expected}.")
     if problems:
         raise SeedcrawlError("\n".join(problems))
     return checked

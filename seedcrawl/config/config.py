@@ -9,7 +9,7 @@ from typing import Any
 
 from seedcrawl import __version__
 from seedcrawl.config.catalogue import check_settings
-from seedcrawl.errors import SeedcrawlError
+from seedcrawl.fleet.options import FleetOptions
 from seedcrawl.frontier.jobs import Limits
 from seedcrawl.pages.limits import ReadLimits
 from seedcrawl.pages.reader import PageReader
@@ -17,7 +17,6 @@ from seedcrawl.politeness.addresses import Network
 from seedcrawl.politeness.descriptors import most_requests
 from seedcrawl.politeness.pacing import Pacing, Throttle
 from seedcrawl.rendering.options import RenderOptions
-from seedcrawl.scope.patterns import Sites
 from seedcrawl.scope.scope import Scope
 from seedcrawl.seeds.options import SeedOptions
 from seedcrawl.strategies.base import max_detour
@@ -73,7 +72,7 @@ class Config:
     follow_sitemaps: bool
     follow_feeds: bool
     rendering: RenderOptions
-    unverified_sites: Sites
+    fleet: FleetOptions | None
 
     def page_reader(self) -> PageReader:
         return PageReader(
@@ -90,10 +89,6 @@ class Config:
 
 def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = {}) -> Config:
     value = check_settings(given)
-    if value["REDIS_URL"]:
-        raise SeedcrawlError(
-            "REDIS_URL is set, but this version of seedcrawl crawls in one process. Unset it."
-        )
     pacing = _pacing(value, host_delays)
     random_seed = value["SEEDCRAWL_RANDOM_SEED"]
     shared_rate = value["SEEDCRAWL_SHARED_RATE"]
@@ -155,7 +150,19 @@ def read_config(given: Mapping[str, object], host_delays: Mapping[str, float] = 
             open_pages=value["SEEDCRAWL_RENDER_PAGES"],
             max_requests=value["SEEDCRAWL_RENDER_MAX_REQUESTS"],
         ),
-        unverified_sites=value["SEEDCRAWL_UNVERIFIED_SITES"],
+        fleet=_fleet(value),
+    )
+
+
+def _fleet(value: Mapping[str, Any]) -> FleetOptions | None:
+    if not value["REDIS_URL"]:
+        return None
+    return FleetOptions(
+        url=value["REDIS_URL"],
+        name=value["SEEDCRAWL_NAME"],
+        params=value["REDIS_PARAMS"],
+        lease_seconds=value["SEEDCRAWL_LEASE_SECONDS"],
+        waits_for_seeds=value["SEEDCRAWL_WAIT_FOR_SEEDS"],
     )
 
 

@@ -3,14 +3,17 @@
 Each raises ValueError with what the value must be.
 """
 
+import json
 import logging
 import math
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 _T = TypeVar("_T")
 Reader = Callable[[object], _T]
@@ -102,6 +105,27 @@ def networks(value: object) -> tuple[IPv4Network | IPv6Network, ...]:
         return tuple(ip_network(item, strict=False) for item in _items(value, separators="[, ]"))
     except ValueError:
         raise ValueError("networks such as 10.0.0.0/8, separated by commas") from None
+
+
+def redis_url(value: object) -> str:
+    url = str(value).strip()
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        has_server = parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0
+        is_whole = parts.scheme == "unix" or (has_server and re.fullmatch(r"/?\d*", parts.path))
+        if is_whole and "@" not in parts.query + parts.fragment:
+            return url
+    raise ValueError(
+        "like redis://host:6379/0, or rediss:// for TLS, with any :password@ percent-encoded"
+    )
+
+
+def table(value: object) -> dict[str, Any]:
+    with suppress(ValueError):
+        found = json.loads(value) if isinstance(value, str) else value
+        if found is None or isinstance(found, Mapping):
+            return dict(found or {})
+    raise ValueError('a table, such as {"ssl_ca_certs": "authority.pem"}')
 
 
 def header_text(value: object) -> str:

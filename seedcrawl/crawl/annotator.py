@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from seedcrawl.collection.labels import Label
 from seedcrawl.crawl.screens import Screen
-from seedcrawl.dedup.index import DuplicateIndex, Original
+from seedcrawl.dedup.index import DuplicateIndex, Original, Signature
 from seedcrawl.metrics.dispersion import Dispersion
 from seedcrawl.pages.page import Page, Status
 from seedcrawl.topics.classifier import Classifier, Judgement
@@ -17,11 +17,13 @@ from seedcrawl.words import word_hashes
 
 @dataclass(frozen=True, kw_only=True)
 class Annotator:
+    """A worker has neither ``duplicates`` nor ``dispersion``, since its store sees to both."""
+
     classifier: Classifier | None
     relevance_threshold: float
     screens: Sequence[Screen]
-    duplicates: DuplicateIndex
-    dispersion: Dispersion
+    duplicates: DuplicateIndex | None
+    dispersion: Dispersion | None
     labels: dict[int, Label] = field(default_factory=dict)
 
     def annotate(self, page: Page) -> Page:
@@ -63,21 +65,24 @@ class Annotator:
 
     def deduplicate(self, page: Page) -> Page:
         """Comes after every step that may reject a page, since only a kept one is an original."""
-        if not page.kept:
+        if not page.kept or self.duplicates is None:
             return page
         page.words = word_hashes(page.text)
-        claim = self.duplicates.claim(url_id(page.url), page.words)
-        if isinstance(claim, Original):
-            page.duplicate_of = claim.page_id
-            reason = f"it repeats a kept page, with a similarity of {claim.similarity:.2f}"
-            return page.reject(Status.DUPLICATE, reason)
-        page.signature = claim
-        return page
+        return apply_claim(page, self.duplicates.claim(url_id(page.url), page.words))
 
     def measure(self, page: Page) -> Page:
-        if page.kept:
+        if page.kept and self.dispersion is not None:
             self.dispersion.add(word_hashes(page.text) if page.words is None else page.words)
         return page
+
+
+def apply_claim(page: Page, claim: Original | Signature | None) -> Page:
+    if isinstance(claim, Original):
+        page.duplicate_of = claim.page_id
+        reason = f"it repeats a kept page, with a similarity of {claim.similarity:.2f}"
+        return page.reject(Status.DUPLICATE, reason)
+    page.signature = claim
+    return page
 
 
 def _subtopics_by(label: Label, judgement: Judgement, topic: Topic) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import asdict
 from functools import partial
 
-from seedcrawl.collection.figures import read_figures
+from seedcrawl.collection.figures import Figures, read_figures
 from seedcrawl.collection.status import read_standing
 from seedcrawl.config.config import Config
 from seedcrawl.crawl.inputs import how_to_reclassify, resolve_inputs, store_scope
@@ -17,7 +17,6 @@ from seedcrawl.errors import SeedcrawlError
 from seedcrawl.example.server import ExampleServer
 from seedcrawl.summary import OWN_CRAWL, summarise
 from seedcrawl.terminal import counted, say
-from seedcrawl.topics.classifier import Classifier
 
 _SAMPLES_IN_RATE = 20
 
@@ -43,17 +42,10 @@ class Crawling(Task):
         self._run = run
         self._plan = plan
         self._collection = collection = run.collection
-        run.annotator.labels.update(judging.labels)
         with run.ledger.transaction() as frontier:
-            if judging.classifier:
-                self._note_classifier(judging.classifier)
-            judging.record(collection, run.config.relevance_threshold)
-            collection.remember("example", run.inputs.is_example)
-            store_scope(run.config, collection)
-            self._note_run(stop=None)
+            note_start(run, judging)
             plan.begin(collection, frontier)
-        first_sample = (time.monotonic(), read_figures(collection).fetched)
-        self._samples = deque([first_sample], maxlen=_SAMPLES_IN_RATE)
+        self._progress = ProgressLine(read_figures(collection).fetched)
         self._example = ExampleServer() if run.inputs.is_example else None
         if self._example:
             self._example.start()
@@ -68,20 +60,12 @@ class Crawling(Task):
                 raise SeedcrawlError(NO_LIVE_LINK)
 
     def progress(self) -> list[str]:
-        figures = read_figures(self._collection)
-        now, (since, earlier) = time.monotonic(), self._samples[0]
-        self._samples.append((now, figures.fetched))
-        rate = (figures.fetched - earlier) / (now - since)
-        return [
-            f"{counted(figures.fetched, 'page')}, {rate:.1f}/s",
-            f"{figures.kept:,} kept",
-            *([] if figures.harvest is None else [f"harvest {figures.harvest:.0%}"]),
-            f"queue {self._collection.queue.counts().queued:,}",
-        ]
+        return self._progress.parts(
+            read_figures(self._collection), self._collection.queue.counts().queued
+        )
 
     def finish(self, stop: str) -> None:
-        self._run.recorder.record(0, final=True)
-        self._note_run(stop)
+        note_run(self._run, stop)
         if self._example:
             self._example.stop()
 
@@ -89,14 +73,40 @@ class Crawling(Task):
         text = summarise(read_standing(self._collection, running=False))
         return f"{text}\n\n{OWN_CRAWL}" if self._example else text
 
-    def _note_classifier(self, classifier: Classifier) -> None:
-        earlier = self._collection.recall("classifier", classifier.name)
-        if earlier != classifier.name:
-            say(
-                f"Stored pages were judged by {earlier}. New ones are judged by {classifier.name}. "
-                f"{how_to_reclassify(self._collection)}"
-            )
 
-    def _note_run(self, stop: str | None) -> None:
-        limits = asdict(self._run.config.limits)
-        self._collection.remember("last run", {"stop": stop, "limits": limits})
+class ProgressLine:
+    def __init__(self, fetched: int) -> None:
+        self._samples = deque([(time.monotonic(), fetched)], maxlen=_SAMPLES_IN_RATE)
+
+    def parts(self, figures: Figures, queued: int) -> list[str]:
+        now, (since, earlier) = time.monotonic(), self._samples[0]
+        self._samples.append((now, figures.fetched))
+        rate = (figures.fetched - earlier) / (now - since)
+        return [
+            f"{counted(figures.fetched, 'page')}, {rate:.1f}/s",
+            f"{figures.kept:,} kept",
+            *([] if figures.harvest is None else [f"harvest {figures.harvest:.0%}"]),
+            f"queue {queued:,}",
+        ]
+
+
+def note_start(run: Run, judging: Judging) -> None:
+    """Record how pages are judged from now on. Call it inside a transaction of the collection."""
+    collection, classifier = run.collection, judging.classifier
+    run.annotator.labels.update(judging.labels)
+    if (
+        classifier
+        and (earlier := collection.recall("classifier", classifier.name)) != classifier.name
+    ):
+        say(
+            f"Stored pages were judged by {earlier}. New ones are judged by {classifier.name}. "
+            f"{how_to_reclassify(collection)}"
+        )
+    judging.record(collection, run.config.relevance_threshold)
+    collection.remember("example", run.inputs.is_example)
+    store_scope(run.config, collection)
+    note_run(run, stop=None)
+
+
+def note_run(run: Run, stop: str | None) -> None:
+    run.collection.remember("last run", {"stop": stop, "limits": asdict(run.config.limits)})

@@ -42,6 +42,11 @@ class Errands:
             if not errand.askers and self._wanted.get(key) is errand:
                 del self._wanted[key]
 
+    def abandon(self) -> None:
+        wanted, self._wanted = self._wanted, {}
+        for errand in wanted.values():
+            errand.reply.set_result(None)
+
     def user_agent(self, job: Job) -> str | None:
         errand = self._wanted.get(url_id(job.subject))
         return errand.user_agent if errand else None

@@ -145,6 +145,14 @@ class Gate:
         (self._doubtful if doubtful else self._ready).append(job)
 
     def _take(self) -> Job | None:
+        ledger = self._ledger
+        if not ledger.may_send or (self._clearing_the_way and not ledger.is_settled):
+            return None
+        while (job := self._next_in_line()) and ledger.has_lost(job):
+            ledger.end(job, Retry(0, failed=False))
+        return job
+
+    def _next_in_line(self) -> Job | None:
         if self._ready:
             job = self._ready.popleft()
         elif self._doubtful and self._has_room_for_doubt():

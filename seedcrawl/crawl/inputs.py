@@ -67,8 +67,11 @@ def with_stored_scope(config: Config, collection: Collection) -> Config:
 
 
 def store_scope(config: Config, collection: Collection) -> None:
-    settings = config.scope_settings.items()
-    collection.remember("scope", {k: sorted(v) if isinstance(v, Set) else v for k, v in settings})
+    collection.remember("scope", storable_scope(config))
+
+
+def storable_scope(config: Config) -> dict[str, object]:
+    return {k: sorted(v) if isinstance(v, Set) else v for k, v in config.scope_settings.items()}
 
 
 def default_directory(topic: Topic | None) -> Path:

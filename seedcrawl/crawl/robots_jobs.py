@@ -2,7 +2,7 @@
 
 import time
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from seedcrawl.collection.robots import RobotsStore
 from seedcrawl.crawl.faults import Cause, Fault
@@ -22,6 +22,7 @@ class RobotsJobs:
     def __init__(self, ledger: Ledger, store: RobotsStore) -> None:
         self._ledger = ledger
         self._store = store
+        self.on_learnt: Callable[[str, RobotsRules | Fault], None] = lambda *_: None
         self._first_failures: dict[str, float] = {}
         self._out_of_reach: OrderedDict[str, tuple[float, Fault]] = OrderedDict()
 
@@ -32,6 +33,14 @@ class RobotsJobs:
         if origin in self._out_of_reach:
             return self._out_of_reach[origin][1]
         return self._store.rules(origin)
+
+    def note(self, origin: str, learnt: RobotsRules | Fault, *, age: float = 0.0) -> None:
+        """``age`` is how many seconds ago another worker learnt it."""
+        if isinstance(learnt, Fault):
+            self._out_of_reach[origin] = (time.time() - age + HOLD_SECONDS, learnt)
+        else:
+            with self._ledger.transaction():
+                self._store.put(origin, learnt, time.time() - age)
 
     def sitemaps(self, origin: str) -> Sequence[str]:
         rules = self._store.rules(origin)
@@ -63,14 +72,10 @@ class RobotsJobs:
             # RFC 9309: a file that is unavailable, or behind endless redirects, forbids nothing.
             self._learn(job, RobotsRules())
         else:
-            self._out_of_reach[job.subject] = (time.time() + HOLD_SECONDS, fault)
-            self._end(job)
+            self._learn(job, fault)
 
-    def _learn(self, job: Job, rules: RobotsRules) -> None:
-        with self._ledger.transaction():
-            self._store.put(job.subject, rules)
-        self._end(job)
-
-    def _end(self, job: Job) -> None:
+    def _learn(self, job: Job, learnt: RobotsRules | Fault) -> None:
+        self.note(job.subject, learnt)
+        self.on_learnt(job.subject, learnt)
         self._first_failures.pop(job.subject, None)
         self._ledger.end(job, Done())

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from seedcrawl.collection.blocks import Blocks
-from seedcrawl.collection.collection import Collection
-from seedcrawl.collection.robots import RobotsStore
 from seedcrawl.collection.seeds import Probe
 from seedcrawl.crawl.annotator import Annotator
 from seedcrawl.crawl.dispatcher import Dispatcher
@@ -16,19 +13,15 @@ from seedcrawl.crawl.errands import Errands
 from seedcrawl.crawl.fetch_jobs import FetchJobs
 from seedcrawl.crawl.gate import Gate
 from seedcrawl.crawl.inputs import Inputs
-from seedcrawl.crawl.ledger import Ledger
 from seedcrawl.crawl.network import Network
 from seedcrawl.crawl.onward_links import OnwardLinks
 from seedcrawl.crawl.probe_jobs import ProbeJobs
 from seedcrawl.crawl.reading import Reading
-from seedcrawl.crawl.recorder import Recorder
 from seedcrawl.crawl.redirects import RedirectLimits
-from seedcrawl.crawl.robots_jobs import RobotsJobs
 from seedcrawl.crawl.screens import build_screens
 from seedcrawl.crawl.seeding import Seeding
-from seedcrawl.dedup.index import DuplicateIndex
-from seedcrawl.frontier.contract import Frontier
-from seedcrawl.frontier.sqlite import SqliteFrontier
+from seedcrawl.crawl.store import LocalStore, Store
+from seedcrawl.frontier.contract import Queue
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.politeness.addresses import AddressPolicy
 from seedcrawl.politeness.names import shared_names
@@ -41,8 +34,6 @@ from seedcrawl.traps.guard import TrapGuard
 
 if TYPE_CHECKING:
     from seedcrawl.seeds.selection import Selection
-
-_SIGN_OF_LIFE = "crawl.running"
 
 
 class Task:
@@ -58,6 +49,10 @@ class Task:
         """The parts of the progress line."""
         return []
 
+    def waiting_for(self) -> str | None:
+        """What holds the run up, if the task knows better than the frontier."""
+        return None
+
     def finish(self, stop: str) -> None:
         """Runs inside the run's last transaction."""
 
@@ -66,76 +61,41 @@ class Task:
 
 
 class Run:
-    """Holds the collection's lock from its creation until ``close``."""
+    """Holds its store from its creation until ``close``."""
 
     def __init__(
         self,
         inputs: Inputs,
         classifier: Classifier | None = None,
         strategy: Strategy | None = None,
+        store: Store | None = None,
     ) -> None:
         self.inputs = inputs
         self.config = config = inputs.config
-        proxies = Proxies()
-        self.collection = collection = Collection(inputs.directory, writable=True)
-        frontier = SqliteFrontier(collection.db, config.limits)
-        self.frontier: Frontier = frontier
-        self.recorder = Recorder(collection)
+        self.proxies = Proxies()
+        self.store = store = store or LocalStore(inputs)
+        self.collection, self.frontier, self.ledger = store.collection, store.frontier, store.ledger
         self.annotator = Annotator(
             classifier=classifier,
             relevance_threshold=config.relevance_threshold,
-            screens=build_screens(config, collection),
-            duplicates=DuplicateIndex(collection.pages, threshold=config.duplicate_threshold),
-            dispersion=self.recorder.dispersion,
+            screens=build_screens(config, store.collection),
+            duplicates=store.duplicates,
+            dispersion=store.dispersion,
         )
-        self.ledger = Ledger(collection, frontier, self.annotator.duplicates, self.recorder)
         self.strategy = strategy or choose_strategy(
-            config.strategy, classifier, collection, frontier, config.balance
+            config.strategy, classifier, store.notes, store.frontier, config.balance
         )
-        frontier.steer(self.strategy.steering)
-        self.proxies = proxies
         self.names = shared_names(config.dns_timeout)
-        self.network = Network(self.names, proxies)
+        self.network = Network(self.names, self.proxies)
         self.errands = Errands(self.ledger)
-        self.reading = Reading(
-            ledger=self.ledger,
-            reader=config.page_reader(),
-            errands=self.errands,
-            user_agent=config.user_agent,
-            cloaking_sample=config.cloaking_sample,
-            max_wait=config.limits.max_wait,
-        )
-        robots = RobotsJobs(self.ledger, RobotsStore(collection.db))
-        onward = OnwardLinks(
-            strategy=self.strategy,
-            traps=TrapGuard(collection.db, config.trap_patience),
-            sitemaps_of=robots.sitemaps,
-            follow_sitemaps=config.follow_sitemaps,
-            follow_feeds=config.follow_feeds,
-        )
-        self.fetches = FetchJobs(self.ledger, collection.pages, onward, config.retries)
-        self.dispatcher = Dispatcher(
-            ledger=self.ledger,
-            fetches=self.fetches,
-            probes=ProbeJobs(self.ledger, self._probed, lambda: bool(self.reading.renderer)),
-            robots=robots,
-            errands=self.errands,
-            reading=self.reading,
-            network=self.network,
-            addresses=AddressPolicy(config.allowed_networks, proxies.hosts),
-            blocked=Blocks(collection.db).refusal,
-            scope_refusal=config.scope.refusal,
-            pacing=config.pacing,
-            redirect_limits=RedirectLimits(
-                max_redirects=config.max_redirects, max_url_length=config.read_limits.max_url_length
-            ),
-            max_wait=config.limits.max_wait,
-        )
+        self.reading = self._reading()
+        self.fetches = self._fetches()
+        self.dispatcher = self._dispatcher()
         self.gate = Gate(
             ledger=self.ledger,
             clears=self.dispatcher.clears,
             names=self.names,
-            proxies=proxies,
+            proxies=self.proxies,
             network=self.network,
             concurrency=config.concurrency,
             shares_rates=config.limits.shared_interval > 0,
@@ -145,38 +105,72 @@ class Run:
         self.seeding: Seeding | None = None
         self.error: Exception | None = None
         self.closed = False
-        self._sign_of_life = inputs.directory / _SIGN_OF_LIFE
-        with self.ledger.transaction():
-            frontier.restart(config.pacing.delay, died=self._sign_of_life.exists())
-            if inputs.topic and not collection.topic:
-                collection.remember("topic", inputs.topic.to_dict())
-        with suppress(OSError):
-            self._sign_of_life.touch()
+        store.begin(self.strategy, self.errands.abandon)
 
     @property
     def failure(self) -> Exception | None:
         """Why the run did not end well."""
         return self.network.error or self.error or self.ledger.error
 
-    def seed_from(self, selection: Selection, on_seed: Callable[[Seed, Frontier], None]) -> None:
+    def seed_from(self, selection: Selection, on_seed: Callable[[Seed, Queue], None]) -> None:
         budget = self.config.limits.site_budget
-        self.seeding = Seeding(selection, self.ledger, self.collection.seeds, on_seed, budget)
+        self.seeding = Seeding(selection, self.ledger, self.store.notes.seeds, on_seed, budget)
 
-    def finish(self, stop: str) -> None:
+    async def finish(self, stop: str) -> None:
         """Commit what is left."""
+        await self.store.finish()
         with self.ledger.transaction():
             self.strategy.save()
             self.task.finish(stop)
 
     def note_orderly_end(self) -> None:
-        """No page is to blame for leases that are still out. This works on a full disk too."""
         if not self.closed:
-            self._sign_of_life.unlink(missing_ok=True)
+            self.store.note_orderly_end()
 
     def close(self) -> None:
         self.note_orderly_end()
-        self.collection.close()
+        self.store.close()
         self.closed = True
+
+    def _reading(self) -> Reading:
+        return Reading(
+            ledger=self.ledger,
+            reader=self.config.page_reader(),
+            errands=self.errands,
+            user_agent=self.config.user_agent,
+            cloaking_sample=self.config.cloaking_sample,
+            max_wait=self.config.limits.max_wait,
+        )
+
+    def _fetches(self) -> FetchJobs:
+        onward = OnwardLinks(
+            strategy=self.strategy,
+            traps=TrapGuard(self.store.notes.db, self.config.trap_patience),
+            sitemaps_of=self.store.robots.sitemaps,
+            follow_sitemaps=self.config.follow_sitemaps,
+            follow_feeds=self.config.follow_feeds,
+        )
+        return FetchJobs(self.ledger, self.collection.pages, onward, self.config.retries)
+
+    def _dispatcher(self) -> Dispatcher:
+        config = self.config
+        return Dispatcher(
+            ledger=self.ledger,
+            fetches=self.fetches,
+            probes=ProbeJobs(self.ledger, self._probed, lambda: bool(self.reading.renderer)),
+            robots=self.store.robots,
+            errands=self.errands,
+            reading=self.reading,
+            network=self.network,
+            addresses=AddressPolicy(config.allowed_networks, self.proxies.hosts),
+            blocked=Blocks(self.collection.db).refusal,
+            scope_refusal=config.scope.refusal,
+            pacing=config.pacing,
+            redirect_limits=RedirectLimits(
+                max_redirects=config.max_redirects, max_url_length=config.read_limits.max_url_length
+            ),
+            max_wait=config.limits.max_wait,
+        )
 
     def _probed(self, probe: Probe, fetch: Fetch | None) -> None:
         if self.seeding:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from seedcrawl.collection.collection import Collection
 from seedcrawl.crawl.inputs import Inputs
 from seedcrawl.crawl.post_files import post_files
-from seedcrawl.frontier.contract import Frontier
+from seedcrawl.frontier.contract import Queue
 from seedcrawl.frontier.jobs import SEED_MERIT, Link
 from seedcrawl.seeds.from_posts import candidates_in_files, urls_in_file
 from seedcrawl.seeds.options import SeedOptions
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _UNFINISHED = "unfinished seeding"
 
 
-def add_seeds(collection: Collection, frontier: Frontier, seeds: Iterable[Seed], batch: str) -> int:
+def add_seeds(collection: Collection, frontier: Queue, seeds: Iterable[Seed], batch: str) -> int:
     """Record seeds and queue them. Returns how many were new to the batch."""
     new = [seed for seed in seeds if collection.seeds.add(seed, batch)]
     frontier.add(Link(seed.url, SEED_MERIT, seed=url_id(seed.url)) for seed in new)
@@ -64,14 +64,14 @@ class SeedPlan:
             selection.restore(seed)
         return selection
 
-    def begin(self, collection: Collection, frontier: Frontier) -> None:
+    def begin(self, collection: Collection, frontier: Queue) -> None:
         add_seeds(collection, frontier, self.listed, "listed")
         self.listed = []
         if self.posts:
             posts = [str(file.absolute()) for file in find_files(self.posts)]
             collection.remember(_UNFINISHED, {"posts": posts, "options": self.options.to_dict()})
 
-    def add_chosen(self, collection: Collection, seed: Seed, frontier: Frontier) -> None:
+    def add_chosen(self, collection: Collection, seed: Seed, frontier: Queue) -> None:
         add_seeds(collection, frontier, [seed], self.batch)
 
     def end(self, collection: Collection) -> None:
@@ -81,14 +81,17 @@ class SeedPlan:
             collection.remember(f"chosen from {self.batch}", self.options.count)
 
 
+def listed_seeds(file: Path | None) -> list[Seed]:
+    urls = urls_in_file(file) if file else ()
+    return [Seed(url, (), 1.0, f"Listed in {file and file.name}.") for url in urls]
+
+
 def plan_seeds(inputs: Inputs) -> SeedPlan:
     config = inputs.config
     # Each pick is a request, so a small trial run makes few of them.
     count = min(config.seed_options.count, config.limits.max_pages)
     plan = SeedPlan(options=replace(config.seed_options, count=count))
-    if config.urls:
-        why = f"Listed in {config.urls.name}."
-        plan.listed = [Seed(url, (), 1.0, why) for url in urls_in_file(config.urls)]
+    plan.listed = listed_seeds(config.urls)
     named = config.posts or config.sources
     unfinished = _unfinished(inputs.directory)
     if unfinished and not named:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from seedcrawl.collection.seeds import Probe, SeedStore, Verdict
 from seedcrawl.crawl.ledger import Ledger
-from seedcrawl.frontier.contract import Frontier
+from seedcrawl.frontier.contract import Queue
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.seeds.links import known_site
 from seedcrawl.seeds.seed import Seed
-from seedcrawl.terminal import counted
+from seedcrawl.terminal import counted, say
 from seedcrawl.urls import url_id
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ NO_LIVE_LINK = (
     "None of the posts' links led to a page, for the reasons above. Check the network, or give "
     "newer posts."
 )
+_CHECK_SECONDS = 0.2
 _MAX_SAVED_BYTES = 64 * 1024 * 1024
 
 
@@ -33,7 +35,7 @@ class Seeding:
         selection: Selection,
         ledger: Ledger,
         store: SeedStore,
-        on_seed: Callable[[Seed, Frontier], None],
+        on_seed: Callable[[Seed, Queue], None],
         site_budget: int,
     ) -> None:
         self._selection = selection
@@ -49,22 +51,38 @@ class Seeding:
 
     @property
     def pending(self) -> int:
-        """Picks that wait for a probe. Seeding is over when none is left after ``start``."""
+        """Picks that wait for a probe."""
         return len(self._pending)
 
-    def start(self) -> None:
+    async def choose(self, may_go_on: Callable[[], Awaitable[bool]] | None = None) -> bool:
+        """Probe picks until no more seeds will come. False if it was told to stop first."""
         with self._ledger.transaction() as frontier:
             self._pick_more(frontier)
         self._ledger.on_change()
+        while self._pending:
+            await asyncio.sleep(_CHECK_SECONDS)
+            if may_go_on and not await may_go_on():
+                self._pending.clear()
+                return False
+            self._give_up_stalled()
+        say("\n".join(self.notes()))
+        return True
+
+    def probe_again(self) -> None:
+        """For a frontier that may have lost the probes."""
+        with self._ledger.transaction() as frontier:
+            frontier.add_probes(list(self._pending))
 
     def probed(self, probe: Probe, fetch: Fetch | None) -> None:
+        if probe.url not in self._pending:
+            return
         with self._ledger.transaction() as frontier:
             self._store.put_probe(probe)
             if self._settle(self._pending.pop(probe.url), probe, frontier) and fetch:
                 self._save(fetch)
             self._pick_more(frontier)
 
-    def give_up_stalled(self) -> None:
+    def _give_up_stalled(self) -> None:
         """Replace the picks whose hosts have asked for a long wait."""
         with self._ledger.transaction() as frontier:
             idle = not self._ledger.leased and frontier.next_due() is None
@@ -86,7 +104,7 @@ class Seeding:
             notes.append(f"{links} {verdict} and passed over ({listed}).")
         return notes
 
-    def _pick_more(self, frontier: Frontier) -> None:
+    def _pick_more(self, frontier: Queue) -> None:
         while picks := self._selection.fill():
             for pick in picks:
                 if cached := self._store.cached_probe(pick.url):
@@ -107,7 +125,7 @@ class Seeding:
         self._probes_by_site[site] += 1
         return self._probes_by_site[site] <= self._site_budget
 
-    def _settle(self, pick: Seed, probe: Probe, frontier: Frontier) -> bool:
+    def _settle(self, pick: Seed, probe: Probe, frontier: Queue) -> bool:
         if probe.verdict is not Verdict.ALIVE:
             self._replaced.setdefault(probe.verdict, Counter())[probe.reason] += 1
             self._selection.drop(pick)

@@ -59,11 +59,12 @@ class _Pass:
         judging.record(collection, config.relevance_threshold)
         store_scope(config, collection)
         self._recorder = Recorder(collection, afresh=True)
+        self._duplicates = DuplicateIndex(collection.pages, threshold=config.duplicate_threshold)
         self._annotator = Annotator(
             classifier=judging.classifier,
             relevance_threshold=config.relevance_threshold,
             screens=build_screens(config, collection),
-            duplicates=DuplicateIndex(collection.pages, threshold=config.duplicate_threshold),
+            duplicates=self._duplicates,
             dispersion=self._recorder.dispersion,
             labels=judging.labels,
         )
@@ -95,7 +96,7 @@ class _Pass:
         else:
             page = self._annotator.annotate(page)
         self._collection.pages.put_again(page)
-        self._annotator.duplicates.settle(page_id)
+        self._duplicates.settle(page_id)
         return page
 
     def _read(self, page_id: int) -> Page:

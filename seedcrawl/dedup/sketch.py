@@ -19,6 +19,7 @@ VALUE_COUNT = 128
 # Narrower bands would need fewer still, but would fill with pages that share only a footer.
 BAND_COUNT = 12
 BAND_WIDTH = 5
+SAMPLE_SIZE = 256
 
 _BASE = np.uint64(0xD1342543DE82EF95)
 _BAND_WEIGHTS = np.full(BAND_WIDTH, _BASE).cumprod()
@@ -82,3 +83,8 @@ def estimate_similarities(values: bytes, others: Sequence[bytes]) -> list[float]
     rows = np.frombuffer(b"".join(others), dtype=_STORED_VALUE).reshape(len(others), VALUE_COUNT)
     shares: list[float] = (rows == np.frombuffer(values, dtype=_STORED_VALUE)).mean(axis=1).tolist()
     return shares
+
+
+def sample_of(shingles: NDArray[np.uint64]) -> bytes:
+    """The lowest hashes, by which texts are compared where they are not at hand."""
+    return (shingles[:SAMPLE_SIZE] >> np.uint64(32)).astype(">u4").tobytes()

@@ -6,8 +6,8 @@ from typing import Protocol
 from seedcrawl.frontier.jobs import Ending, Job, Known, Link, Pace
 
 
-class Frontier(Protocol):
-    """Owns the seen set, priorities, budgets and each host's next allowed time."""
+class Queue(Protocol):
+    """What strategies and seeding may ask of a frontier."""
 
     def add(self, links: Iterable[Link]) -> None:
         """Queue the URLs not seen before, and update the priority of those still queued."""
@@ -22,10 +22,23 @@ class Frontier(Protocol):
         """What is known of the URLs with these ids. Those never seen are left out."""
 
     def sweep(self, after: int | None, count: int) -> list[int]:
-        """The next ids in rising order, to go through all URLs a few at a time."""
+        """A fair sample of ids. Given the last id of each, the samples reach every queued URL."""
 
     def reprioritise(self, merits: Iterable[tuple[int, float]]) -> None:
         """Give queued URLs a new merit, by id. Seeds keep theirs."""
+
+    def next_due(self, *, errands_only: bool = False) -> float | None:
+        """Seconds until a job may start.
+
+        None means that none will within ``max_wait``, unless a lease that is out ends.
+        """
+
+    def withdraw_probes(self, *, parked_only: bool) -> list[str]:
+        """Remove probes that are not leased, and return the URLs they were for."""
+
+
+class Frontier(Queue, Protocol):
+    """Owns the seen set, priorities, budgets and each host's next allowed time."""
 
     def lease(self, count: int, *, errands_only: bool = False) -> list[Job]:
         """Hand out the best jobs that may start now. The caller must end each one.
@@ -41,12 +54,3 @@ class Frontier(Protocol):
 
     def end(self, job: Job, ending: Ending) -> None:
         """End a lease. Ending one that is already over changes nothing."""
-
-    def next_due(self, *, errands_only: bool = False) -> float | None:
-        """Seconds until a job may start.
-
-        None means that none will within ``max_wait``, unless a lease that is out ends.
-        """
-
-    def withdraw_probes(self, *, parked_only: bool) -> list[str]:
-        """Remove probes that are not leased, and return the URLs they were for."""

@@ -62,6 +62,12 @@ class Dispersion:
                 raise ValueError("There is no page to remove.")
             self._update(words, -1)
 
+    def join(self, other: Self) -> None:
+        """Add the pages of another, which has none of these."""
+        self._count += other._count
+        self._raw.join(other._raw)
+        self._unit.join(other._unit)
+
     def to_bytes(self) -> bytes:
         sums = self._raw.to_bytes() + self._unit.to_bytes()
         return _HEADER.pack(_FORMAT, self._count) + zstd.compress(sums, level=1)
@@ -105,6 +111,11 @@ class _Sums:
         self._total_squared += 2 * direction * _wide_dot(before, values) + square
         self._total[cells] = before + direction * values
 
+    def join(self, other: Self) -> None:
+        self._squares += other._squares
+        self._total += other._total
+        self._square_total()
+
     def variance(self, count: int) -> float:
         # Only the removal of a page that was never added can take this below zero.
         return max(0, count * self._squares - self._total_squared) / count**2
@@ -120,7 +131,10 @@ class _Sums:
         planes = np.frombuffer(data, dtype=np.uint8, offset=_SQUARES_SIZE).reshape(8, -1)
         unsigned = planes.T.copy().view("<i8").ravel()
         self._total[:] = (unsigned >> 1) ^ -(unsigned & 1)
-        totals = self._total.tolist()
+        self._square_total()
+
+    def _square_total(self) -> None:
+        totals = self._total[self._total != 0].tolist()
         self._total_squared = sum(total * total for total in totals)
 
 

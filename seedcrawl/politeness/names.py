@@ -2,14 +2,13 @@
 
 import asyncio
 import socket
-import threading
 import time
 from collections import OrderedDict
-from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
 from seedcrawl.politeness.descriptors import most_look_ups
+from seedcrawl.threads import in_daemon_thread
 
 _FOUND_SECONDS = 300
 _NOT_FOUND_SECONDS = 60
@@ -45,9 +44,8 @@ class Names:
 
     async def _ask(self, name: str) -> Answer:
         await self._threads.acquire()
-        found: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        found = in_daemon_thread(lambda: _look_up(name))
         found.add_done_callback(lambda _: self._threads.release())
-        threading.Thread(target=_look_up_for, args=(name, found), daemon=True).start()
         await asyncio.wait([found], timeout=self._timeout)
         answer = found.result() if found.done() else Answer(unanswered=True)
         lifetime = _FOUND_SECONDS if answer.addresses else _NOT_FOUND_SECONDS
@@ -57,13 +55,6 @@ class Names:
             self._answers.popitem(last=False)
         del self._asking[name]
         return answer
-
-
-def _look_up_for(name: str, found: asyncio.Future[Answer]) -> None:
-    answer = _look_up(name)
-    # The loop is closed if the crawl ended first.
-    with suppress(RuntimeError):
-        found.get_loop().call_soon_threadsafe(found.set_result, answer)
 
 
 def _look_up(name: str) -> Answer:

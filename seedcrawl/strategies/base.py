@@ -31,6 +31,10 @@ class Strategy:
         """A score for each link, or None for one that needs no place in the queue."""
         return [None] * len(links)
 
+    def foresee(self, pages: Sequence[Page]) -> tuple[set[int], int]:
+        """The ids that scoring these pages will recall, and the size of the sweep it will make."""
+        return set(), 0
+
     def merit_of_listings(self, job: Job) -> float | None:
         """The priority of the sitemaps and feeds that the job's page leads to."""
         return None

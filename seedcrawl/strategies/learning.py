@@ -8,7 +8,7 @@ import numpy as np
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.figures import read_figures
-from seedcrawl.frontier.contract import Frontier
+from seedcrawl.frontier.contract import Queue
 from seedcrawl.frontier.jobs import Job, Known, Steering
 from seedcrawl.pages.page import Outlink, Page, Status
 from seedcrawl.strategies.base import Score, Strategy, worth_of
@@ -35,7 +35,7 @@ class Learning(Strategy):
     steering = Steering(fatigue=0.5, explore_every=25, extends_detours=True)
 
     def __init__(
-        self, classifier: Classifier, collection: Collection, frontier: Frontier, balance: float
+        self, classifier: Classifier, collection: Collection, frontier: Queue, balance: float
     ) -> None:
         # Vectors of one model mean nothing to another.
         self._name = f"learning by {classifier.name}"
@@ -49,6 +49,8 @@ class Learning(Strategy):
         self._tallies = Tallies(stored)
         self._sighter = Sighter(classifier)
         self._next_refit = self._next_save = self._pages
+        # Workers read each other's evidence, and must not take another's hubs for their own.
+        self._first_hub: int = collection.recall("first hub", 0)
         self._sweep_from: int | None = collection.recall("sweep from")
         self._kept = Counter(read_figures(collection).subtopics)
         self._shortlists: list[dict[int, float]] = [{} for _ in self._subtopics or [""]]
@@ -63,8 +65,8 @@ class Learning(Strategy):
         scores: list[Score | None] = [None] * len(links)
         if waiting:
             sighting = self._sighter.sight(page, links, outcomes, [i not in known for i in ids])
-            proven = float(np.nansum(outcomes))
-            sighting.cells[:, HUBS.start] = self._tallies.add_hub(self._pages, len(links), proven)
+            hub, proven = self._first_hub + self._pages, float(np.nansum(outcomes))
+            sighting.cells[:, HUBS.start] = self._tallies.add_hub(hub, len(links), proven)
             ids = [ids[index] for index in waiting]
             earlier = Evidence.unpack([known[i].evidence if i in known else None for i in ids])
             merged = sighting.added_to(earlier)
@@ -72,6 +74,12 @@ class Learning(Strategy):
             for index, merit, packed in zip(waiting, merits, merged.pack(), strict=True):
                 scores[index] = Score(merit, 0.0, packed)
         return scores
+
+    def foresee(self, pages: Sequence[Page]) -> tuple[set[int], int]:
+        ids = {url_id(link.url) for page in pages for link in page.links}
+        if self._pages + len(pages) < self._next_refit:
+            return ids, 0
+        return ids.union(*map(self._best_of, self._shortlists)), SWEEP
 
     def merit_of_listings(self, job: Job) -> float:
         """Behind the links that are likely to be on topic, and ahead of the long shots."""

@@ -1,5 +1,6 @@
 """Strategies on the real frontier and pipelines, with pages handed in and not downloaded."""
 
+import asyncio
 from collections import Counter
 from contextlib import closing
 
@@ -49,7 +50,7 @@ class Paper:
                 page.text, page.links = self.pages.get(page.url, (prose(page.url), []))
                 run.fetches.store(run.annotator.annotate(page))
                 fetched.append(page.url)
-            run.finish("finished")
+            asyncio.run(run.finish("finished"))
         return fetched
 
 

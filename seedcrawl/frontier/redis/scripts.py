@@ -25,6 +25,7 @@ _MORE_PARTS = {
     "lease": ("crowds", "choosing"),
     "leave": ("originals", "workers"),
     "pace": (),
+    "publish": (),
     "recall": (),
     "renew": ("originals", "workers"),
     "reopen": (),
@@ -41,6 +42,9 @@ class Call(NamedTuple, Generic[_T]):
     step: str
     args: Mapping[str, Any]
     read: Callable[[Any], _T]
+
+    def then(self, use: Callable[[_T], object]) -> "Call[object]":
+        return Call(self.step, self.args, lambda reply: use(self.read(reply)))
 
 
 def pack(value: object) -> bytes:
@@ -61,7 +65,8 @@ class Scripts:
     """``clock`` is Lua that sets ``now``, in place of Redis's own time."""
 
     def __init__(self, server: Redis, name: str, worker: str, clock: str | None = None) -> None:
-        self.server = server
+        # redis-py's types allow for replies as text, or to be awaited. Ours are neither.
+        self.server: Any = server
         self.name = name
         self.worker = worker
         self.round_trips = 0

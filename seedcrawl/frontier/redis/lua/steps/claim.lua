@@ -1,4 +1,4 @@
--- For each page: names its original, or makes it one, in a single step.
+-- Names a page's original, or makes it one, in a single step.
 local MOST_COMPARISONS, SAMPLE_BYTES = 6, 4 * args.sample_size
 
 -- Jaccard similarity, by the lowest hashes of the union. It is exact if both samples are whole.
@@ -46,6 +46,4 @@ local function claim(page)
   return { 'duplicate', original, best }
 end
 
-local verdicts = {}
-for index, page in ipairs(args.pages) do verdicts[index] = claim(page) end
-return reply(verdicts)
+return reply(claim(args.page))

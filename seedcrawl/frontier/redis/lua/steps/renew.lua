@@ -24,4 +24,7 @@ end
 for _, id in ipairs(call('ZRANGE', key('leases:', me), 0, -1)) do
   if not held[id] then take_back(load_job(id), false) end
 end
-return reply({ lost = lost, was_dismissed = was_dismissed, figures = call('HGETALL', key('figures')), queued = crawl.queued })
+return reply({
+  lost = lost, was_dismissed = was_dismissed, figures = call('HGETALL', key('figures')),
+  queued = crawl.queued,
+})

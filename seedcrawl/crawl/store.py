@@ -1,0 +1,111 @@
+"""Where a run keeps its pages and its frontier."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol
+
+from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.robots import RobotsStore
+from seedcrawl.crawl.annotator import Annotator
+from seedcrawl.crawl.inputs import Inputs
+from seedcrawl.crawl.ledger import Ledger
+from seedcrawl.crawl.local_ledger import LocalLedger
+from seedcrawl.crawl.recorder import Recorder
+from seedcrawl.crawl.robots_jobs import RobotsJobs
+from seedcrawl.dedup.index import DuplicateIndex
+from seedcrawl.frontier.contract import Queue
+from seedcrawl.frontier.sqlite import SqliteFrontier
+from seedcrawl.metrics.dispersion import Dispersion
+from seedcrawl.pages.page import Page
+from seedcrawl.strategies.base import Strategy
+from seedcrawl.terminal import say
+
+SHARED_CRAWL = "shared crawl"
+"""The note in a collection whose frontier is in Redis."""
+
+_SIGN_OF_LIFE = "crawl.running"
+
+
+class Store(Protocol):
+    """``notes`` takes what is not a page: robots.txt, traps, probes and a strategy's model."""
+
+    collection: Collection
+    notes: Collection
+    frontier: Queue
+    ledger: Ledger
+    robots: RobotsJobs
+    duplicates: DuplicateIndex | None
+    dispersion: Dispersion | None
+
+    def begin(self, strategy: Strategy, on_lost: Callable[[], None]) -> None:
+        """Take up the crawl. ``on_lost`` is called when errands may never be answered."""
+
+    def open(self) -> None:
+        """The event loop is running."""
+
+    async def deduplicate(self, page: Page, annotator: Annotator) -> Page: ...
+
+    async def finish(self) -> None:
+        """Make everything durable."""
+
+    def note_orderly_end(self) -> None:
+        """No page is to blame for leases that are still out."""
+
+    def close(self) -> None: ...
+
+
+class LocalStore:
+    """Everything in one database, whose lock it holds from its creation until ``close``."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        config = inputs.config
+        self.collection = self.notes = collection = Collection(inputs.directory, writable=True)
+        if collection.recall(SHARED_CRAWL):
+            _take_over_from_redis(collection)
+        self._frontier = SqliteFrontier(collection.db, config.limits)
+        self.frontier: Queue = self._frontier
+        self._recorder = Recorder(collection)
+        self.dispersion: Dispersion | None = self._recorder.dispersion
+        duplicates = DuplicateIndex(collection.pages, threshold=config.duplicate_threshold)
+        self.duplicates: DuplicateIndex | None = duplicates
+        self.ledger: Ledger = LocalLedger(collection, self._frontier, duplicates, self._recorder)
+        self.robots = RobotsJobs(self.ledger, RobotsStore(collection.db))
+        self._sign_of_life = inputs.directory / _SIGN_OF_LIFE
+
+    def begin(self, strategy: Strategy, on_lost: Callable[[], None]) -> None:
+        topic, delay = self._inputs.topic, self._inputs.config.pacing.delay
+        self._frontier.steer(strategy.steering)
+        with self.ledger.transaction():
+            self._frontier.restart(delay, died=self._sign_of_life.exists())
+            if topic and not self.collection.topic:
+                self.collection.remember("topic", topic.to_dict())
+        with suppress(OSError):
+            self._sign_of_life.touch()
+
+    def open(self) -> None:
+        pass
+
+    async def deduplicate(self, page: Page, annotator: Annotator) -> Page:
+        return annotator.deduplicate(page)
+
+    async def finish(self) -> None:
+        with self.ledger.transaction():
+            self._recorder.record(0, final=True)
+
+    def note_orderly_end(self) -> None:
+        # A file, because it can be removed from a full disk.
+        self._sign_of_life.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        self.collection.close()
+
+
+def _take_over_from_redis(collection: Collection) -> None:
+    from seedcrawl.upkeep.rebuilding import rebuild_frontier
+
+    say(
+        "This collection was crawled through Redis, and REDIS_URL is not set. Its queue is being "
+        "rebuilt from its own pages, to go on in one process."
+    )
+    rebuild_frontier(collection)

@@ -1,0 +1,125 @@
+"""A worker's round trips to Redis, made in a thread, and made again until they arrive."""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+from redis.exceptions import NoScriptError, RedisError
+
+from seedcrawl.collection.figures import Tally
+from seedcrawl.fleet.connection import explained, is_passing
+from seedcrawl.fleet.options import FleetOptions
+from seedcrawl.fleet.tallies import read_tallies
+from seedcrawl.frontier.redis.calls import id_number
+from seedcrawl.frontier.redis.scripts import Call, Scripts
+from seedcrawl.terminal import duration, say
+
+_LONGEST_PAUSE = 2.0
+_LONGEST_BETWEEN_RENEWALS = 1.0
+# Leaves time for a request that starts now to be under way before the lease could pass.
+_TRUSTED_SHARE = 0.7
+
+
+class Renewal(NamedTuple):
+    """``was_upset`` says that Redis may have dropped this worker's probes and errands."""
+
+    lost: set[int]
+    was_upset: bool
+    tallies: dict[Tally, int]
+    queued: int
+
+
+class Exchange:
+    """``held`` gives the keys of the jobs in hand, and ``report`` what ``status`` shows."""
+
+    def __init__(
+        self,
+        scripts: Scripts,
+        options: FleetOptions,
+        crawl_id: str,
+        held: Callable[[], Collection[bytes]],
+    ) -> None:
+        self._scripts = scripts
+        self._options = options
+        self._crawl_id = crawl_id
+        self._held = held
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="redis")
+        self._renewed = (-float("inf"), -float("inf"))
+        self.away_since: float | None = None
+        self.report: Callable[[], dict[str, Any]] = dict
+        self.on_renewal: Callable[[Renewal], None] = lambda _: None
+
+    @property
+    def renewal_due(self) -> float:
+        """Seconds from now."""
+        period = min(_LONGEST_BETWEEN_RENEWALS, self._options.lease_seconds / 6)
+        return period - self._since_renewal()
+
+    @property
+    def is_current(self) -> bool:
+        return self._since_renewal() < _TRUSTED_SHARE * self._options.lease_seconds
+
+    async def send(self, calls: Sequence[Call[Any]], lease: Call[Any] | None) -> None:
+        """Reads each reply. After a failure ``lease`` waits until the leases are sorted out."""
+        was_cut_off = False
+        while True:
+            began = (time.monotonic(), time.time())
+            renews = was_cut_off or self.renewal_due <= 0
+            batch = [*([self._renew(was_cut_off)] if renews else []), *calls]
+            batch += [lease] if lease and not was_cut_off else []
+            try:
+                loop = asyncio.get_running_loop()
+                replies = await loop.run_in_executor(self._thread, self._send, batch, was_cut_off)
+                break
+            except RedisError as error:
+                was_cut_off = True
+                await self._wait_out(error)
+        if self.away_since:
+            say(f"Redis is back after {duration(time.monotonic() - self.away_since)}.")
+            self.away_since = None
+        self._renewed = began if renews else self._renewed
+        for call, reply in zip(batch, replies, strict=True):
+            call.read(reply)
+
+    def _send(self, batch: Sequence[Call[Any]], was_cut_off: bool) -> list[Any]:
+        if was_cut_off:
+            self._scripts.load()
+        return self._scripts.send(batch)
+
+    async def _wait_out(self, error: RedisError) -> None:
+        if isinstance(error, NoScriptError):
+            return
+        if not is_passing(error):
+            raise explained(error, self._options) from None
+        if self.away_since is None:
+            self.away_since = time.monotonic()
+            say(
+                f"Waiting, because the Redis at {self._options.address} does not answer. No URL "
+                "is given up. Ctrl-C stops this worker safely."
+            )
+        await asyncio.sleep(min(_LONGEST_PAUSE, 0.1 + (time.monotonic() - self.away_since) / 4))
+
+    def _renew(self, was_cut_off: bool) -> Call[None]:
+        def read(reply: Any) -> None:
+            figures = reply[b"figures"]
+            self.on_renewal(
+                Renewal(
+                    lost=set(map(id_number, reply[b"lost"])),
+                    was_upset=was_cut_off or reply[b"was_dismissed"],
+                    tallies=read_tallies(zip(figures[::2], figures[1::2], strict=True)),
+                    queued=reply[b"queued"],
+                )
+            )
+
+        seconds = self._options.lease_seconds
+        args = {"crawl": self._crawl_id, "seconds": seconds, "was_cut_off": was_cut_off}
+        report = json.dumps(self.report() | {"lease_seconds": seconds})
+        return Call("renew", args | {"held": list(self._held()), "report": report}, read)
+
+    def _since_renewal(self) -> float:
+        """By either clock, since the steady one stands still while a machine sleeps."""
+        steady, wall = self._renewed
+        return max(time.monotonic() - steady, time.time() - wall)

@@ -1,0 +1,117 @@
+"""Writing to a collection that other workers write too."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.copying import copy_page
+from seedcrawl.collection.locks import InUseError, is_locked
+from seedcrawl.fleet.measuring import start_measuring_again
+from seedcrawl.pages.page import Page
+from seedcrawl.seeds.seed import Seed
+from seedcrawl.urls import url_id
+
+_WORKERS = "workers"
+_PATIENT_MILLISECONDS = 1000
+
+
+def open_notes(directory: Path) -> Collection:
+    """The first folder of notes that no other worker has. A new one goes on from an old one's."""
+    for number in count(1):
+        if not is_locked(folder := directory / _WORKERS / str(number)):
+            with suppress(InUseError):
+                return Collection(folder, writable=True)
+    raise AssertionError
+
+
+class Keeper:
+    """A worker that is frozen in a transaction keeps the collection locked.
+
+    So pages that can't go there wait in this worker's notes, where they are just as durable.
+    """
+
+    def __init__(self, collection: Collection, notes: Collection) -> None:
+        self.collection = collection
+        self.notes = notes
+        self.stored = 0
+        self._seeds: list[tuple[Seed, str]] = []
+        self._is_blocked = False
+        self._has_overflow = True
+
+    @property
+    def is_behind(self) -> bool:
+        return self._has_overflow or bool(self._seeds)
+
+    def store(self, pages: Sequence[Page]) -> None:
+        def put() -> None:
+            # After a crash a page may be there already, and the better of the two must stay.
+            known = self.collection.pages.status
+            rest[:] = [page for page in pages if known(url_id(page.url)) is not None]
+            for page in pages:
+                if not any(page is other for other in rest):
+                    self.collection.pages.put(page)
+
+        rest = list(pages)
+        if pages and not self.try_to_write(put):
+            rest = list(pages)
+        if rest:
+            with self.notes.transaction():
+                for page in rest:
+                    self.notes.pages.put(page)
+            self._has_overflow = True
+        self.stored += sum(page.counted for page in pages)
+        self.catch_up()
+
+    def add_seeds(self, seeds: Iterable[tuple[Seed, str]]) -> None:
+        self._seeds.extend(seeds)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        if self._seeds and self.try_to_write(self._put_seeds):
+            self._seeds = []
+        if self._has_overflow:
+            self._has_overflow = not self._move_pages_of(self.notes)
+
+    def collect_leftovers(self) -> None:
+        """Move the pages that workers which have ended could not."""
+        for folder in (self.collection.directory / _WORKERS).iterdir():
+            if not is_locked(folder) and Collection.exists(folder):
+                with suppress(InUseError), Collection(folder, writable=True) as notes:
+                    self._move_pages_of(notes)
+
+    def try_to_write(self, write: Callable[[], object]) -> bool:
+        """False if another worker has the collection locked."""
+        patience = 0 if self._is_blocked else _PATIENT_MILLISECONDS
+        self.collection.db.execute(f"PRAGMA busy_timeout = {patience}")
+        try:
+            with self.collection.transaction():
+                write()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                raise
+            self._is_blocked = True
+        else:
+            self._is_blocked = False
+        return not self._is_blocked
+
+    def _put_seeds(self) -> None:
+        for seed, batch in self._seeds:
+            self.collection.seeds.add(seed, batch)
+
+    def _move_pages_of(self, notes: Collection) -> bool:
+        def copy() -> None:
+            for (page_id,) in notes.db.execute("SELECT id FROM pages ORDER BY seq").fetchall():
+                if copy_page(notes.db, self.collection.db, page_id):
+                    start_measuring_again(self.collection)
+
+        if not notes.pages.last_seq():
+            return True
+        if not self.try_to_write(copy):
+            return False
+        with notes.transaction():
+            for table in ("pages", "fetches", "signatures", "bands"):
+                notes.db.execute(f"DELETE FROM {table}")
+        return True

@@ -1,0 +1,92 @@
+"""The task of a worker."""
+
+import os
+import socket
+import time
+from contextlib import suppress
+from typing import Any
+
+from redis.exceptions import RedisError
+
+from seedcrawl.collection.figures import figures_of
+from seedcrawl.crawl.crawling import ProgressLine, note_run, note_start
+from seedcrawl.crawl.run import Run, Task
+from seedcrawl.curation.judging import Judging
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.fleet.choosing import Choosing
+from seedcrawl.fleet.seeds import add_seeds
+from seedcrawl.fleet.standing import read_fleet_standing
+from seedcrawl.fleet.store import SharedStore
+from seedcrawl.seeds.seed import Seed
+from seedcrawl.summary import summarise
+from seedcrawl.terminal import counted
+
+_SEEDS_IN_A_STEP = 1000
+
+
+class Working(Task):
+    def __init__(self, run: Run, store: SharedStore, judging: Judging, listed: list[Seed]) -> None:
+        self._run = run
+        self._store = store
+        self._ledger = ledger = store.shared_ledger
+        self._progress: ProgressLine | None = None
+        self._stop: str | None = None
+        self._started = self._last_ending = time.monotonic()
+        with run.collection.transaction():
+            note_start(run, judging)
+        for start in range(0, len(listed), _SEEDS_IN_A_STEP):
+            store.scripts.run(add_seeds(listed[start : start + _SEEDS_IN_A_STEP], "listed"))
+        self._choosing = Choosing(run, store, judging)
+        ledger.exchange.report = self._report
+        ledger.on_committed.append(self._note_ending)
+
+    async def perform(self) -> None:
+        try:
+            await self._choosing.see_to_it()
+        except SeedcrawlError as error:
+            # With no seeds, this worker would wait for ever.
+            raise self._ledger.fail(error) from None
+
+    def progress(self) -> list[str]:
+        figures = figures_of(self._ledger.tallies, self._run.inputs.topic, (None, None))
+        self._progress = self._progress or ProgressLine(figures.fetched)
+        here = f"{self._store.keeper.stored:,} by this worker"
+        return [*self._progress.parts(figures, self._ledger.queued), here]
+
+    def waiting_for(self) -> str | None:
+        if self._ledger.leased and not self._ledger.exchange.away_since:
+            return None
+        return self._ledger.waiting_for()
+
+    def finish(self, stop: str) -> None:
+        self._stop = stop
+        self._store.keeper.try_to_write(lambda: note_run(self._run, stop))
+
+    def summary(self) -> str:
+        stored = f"This worker stored {counted(self._store.keeper.stored, 'page')}."
+        if not self._ledger.exchange.away_since:
+            with suppress(RedisError):
+                standing = read_fleet_standing(
+                    self._store.scripts, self._run.collection, self._stop
+                )
+                return f"{stored}\n\n{summarise(standing)}" if standing else stored
+        return stored
+
+    def _note_ending(self, *_: object) -> None:
+        self._last_ending = time.monotonic()
+
+    def _report(self) -> dict[str, Any]:
+        now, run = time.monotonic(), self._run
+        return {
+            "host": socket.gethostname(),
+            "pid": os.getpid(),
+            "directory": str(run.collection.directory.absolute()),
+            "pages": self._store.keeper.stored,
+            "jobs_in_hand": len(run.ledger.leased),
+            "seconds_running": round(now - self._started, 1),
+            "seconds_since_a_job_ended": round(now - self._last_ending, 1),
+            "waiting_for": self.waiting_for(),
+            "outage": run.network.outage,
+            "cpu_seconds": round(time.process_time(), 2),
+            "round_trips": self._store.scripts.round_trips,
+        }
