@@ -3,8 +3,9 @@
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
+
+from tests.support.forking import start_module
 
 ROOT = Path(__file__).parents[2]
 _SECONDS = 120
@@ -61,14 +62,7 @@ class Project:
         return self.finish(self.spawn("seedcrawl", *arguments), expect)
 
     def spawn(self, module, *arguments):
-        process = subprocess.Popen(
-            [sys.executable, "-m", module, *map(str, arguments)],
-            cwd=self.folder,
-            env=self.env,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-        )
+        process = start_module(module, list(map(str, arguments)), cwd=self.folder, env=self.env)
         self._processes.append(process)
         return process
 
