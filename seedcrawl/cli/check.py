@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import argparse
 import shlex
-import sys
-import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,15 +16,13 @@ from seedcrawl.cli.arguments import (
     given_settings,
 )
 from seedcrawl.cli.output import for_people, print_records, print_text
+from seedcrawl.cli.progress import Progress
 from seedcrawl.errors import SeedcrawlError
-from seedcrawl.terminal import CLEAR_LINE, counted, say
+from seedcrawl.terminal import counted, say
 
 if TYPE_CHECKING:
     from seedcrawl.cli.arguments import Commands
     from seedcrawl.upkeep.findings import Findings
-
-_SECONDS_PER_UPDATE = 0.25
-_SECONDS_PER_LOG_LINE = 10
 
 
 def register(commands: Commands) -> None:
@@ -50,9 +47,9 @@ def _run(args: argparse.Namespace) -> None:
     from seedcrawl.upkeep.check import check
     from seedcrawl.upkeep.opening import opened
 
-    progress = _Progress()
     repairs: dict[str, Any] = {}
-    with opened(args.directory, writable=args.repair) as collection:
+    with opened(args.directory, writable=args.repair) as collection, Progress() as line:
+        progress = partial(line, "Checking")
         say(f"Checking {args.directory}.")
         if args.repair:
             from seedcrawl.cli.project import load_settings
@@ -65,8 +62,6 @@ def _run(args: argparse.Namespace) -> None:
             repairs = {"repaired": mended, "queued": queued}
         else:
             left = check(collection, progress)
-    if sys.stderr.isatty():
-        print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
     problems = _problems(left, args.directory, tried_repair=args.repair)
     report = {"sound": not left, "pages": left.pages, "problems": problems} | repairs
     if for_people(args):
@@ -116,21 +111,3 @@ def _in_words(report: dict[str, Any], directory: Path) -> str:
     if report["sound"]:
         lines.append(f"The collection is sound. It has {counted(report['pages'], 'record')}.")
     return "\n".join(lines)
-
-
-class _Progress:
-    """One line that updates on a terminal, and a line every ten seconds elsewhere."""
-
-    def __init__(self) -> None:
-        self._gap = _SECONDS_PER_UPDATE if sys.stderr.isatty() else _SECONDS_PER_LOG_LINE
-        self._next_at = time.monotonic() + self._gap
-
-    def __call__(self, done: int, total: int) -> None:
-        if (now := time.monotonic()) < self._next_at:
-            return
-        self._next_at = now + self._gap
-        line = f"Checking: {done:,} of {total:,}"
-        if sys.stderr.isatty():
-            print(CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
-        else:
-            say(line)

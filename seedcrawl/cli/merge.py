@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import argparse
 import shlex
-import sys
-import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seedcrawl.cli.arguments import add_command, add_json, add_settings, given_settings
 from seedcrawl.cli.output import for_people, print_records, print_text
-from seedcrawl.terminal import CLEAR_LINE, counted, printable, say
+from seedcrawl.cli.progress import Progress
+from seedcrawl.terminal import counted
 
 if TYPE_CHECKING:
     from seedcrawl.cli.arguments import Commands
-
-_SECONDS_PER_UPDATE = 0.25
-_SECONDS_PER_LOG_LINE = 10
 
 
 def register(commands: Commands) -> None:
@@ -53,11 +49,8 @@ def _run(args: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
     from seedcrawl.upkeep.merging import merge
 
     _, config = load_settings(given_settings(args))
-    try:
-        tally, standing = merge(target, sources, config.duplicate_threshold, _Progress())
-    finally:
-        if sys.stderr.isatty():
-            print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
+    with Progress() as progress:
+        tally, standing = merge(target, sources, config.duplicate_threshold, progress)
     figures = standing.figures
     report = {"directory": str(target), **asdict(tally)} | {
         "fetched": figures.fetched,
@@ -87,21 +80,3 @@ def _in_words(report: dict[str, Any]) -> str:
         resume = f"seedcrawl crawl --dir {shlex.quote(report['directory'])}"
         lines.append(f"Queued: {counted(report['queued'], 'URL')}. To go on: {resume}")
     return "\n".join(lines)
-
-
-class _Progress:
-    """One line that updates on a terminal, and a line every ten seconds elsewhere."""
-
-    def __init__(self) -> None:
-        self._gap = _SECONDS_PER_UPDATE if sys.stderr.isatty() else _SECONDS_PER_LOG_LINE
-        self._next_at = time.monotonic() + self._gap
-
-    def __call__(self, step: str, done: int, total: int) -> None:
-        if (now := time.monotonic()) < self._next_at:
-            return
-        self._next_at = now + self._gap
-        line = f"{step}: {done:,} of {total:,}"
-        if sys.stderr.isatty():
-            print(CLEAR_LINE + printable(line), end="", file=sys.stderr, flush=True)
-        else:
-            say(line)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import sys
-import time
+from functools import partial
 from typing import TYPE_CHECKING
 
 from seedcrawl.cli.arguments import (
@@ -15,8 +14,9 @@ from seedcrawl.cli.arguments import (
     given_settings,
 )
 from seedcrawl.cli.output import for_people, print_records, print_text
+from seedcrawl.cli.progress import Progress
 from seedcrawl.errors import SeedcrawlError
-from seedcrawl.terminal import CLEAR_LINE, counted, say
+from seedcrawl.terminal import counted, say
 
 if TYPE_CHECKING:
     from seedcrawl.cli.arguments import Commands
@@ -24,9 +24,6 @@ if TYPE_CHECKING:
     from seedcrawl.config.config import Config
     from seedcrawl.curation.judging import Judging
     from seedcrawl.curation.reclassify import Changes
-
-_SECONDS_PER_UPDATE = 0.25
-_SECONDS_PER_LOG_LINE = 10
 
 
 def register(commands: Commands) -> None:
@@ -56,10 +53,9 @@ def _run(args: argparse.Namespace) -> None:
         config = with_stored_scope(config, collection)
         judging = _judging(collection, config)
         before = read_figures(collection).kept
-        changes = reclassify(collection, config, judging, _Progress())
+        with Progress(at_once=True) as progress:
+            changes = reclassify(collection, config, judging, partial(progress, "Reclassifying"))
         kept = read_figures(collection).kept
-    if sys.stderr.isatty():
-        print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
     if for_people(args):
         print_text(_in_words(changes, before, kept))
         return
@@ -112,21 +108,3 @@ def _in_words(changes: Changes, before: int, kept: int) -> str:
     if changes.new_subtopic:
         lines.append(f"{changes.new_subtopic:>8,}  to another sub-topic")
     return "\n".join(lines)
-
-
-class _Progress:
-    """One line that updates on a terminal, and a line every ten seconds elsewhere."""
-
-    def __init__(self) -> None:
-        self._next_at = 0.0
-
-    def __call__(self, done: int, total: int) -> None:
-        if (now := time.monotonic()) < self._next_at:
-            return
-        line = f"Reclassifying: {done:,} of {total:,}"
-        if sys.stderr.isatty():
-            print(CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
-            self._next_at = now + _SECONDS_PER_UPDATE
-        else:
-            say(line)
-            self._next_at = now + _SECONDS_PER_LOG_LINE
