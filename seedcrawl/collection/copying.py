@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from seedcrawl._zstd import zstd
 from seedcrawl.dedup.sketch import Signature, shingles_of, signature_of
+from seedcrawl.politeness.robots import FORBIDDEN
 from seedcrawl.words import word_hashes
 
-FINISHED = """(counted OR redirects_to IS NOT NULL OR coalesce(format, '') IN ('sitemap', 'feed')
-    OR reason IS 'forbidden by robots.txt')"""
+FINISHED = f"""(counted OR redirects_to IS NOT NULL OR coalesce(format, '') IN ('sitemap', 'feed')
+    OR reason IS '{FORBIDDEN}')"""
 """True of a row of pages unless it only says why its URL is still queued."""
 
 _ROW = """id, url, site, status, reason, counted, title, language, relevance, labelled, subtopics,

@@ -15,6 +15,8 @@ FILE_NAME = "collection.sqlite3"
 _APPLICATION_ID = int.from_bytes(b"SEED")
 _BUSY_SECONDS = 30
 _COMMITS_PER_CHECKPOINT = 200
+_WRITER_PRAGMAS = """PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000;
+    PRAGMA wal_autocheckpoint = 0; PRAGMA temp_store = MEMORY;"""
 
 
 def connect(directory: Path, *, writable: bool) -> sqlite3.Connection:
@@ -36,6 +38,8 @@ def connect(directory: Path, *, writable: bool) -> sqlite3.Connection:
         try:
             if (version := _checked_format(db, directory)) < FORMAT_VERSION:
                 upgrade(db, version) if writable else present_as_current(db)
+            if writable:
+                db.executescript(_WRITER_PRAGMAS)
         except BaseException:
             db.close()
             raise
@@ -43,11 +47,6 @@ def connect(directory: Path, *, writable: bool) -> sqlite3.Connection:
         raise SeedcrawlError(
             f"Can't open {path}: {error}. Restore it from a backup, or use another folder."
         ) from error
-    if writable:
-        db.executescript(
-            """PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000;
-               PRAGMA wal_autocheckpoint = 0; PRAGMA temp_store = MEMORY;"""
-        )
     return db
 
 

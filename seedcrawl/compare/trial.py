@@ -43,7 +43,8 @@ async def crawl_trial(
     pages: OnDemand,
 ) -> list[Figures]:
     """The figures after each number of pages, or at the crawl's end if that comes first."""
-    limits = replace(inputs.config.limits, max_pages=points[-1])
+    # A trial sends no request itself, so it keeps no time.
+    limits = replace(inputs.config.limits, max_pages=points[-1], shared_interval=0)
     inputs = replace(inputs, config=replace(inputs.config, limits=limits))
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -26,13 +26,15 @@ _MOST_BUFFERED = 64 * 1024 * 1024
 class JobMiddleware:
     """Starts a host's wait when its response ends, and cuts off bodies that we won't read."""
 
-    def __init__(self, dispatcher: Dispatcher) -> None:
+    def __init__(self, dispatcher: Dispatcher, known_to_be_large: set[int]) -> None:
+        self._known_to_be_large = known_to_be_large
         self._dispatcher = dispatcher
         self._bytes: dict[Request, int] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        middleware = cls(run_of(crawler).dispatcher)
+        run = run_of(crawler)
+        middleware = cls(run.dispatcher, run.gate.known_to_be_large)
         crawler.signals.connect(middleware._headers_received, signals.headers_received)
         crawler.signals.connect(middleware._bytes_received, signals.bytes_received)
         return middleware
@@ -71,7 +73,8 @@ class JobMiddleware:
         size = self._bytes[request] = self._bytes.get(request, 0) + len(data)
         if job.kind is Kind.ROBOTS and size > MAX_ROBOTS_SIZE:
             raise StopDownload(fail=False)
-        # Many endless bodies at once would fill the memory. The largest goes on to its limit.
-        sizes = self._bytes.values()
-        if size > _LARGE and sum(sizes) > _MOST_BUFFERED and size < max(sizes):
+        # Many large bodies at once would fill the memory. One that is cut off comes again later.
+        is_new = size > _LARGE and job.id not in self._known_to_be_large
+        if is_new and sum(self._bytes.values()) > max(_MOST_BUFFERED, size):
+            self._known_to_be_large.add(job.id)
             raise StopDownload(fail=True)

@@ -10,6 +10,7 @@ from seedcrawl.config.config import Config, read_config
 from seedcrawl.crawl.crawling import start_crawl
 from seedcrawl.crawl.run import Run
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.pages.thorough import check_thorough_extractor
 from seedcrawl.politeness.proxies import Proxies
 from seedcrawl.terminal import say
 
@@ -59,6 +60,8 @@ def config_of(settings: BaseSettings) -> Config:
     config = read_config(given, host_delays)
     # What is missing is reported before the collection is touched.
     find_browser(config.rendering)
+    if config.thorough:
+        check_thorough_extractor()
     Proxies()
     return config
 

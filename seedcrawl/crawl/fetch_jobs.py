@@ -18,6 +18,7 @@ from seedcrawl.frontier.jobs import (
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.pages.page import Page, Status
 from seedcrawl.politeness.pacing import retry_after
+from seedcrawl.politeness.robots import FORBIDDEN
 from seedcrawl.urls import url_id
 
 
@@ -71,7 +72,7 @@ class FetchJobs:
             self._ledger.end(job, Done(), Page.of(job, fetch).reject(Status.FAILED, fault.reason))
 
     def forbidden(self, job: Job) -> None:
-        page = _unfetched(job, Status.REFUSED, "forbidden by robots.txt")
+        page = _unfetched(job, Status.REFUSED, FORBIDDEN)
         self._ledger.end(job, Done(requested=False), page)
 
     def unreachable(self, job: Job, fault: Fault) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 
 from seedcrawl.crawl.ledger import Ledger
 from seedcrawl.crawl.network import Network
-from seedcrawl.frontier.jobs import Job, Kind, Located, Retry
+from seedcrawl.frontier.jobs import UNFINISHED, Ending, Job, Kind, Located, Retry
 from seedcrawl.politeness.addresses import is_literal
 from seedcrawl.politeness.names import Answer, Names
 from seedcrawl.politeness.proxies import Proxies
@@ -17,16 +17,38 @@ from seedcrawl.urls import host_of
 DEATHS_UNTIL_ALONE = 2
 
 _MOST_WAITING = 2000
+_LARGE_AT_ONCE = 3
 # A job that waits longer than this no longer keeps another from being leased.
 _PATIENCE_SECONDS = 0.5
+
+
+class _Lane:
+    """Jobs of which only so many may be out at once."""
+
+    def __init__(self, ledger: Ledger, capacity: int) -> None:
+        self._ledger = ledger
+        self._capacity = capacity
+        self._out: list[Job] = []
+        self.waiting: deque[Job] = deque()
+
+    def take(self) -> Job | None:
+        if not self.waiting:
+            return None
+        self._out = [job for job in self._out if self._ledger.leased.get(job.id) is job]
+        if len(self._out) >= self._capacity:
+            return None
+        self._out.append(self.waiting.popleft())
+        return self._out[-1]
 
 
 class Gate:
     """Keeps what may be dead from filling the downloader.
 
     Names are looked up here, and hosts that have yet to answer leave a quarter of the requests
-    to those that have. A job that was in hand at each of the last crashes goes alone, so that the
-    next crash shows whether it is the cause.
+    to those that have. Responses that proved large go a few at a time.
+
+    A job that was in hand at each of the last crashes goes alone, so that the next crash shows
+    whether it is the cause.
     """
 
     def __init__(
@@ -49,8 +71,10 @@ class Gate:
         self._shares_rates = shares_rates
         self._waiting_since: dict[int, float] = {}
         self._ready: deque[Job] = deque()
-        self._doubtful: deque[Job] = deque()
-        self._doubtful_out: dict[int, Job] = {}
+        self._doubtful = _Lane(ledger, concurrency - concurrency // 4)
+        self._large = _Lane(ledger, _LARGE_AT_ONCE)
+        self.known_to_be_large: set[int] = set()
+        ledger.on_committed.append(self._forget_size)
         self._clearing_the_way = False
 
     @property
@@ -141,8 +165,16 @@ class Gate:
             self._line_up(job)
 
     def _line_up(self, job: Job) -> None:
-        doubtful = job.kind is Kind.ROBOTS or job.host_failures > 0
-        (self._doubtful if doubtful else self._ready).append(job)
+        if job.id in self.known_to_be_large:
+            self._large.waiting.append(job)
+        elif job.kind is Kind.ROBOTS or job.host_failures > 0:
+            self._doubtful.waiting.append(job)
+        else:
+            self._ready.append(job)
+
+    def _forget_size(self, job: Job, ending: Ending, _: object) -> None:
+        if not isinstance(ending, UNFINISHED):
+            self.known_to_be_large.discard(job.id)
 
     def _take(self) -> Job | None:
         ledger = self._ledger
@@ -153,17 +185,7 @@ class Gate:
         return job
 
     def _next_in_line(self) -> Job | None:
-        if self._ready:
-            job = self._ready.popleft()
-        elif self._doubtful and self._has_room_for_doubt():
-            job = self._doubtful.popleft()
-            self._doubtful_out[job.id] = job
-        else:
-            return None
-        del self._waiting_since[job.id]
+        job = self._ready.popleft() if self._ready else self._large.take() or self._doubtful.take()
+        if job:
+            del self._waiting_since[job.id]
         return job
-
-    def _has_room_for_doubt(self) -> bool:
-        leased, out = self._ledger.leased, self._doubtful_out
-        self._doubtful_out = {key: job for key, job in out.items() if leased.get(key) is job}
-        return len(self._doubtful_out) < self._concurrency - self._concurrency // 4

@@ -2,7 +2,9 @@
 
 import asyncio
 from dataclasses import replace
+from pathlib import Path
 
+from seedcrawl.collection.collection import Collection
 from seedcrawl.crawl.inputs import Inputs
 from seedcrawl.crawl.run import Run
 from seedcrawl.frontier.jobs import SEED_MERIT, UNFINISHED, UNLIMITED, Ending, Job, Link, Redirected
@@ -24,6 +26,7 @@ class OnDemand:
             topic=inputs.topic,
         )
         self.run = Run(cache, strategy=Strategy())
+        _copy_blocks(inputs.directory, self.run)
         self.run.ledger.on_committed.append(self._committed)
         self._pages = self.run.collection.pages
         self._wanted: dict[int, asyncio.Event] = {}
@@ -97,3 +100,11 @@ class OnDemand:
             if stored is None or not (stored.counted or stored.redirects_to):
                 self._out_of_reach.add(page_id)
             ended.set()
+
+
+def _copy_blocks(directory: Path, cache: Run) -> None:
+    if Collection.exists(directory):
+        with Collection(directory) as collection, cache.ledger.transaction():
+            for table in ("blocked_urls", "blocked_sites"):
+                rows = collection.db.execute(f"SELECT * FROM {table}")
+                cache.collection.db.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?)", rows)

@@ -165,6 +165,13 @@ UNFINISHED = (Retry, AwaitRobots, Located)
 """The endings after which the job soon comes again."""
 
 
+def spares_the_host(ending: Ending) -> bool:
+    """Whether the ending comes, as a rule, without a request."""
+    if isinstance(ending, Done):
+        return not ending.requested
+    return isinstance(ending, Shelve | SetAside | AwaitRobots | Located)
+
+
 class Steering(NamedTuple):
     """How a strategy wants the frontier to treat sites."""
 

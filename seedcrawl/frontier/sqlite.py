@@ -30,6 +30,7 @@ from seedcrawl.frontier.jobs import (
     Shelve,
     Steering,
     Yield,
+    spares_the_host,
 )
 from seedcrawl.urls import host_of, origin_of, site_of, url_id
 
@@ -186,6 +187,8 @@ class SqliteFrontier:
         host = host_of(job.url)
         self._hosts.count(host, "pages_held" if job.id in self._held else "in_flight", -1)
         self._held.discard(job.id)
+        if spares_the_host(ending):
+            self._crowds.return_turn(host)
         self._apply(job, host, ending)
         if self._hosts.ready_at(host) > self._parked_after():
             self._budgets.release_host(host)
@@ -267,12 +270,10 @@ class SqliteFrontier:
                 self._update(job, "state = 2, admitted = 0, attempts = 0, due = ?", self._in(wait))
                 self._budgets.refund(host)
             case AwaitRobots():
-                self._crowds.return_turn(host)
                 origin = origin_of(job.url)
                 if self._add_uncounted(Kind.ROBOTS, f"{origin}/robots.txt", subject=origin):
                     self._hosts.count(host, "robots_wanted", +1)
             case Located(address):
-                self._crowds.return_turn(host)
                 self._crowds.locate(host, address)
 
     def _finish(self, job: Job, done: Done) -> None:

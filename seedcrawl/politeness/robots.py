@@ -12,6 +12,7 @@ from urllib.parse import quote
 from protego import Protego
 
 ROBOTS_TOKEN = "seedcrawl"
+FORBIDDEN = "forbidden by robots.txt"
 MAX_ROBOTS_SIZE = 512 * 1024
 
 _AGENT_LINE = re.compile(r"user[- ]?agent\s*(?::|\s)\s*(\*(?!\S)|[a-z_-]*)", re.IGNORECASE)

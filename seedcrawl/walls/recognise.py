@@ -6,6 +6,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from seedcrawl.pages.decoding import UnreadableBodyError, decompress
 from seedcrawl.pages.fetch import Fetch
+from seedcrawl.pages.hazards import is_harmless
 from seedcrawl.pages.page import Page
 from seedcrawl.urls import host_of
 from seedcrawl.walls import vendors
@@ -72,6 +73,8 @@ def challenge_in(fetch: Fetch) -> bool:
     try:
         start = decompress(fetch, _BODY_START)[:_BODY_START].decode("utf-8", "replace")
     except UnreadableBodyError:
+        return False
+    if not is_harmless(start.encode(), start.count("<")):
         return False
     tree = LexborHTMLParser(start)
     machinery = vendors.machinery_of(tree)

@@ -1,5 +1,6 @@
 import pytest
 
+from seedcrawl.rendering.shells import NEEDS_SCRIPTS
 from seedcrawl.spam.screen import SpamScreen
 from tests.spam.samples import ARTICLE, PHRASES, drawn, read
 from tests.support.web import html
@@ -59,4 +60,5 @@ def test_a_refresh_is_followed_within_a_site_or_with_the_filter_off():
     ],
 )
 def test_ordinary_scripts_make_no_doorway(script, text):
-    assert SpamScreen()(read(html(text, head=f"<script>{script}</script>"))).kept
+    page = SpamScreen()(read(html(text, head=f"<script>{script}</script>")))
+    assert page.reason in (None, NEEDS_SCRIPTS)

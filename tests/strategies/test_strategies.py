@@ -36,6 +36,7 @@ class Paper:
         return url
 
     def open(self, topic=KITES, vectors=None, **settings):
+        settings |= {"shared_rate": 0}
         config = read_config({f"SEEDCRAWL_{name.upper()}": v for name, v in settings.items()})
         inputs = Inputs(config=config, directory=self.folder, topic=topic)
         return Run(inputs, load_classifier(topic, vectors))

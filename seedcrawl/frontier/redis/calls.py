@@ -18,6 +18,7 @@ from seedcrawl.frontier.jobs import (
     Link,
     Pace,
     Redirected,
+    spares_the_host,
 )
 from seedcrawl.frontier.redis.scripts import Call
 from seedcrawl.urls import host_of, origin_of, site_of, url_id
@@ -145,6 +146,7 @@ def end(outcomes: Iterable[Outcome], worker: str) -> Call[list[tuple[str, bytes]
     """Gives what other workers have learnt of the origins whose robots.txt was awaited."""
     endings = [
         {"id": job_key(job, worker), "type": type(ending).__name__, "tally": tally, "kept": kept}
+        | {"spares_the_host": spares_the_host(ending)}
         | _details(job, ending)
         for job, ending, tally, kept in outcomes
     ]

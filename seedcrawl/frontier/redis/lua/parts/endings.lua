@@ -85,7 +85,6 @@ end
 -- Returns what another worker has learnt of the origin. If none has, its robots.txt is queued.
 function endings.AwaitRobots(job, name, robots)
   local host = host_named(name)
-  return_turn(host)
   change_job(job, { state = QUEUED })
   local learnt = call('GET', key('robots:', robots.origin))
     or call('GET', key('out of reach:', crawl.run .. ':' .. robots.origin))
@@ -96,8 +95,6 @@ function endings.AwaitRobots(job, name, robots)
 end
 
 function endings.Located(job, name, located)
-  local host = host_named(name)
-  return_turn(host)
-  host.address = located.address
+  host_named(name).address = located.address
   change_job(job, { state = QUEUED })
 end

@@ -1,0 +1,1 @@
+"""A collection in the formats that other tools read."""
