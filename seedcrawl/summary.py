@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from seedcrawl.collection.figures import Figures
-from seedcrawl.collection.status import Standing, State
+from seedcrawl.collection.status import Standing, State, WorkerStanding
 from seedcrawl.terminal import counted, duration
 
 OWN_CRAWL = """\
@@ -26,13 +26,24 @@ _HEADLINES = {
     State.INTERRUPTED: "Interrupted. Nothing is lost: run the same command again to resume.",
     State.STOPPED: "Stopped by {reason}. Run the same command again to resume.",
     State.DIED: "The last run was killed. Nothing is lost: run it again to resume.",
+    State.WAITING: "Waiting: {detail}.",
+    State.STUCK: "Stuck: {detail}.",
+    State.UNKNOWN: "The crawl's queue is not known, and these figures are this collection's own.",
+}
+_AFTER_UPKEEP = (
+    "The collection was changed after its last run. To fetch what is queued, run: {resume}"
+)
+_ADVICE = {
+    "no_worker": "Nothing is lost: start a worker to go on.",
+    "no_progress": "Look at the workers' output, and start them again. Nothing is lost.",
 }
 
 
 def summarise(standing: Standing) -> str:
     sections = (
-        [_HEADLINES[standing.state].format(reason=(standing.stop_reason or "").upper())],
+        _headline(standing),
         _overview(standing),
+        _workers(standing),
         _subtopics(standing.figures),
         _diversity(standing.figures),
         _problems(standing),
@@ -41,9 +52,36 @@ def summarise(standing: Standing) -> str:
     return "\n\n".join(text for lines in sections if (text := "\n".join(lines)))
 
 
+def _headline(standing: Standing) -> Iterator[str]:
+    sharing, reason = standing.sharing, standing.stop_reason or ""
+    detail = sharing and sharing.state_detail
+    if standing.state is State.STOPPED and reason == "upkeep":
+        folder = shlex.quote(standing.directory or "")
+        yield _AFTER_UPKEEP.format(resume=f"seedcrawl crawl --dir {folder}")
+    else:
+        yield _HEADLINES[standing.state].format(reason=reason.upper(), detail=detail)
+    if standing.state is State.UNKNOWN and detail:
+        yield detail
+    if sharing and sharing.state_cause in _ADVICE:
+        yield _ADVICE[sharing.state_cause]
+
+
+def _whereabouts(standing: Standing) -> Iterator[str]:
+    sharing = standing.sharing
+    if standing.directory:
+        yield _row("Collection", standing.directory)
+    if sharing is None:
+        return
+    here, fetched = sharing.fetched_here, standing.figures.fetched
+    if here is not None and here < fetched:
+        yield _row("", f"holds {here:,} of the crawl's {counted(fetched, 'fetched page')};")
+        yield _row("", "seedcrawl merge joins it with the other workers' collections")
+    yield _row("Crawl", sharing.name + (f" in {sharing.redis}" if sharing.redis else ""))
+
+
 def _overview(standing: Standing) -> Iterator[str]:
     figures = standing.figures
-    yield _row("Collection", standing.directory)
+    yield from _whereabouts(standing)
     judge = f", judged by {standing.classifier}" if standing.classifier else ""
     yield _row(
         "Topic", f"{standing.topic}{judge}" if standing.topic else "none, so all is on topic"
@@ -58,16 +96,25 @@ def _overview(standing: Standing) -> Iterator[str]:
         yield _row("Link lists", f"{figures.listings:,} (sitemaps and feeds)")
     if standing.needed_javascript:
         pages = counted(standing.needed_javascript, "page")
-        yield _row("JavaScript", f"{pages} needed it. The extra js and Chromium can render them")
+        install = 'pip install ".[js]" in the clone, install Chromium,'
+        yield _row("JavaScript", f"{pages} needed it. To render them, run {install}")
+        folder = shlex.quote(standing.directory or "")
+        yield _row("", f"and run: seedcrawl retry {folder} --refused --reason JavaScript")
     if figures.harvest is not None:
         yield _row("Harvest", f"{figures.harvest:.0%} of fetched pages were judged on topic")
-    yield _row("Queued", counted(standing.queued, "URL"))
+    yield _row(
+        "Queued", "not known" if standing.queued is None else counted(standing.queued, "URL")
+    )
     yield from (_row("", obstacle) for obstacle in _obstacles(standing))
 
 
 def _obstacles(standing: Standing) -> Iterator[str]:
+    sharing = standing.sharing
+    if sharing and sharing.pushed_seeds:
+        yield f"{counted(sharing.pushed_seeds, 'added seed')} more, for a worker to take in"
     if standing.sites_out_of_budget:
-        sites = counted(standing.sites_out_of_budget, "site")
+        at_least = "at least " if sharing and not sharing.every_site_counted else ""
+        sites = at_least + counted(standing.sites_out_of_budget, "site")
         yield f"{sites} used up SEEDCRAWL_SITE_BUDGET, or the share of it earned"
     if standing.set_aside:
         yield f"{standing.set_aside:,} out of reach or too busy, to be tried again by the next run"
@@ -77,6 +124,32 @@ def _obstacles(standing: Standing) -> Iterator[str]:
         yield f"{host} kept failing and is parked; the next run tries it again"
     if standing.too_deep:
         yield f"{standing.too_deep:,} more beyond SEEDCRAWL_MAX_DEPTH or SEEDCRAWL_MAX_OFF_TOPIC"
+
+
+def _workers(standing: Standing) -> Iterator[str]:
+    sharing = standing.sharing
+    if sharing is None or not (sharing.workers or sharing.workers_lost):
+        return
+    lost = f" ({sharing.workers_lost:,} lost so far)" if sharing.workers_lost else ""
+    yield f"Workers: {len(sharing.workers or ()) or 'none'}{lost}"
+    for worker in sharing.workers or ():
+        yield f"  {worker.name}  {', '.join(_doings(worker))}"
+
+
+def _doings(worker: WorkerStanding) -> Iterator[str]:
+    if worker.pages is None:
+        yield worker.state
+        return
+    heard = duration(worker.seconds_since_report or 0)
+    if worker.state == "silent":
+        yield f"silent for {heard}"
+    elif worker.outage or worker.waiting_for:
+        yield worker.outage or f"waiting for {worker.waiting_for}"
+    yield f"{counted(worker.pages, 'page')} in {duration(worker.seconds_running or 0)}"
+    if worker.jobs_in_hand:
+        yield f"{counted(worker.jobs_in_hand, 'job')} in hand"
+    if worker.state != "silent":
+        yield f"heard {heard} ago"
 
 
 def _subtopics(figures: Figures) -> Iterator[str]:
@@ -111,6 +184,8 @@ def _problems(standing: Standing) -> Iterator[str]:
 
 
 def _next_steps(standing: Standing) -> Iterator[str]:
+    if standing.directory is None:
+        return
     directory = shlex.quote(standing.directory)
     yield "Next"
     yield f"  seedcrawl export {directory} > pages.jsonl"

@@ -46,6 +46,8 @@ _FLAGS = {
         ("--strategy",), "NAME", "learning (default), best-first, fixed-depth or breadth"
     ),
     "DOWNLOAD_DELAY": Flag(("--delay",), "SECONDS", "between requests to one host (1)"),
+    "REDIS_URL": Flag(("--redis",), "URL", "a shared crawl's Redis; REDISCLI_AUTH is its password"),
+    "SEEDCRAWL_NAME": Flag(("--name",), "NAME", "the crawl's name in Redis (seeds)"),
 }
 _LISTS = ("SEEDCRAWL_POSTS", "SEEDCRAWL_SOURCES")
 
@@ -64,6 +66,7 @@ SEED_FLAGS = (
     "SEEDCRAWL_SEED_THRESHOLD",
 )
 FETCH_FLAGS = ("SEEDCRAWL_DIR", "SEEDCRAWL_CONTACT", "DOWNLOAD_DELAY")
+REDIS_FLAGS = ("REDIS_URL", "SEEDCRAWL_NAME")
 
 
 def add_command(

@@ -11,6 +11,7 @@ from typing import NoReturn
 from seedcrawl import __version__
 from seedcrawl._zstd import zstd
 from seedcrawl.cli import (
+    add,
     check,
     compare,
     crawl,
@@ -18,6 +19,7 @@ from seedcrawl.cli import (
     export,
     forget,
     label,
+    load,
     merge,
     posts,
     reclassify,
@@ -48,6 +50,8 @@ _COMMANDS = (
     retry,
     forget,
     merge,
+    add,
+    load,
 )
 
 

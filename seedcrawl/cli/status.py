@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from seedcrawl.cli.arguments import add_command, add_directory, add_json
+from seedcrawl.cli.arguments import REDIS_FLAGS, add_command, add_json, add_settings, given_settings
 from seedcrawl.cli.output import for_people, print_records, print_text
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.terminal import counted, say
 
 if TYPE_CHECKING:
     from seedcrawl.cli.arguments import Commands
+    from seedcrawl.collection.collection import Collection
+    from seedcrawl.collection.status import Standing
 
 
 def register(commands: Commands) -> None:
@@ -18,10 +23,13 @@ def register(commands: Commands) -> None:
         commands,
         "status",
         _run,
-        summary="show where a collection stands, during a crawl or after it",
+        summary="show where a crawl and its workers stand, while it runs or after",
         example="seedcrawl status crawls/tourism",
     )
-    add_directory(parser)
+    parser.add_argument(
+        "directory", metavar="DIR", type=Path, nargs="?", help="the collection, unless --redis"
+    )
+    add_settings(parser, *REDIS_FLAGS)
     add_json(parser)
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument(
@@ -35,19 +43,68 @@ def register(commands: Commands) -> None:
 def _run(args: argparse.Namespace) -> None:
     from seedcrawl.collection.collection import Collection
     from seedcrawl.collection.figures import read_history
-    from seedcrawl.collection.status import read_standing
-    from seedcrawl.summary import summarise
+    from seedcrawl.collection.status import is_shared, read_standing
 
+    if args.directory is None:
+        if args.history or args.seeds:
+            raise SeedcrawlError("--history and --seeds read a collection. Give its folder.")
+        _show(args, _from_redis(args, None))
+        return
     with Collection(args.directory) as collection:
         if args.history:
             print_records(read_history(collection))
         elif args.seeds:
             print_records(map(asdict, collection.seeds.all()))
+        elif is_shared(collection):
+            _show(args, _from_redis(args, collection))
         else:
-            standing = read_standing(collection, running=collection.is_being_crawled())
-            if for_people(args):
-                print_text(summarise(standing))
-            else:
-                record = asdict(standing)
-                figures = record.pop("figures")
-                print_records([record | figures])
+            if given_settings(args).get("REDIS_URL"):
+                say("The collection is not part of a crawl on Redis. Leave it out to see that one.")
+            _show(args, read_standing(collection, running=collection.is_being_crawled()))
+
+
+def _from_redis(args: argparse.Namespace, collection: Collection | None) -> Standing:
+    from seedcrawl.cli.sharing import absence, crawl_of, reached
+    from seedcrawl.fleet.standing import read_fleet_standing
+    from seedcrawl.fleet.view import FrontierView
+
+    options, config = crawl_of(args, collection)
+    try:
+        with reached(options, collection) as (scripts, record):
+            found = record and read_fleet_standing(
+                scripts, collection, None, timeout=config.timeout
+            )
+            pushed = None if found or collection else FrontierView(scripts).pushed()
+    except SeedcrawlError as error:
+        if collection is None:
+            raise
+        return _own(collection, "redis_unreachable", str(error))
+    if found and found.sharing:
+        return replace(found, sharing=replace(found.sharing, redis=options.address))
+    if collection is None:
+        waiting = f" {counted(pushed, 'added seed')} will go to its first worker." if pushed else ""
+        raise SeedcrawlError(
+            f"The Redis at {options.address} has no crawl named {options.name!r}.{waiting} Check "
+            "--name, or start a worker."
+        )
+    resume = "Nothing is lost: the next crawl rebuilds the queue from the pages."
+    return _own(collection, "not_in_redis", f"{absence(options)} {resume}")
+
+
+def _own(collection: Collection, cause: str, detail: str) -> Standing:
+    from seedcrawl.collection.status import read_standing
+
+    own = read_standing(collection, running=collection.is_being_crawled())
+    sharing = own.sharing and replace(own.sharing, state_cause=cause, state_detail=detail)
+    return replace(own, sharing=sharing)
+
+
+def _show(args: argparse.Namespace, standing: Standing) -> None:
+    from seedcrawl.summary import summarise
+
+    if for_people(args):
+        print_text(summarise(standing))
+        return
+    record = asdict(standing)
+    figures, sharing = record.pop("figures"), record.pop("sharing")
+    print_records([record | figures | (sharing or {})])

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING
 
-from seedcrawl.cli.arguments import add_command, add_directory, add_json
+from seedcrawl.cli.arguments import REDIS_FLAGS, add_command, add_directory, add_json, add_settings
 from seedcrawl.cli.output import for_people, print_records, print_text
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.sources.credentials import without_credentials
 
 if TYPE_CHECKING:
     from seedcrawl.cli.arguments import Commands
+    from seedcrawl.collection.collection import Collection
     from seedcrawl.collection.explain import Explanation
 
 
@@ -26,23 +28,45 @@ def register(commands: Commands) -> None:
     )
     add_directory(parser)
     parser.add_argument("url", metavar="URL")
+    add_settings(parser, *REDIS_FLAGS)
     add_json(parser)
 
 
 def _run(args: argparse.Namespace) -> None:
     from seedcrawl.collection.collection import Collection
     from seedcrawl.collection.explain import explain
+    from seedcrawl.collection.status import is_shared
     from seedcrawl.urls import web_url
 
     with Collection(args.directory) as collection:
         if (url := web_url(args.url)) is None:
             shown = without_credentials(args.url)
             raise SeedcrawlError(f"{shown!r} is not a URL. Start it with http:// or https://.")
-        explanation = explain(collection, url)
+        explanation = explain(
+            collection, url, partial(_in_redis, args) if is_shared(collection) else None
+        )
     if for_people(args):
         print_text(_in_words(explanation))
     else:
         print_records([asdict(explanation)])
+
+
+def _in_redis(args: argparse.Namespace, collection: Collection, url: str) -> Explanation | None:
+    from seedcrawl.cli.sharing import absence, crawl_of, reached
+    from seedcrawl.collection.explain import Explanation
+    from seedcrawl.fleet.asking import explain_from_redis
+    from seedcrawl.fleet.view import FrontierView
+
+    options, _ = crawl_of(args, collection)
+    try:
+        with reached(options, collection) as (scripts, record):
+            if record:
+                return explain_from_redis(FrontierView(scripts), record, collection, url)
+        trouble = absence(options)
+    except SeedcrawlError as error:
+        trouble = str(error)
+    reason = f"the collection has no page for it, and its queue is not known. {trouble}"
+    return Explanation(url=url, status="unknown", reason=reason.rstrip("."))
 
 
 def _in_words(found: Explanation) -> str:

@@ -1,18 +1,21 @@
 """Why a URL is, or is not, in a collection."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from seedcrawl.collection.blocks import Blocks
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.decision import Decision, decision_on
 from seedcrawl.collection.pages import PageRecord
 from seedcrawl.collection.seeds import Verdict
 from seedcrawl.collection.status import last_limits
+from seedcrawl.frontier.queue_view import Waiting
 from seedcrawl.urls import names_a_file, url_id
 
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """``status`` is a page's, or ``queued``, ``probed`` or ``unknown``."""
+    """``status`` is a page's, or ``queued``, ``probed``, ``blocked``, ``elsewhere``, ``unknown``."""
 
     url: str
     status: str
@@ -30,9 +33,14 @@ class Explanation:
     path: list[str] = field(default_factory=list)
 
 
-def explain(collection: Collection, url: str) -> Explanation:
+Finder = Callable[[Collection, str], Explanation | None]
+
+
+def explain(collection: Collection, url: str, in_queue: Finder | None = None) -> Explanation:
+    """``in_queue`` looks in a frontier that is not the collection's own."""
     with collection.snapshot():
-        found = _stored(collection, url) or _queued(collection, url) or _probed(collection, url)
+        finders = (_stored, _blocked, in_queue or _queued, _probed)
+        found = next(filter(None, (find(collection, url) for find in finders)), None)
         if found is None:
             return Explanation(url=url, status="unknown", reason=_why_unknown(url))
         seed = collection.seeds.get(url_id(found.seed)) if found.seed else None
@@ -44,11 +52,14 @@ def _stored(collection: Collection, url: str) -> Explanation | None:
     if record is None:
         return None
     decision = decision_on(collection, record)
+    reason = record["reason"] or ""
+    if record["status"] == "kept":
+        reason = "; ".join(filter(None, [_why_kept(collection, record, decision), reason]))
     return Explanation(
         url=record["url"],
         decision=decision,
         status=record["status"],
-        reason=record["reason"] or _why_kept(collection, record, decision),
+        reason=reason,
         title=record["title"],
         relevance=record["relevance"],
         subtopics=record["subtopics"],
@@ -61,10 +72,21 @@ def _stored(collection: Collection, url: str) -> Explanation | None:
     )
 
 
+def _blocked(collection: Collection, url: str) -> Explanation | None:
+    if (refusal := Blocks(collection.db).refusal(url)) is None:
+        return None
+    reason = f"{refusal}, so it is never requested. seedcrawl forget --unblock lifts that"
+    return Explanation(url=url, status="blocked", reason=reason)
+
+
 def _queued(collection: Collection, url: str) -> Explanation | None:
     limits = last_limits(collection)
     if limits is None or (waiting := collection.queue.waiting(url, limits)) is None:
         return None
+    return as_queued(collection, url, waiting)
+
+
+def as_queued(collection: Collection, url: str, waiting: Waiting) -> Explanation:
     seed = collection.seeds.get(waiting.seed)
     return Explanation(
         url=url,

@@ -1,6 +1,6 @@
 """Where a collection stands: its figures, what is left, and why its crawl stopped."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from seedcrawl.collection.collection import Collection
@@ -13,7 +13,8 @@ from seedcrawl.collection.figures import (
 from seedcrawl.frontier.jobs import Limits
 from seedcrawl.rendering.shells import NEEDS_SCRIPTS
 
-_LISTED = 5
+LISTED = 5
+SHARED_CRAWL = "shared crawl"
 
 
 class State(StrEnum):
@@ -25,30 +26,76 @@ class State(StrEnum):
     INTERRUPTED = "interrupted"
     STOPPED = "stopped"
     DIED = "died"
+    WAITING = "waiting"
+    STUCK = "stuck"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkerStanding:
+    """``state`` is ``live``, ``starting`` or ``silent``. The rest is what it last reported."""
+
+    name: str
+    state: str
+    seconds_since_report: float | None = None
+    host: str | None = None
+    pid: int | None = None
+    directory: str | None = None
+    pages: int | None = None
+    jobs_in_hand: int | None = None
+    seconds_running: float | None = None
+    seconds_since_a_job_ended: float | None = None
+    waiting_for: str | None = None
+    outage: str | None = None
+    cpu_seconds: float | None = None
+    round_trips: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sharing:
+    """What a crawl on Redis adds to a standing. None is what is not known."""
+
+    name: str
+    redis: str | None
+    state_cause: str | None = None
+    state_detail: str | None = None
+    fetched_here: int | None = None
+    pushed_seeds: int | None = None
+    leased: int | None = None
+    every_site_counted: bool | None = None
+    workers_lost: int | None = None
+    workers: list[WorkerStanding] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Standing:
     """``parked_hosts`` gives a few hosts that asked for a long wait, with the seconds left.
 
-    ``failing_hosts`` does the same for hosts that we parked.
+    ``failing_hosts`` does the same for hosts that we parked. None is what only a Redis that was
+    not asked, or a collection that was not given, could say.
     """
 
-    directory: str
+    directory: str | None
     topic: str | None
     classifier: str | None
     state: State
     stop_reason: str | None
     seeds: int
     figures: Figures
-    queued: int
-    too_deep: int
-    set_aside: int
-    sites_out_of_budget: int
+    queued: int | None
+    too_deep: int | None
+    set_aside: int | None
+    sites_out_of_budget: int | None
     parked_hosts: dict[str, float]
     failing_hosts: dict[str, float]
-    needed_javascript: int
+    needed_javascript: int | None
     problems: dict[str, int]
+    sharing: Sharing | None = None
+
+
+def is_shared(collection: Collection) -> bool:
+    """Whether its frontier is in Redis, and its own tables of jobs are out of date."""
+    return bool(collection.recall(SHARED_CRAWL))
 
 
 def last_limits(collection: Collection) -> Limits | None:
@@ -65,10 +112,10 @@ def read_standing(collection: Collection, *, running: bool) -> Standing:
             State.RUNNING if running else state_after(stop, limits, figures.fetched, counts.queued)
         )
         parked, failing = (
-            queue.resting_hosts(limits.max_wait, _LISTED, failing=failing) if limits else []
+            queue.resting_hosts(limits.max_wait, LISTED, failing=failing) if limits else []
             for failing in (False, True)
         )
-        return Standing(
+        standing = Standing(
             directory=str(collection.directory),
             topic=topic.name if topic else None,
             classifier=collection.recall("classifier"),
@@ -83,8 +130,22 @@ def read_standing(collection: Collection, *, running: bool) -> Standing:
             parked_hosts={host: round(seconds) for host, seconds in parked},
             failing_hosts={host: round(seconds) for host, seconds in failing},
             needed_javascript=count_refused_for(collection, NEEDS_SCRIPTS),
-            problems=commonest_problems(collection, _LISTED),
+            problems=commonest_problems(collection, LISTED),
         )
+        note = collection.recall(SHARED_CRAWL)
+    if not note:
+        return standing
+    return replace(
+        standing,
+        state=State.UNKNOWN,
+        queued=None,
+        too_deep=None,
+        set_aside=None,
+        sites_out_of_budget=None,
+        parked_hosts={},
+        failing_hosts={},
+        sharing=Sharing(name=note["name"], redis=note["redis"], fetched_here=figures.fetched),
+    )
 
 
 def state_after(stop: str | None, limits: Limits | None, fetched: int, queued: int) -> State:

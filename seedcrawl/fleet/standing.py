@@ -3,48 +3,113 @@
 from dataclasses import replace
 
 from seedcrawl.collection.collection import Collection
-from seedcrawl.collection.figures import Figures, figures_of
-from seedcrawl.collection.status import Standing, read_standing, state_after
+from seedcrawl.collection.figures import Figures, figures_of, read_figures
+from seedcrawl.collection.status import (
+    LISTED,
+    Sharing,
+    Standing,
+    State,
+    read_standing,
+    state_after,
+)
+from seedcrawl.fleet.diagnosis import Diagnosis, Signs, diagnose, read_workers
 from seedcrawl.fleet.tallies import read_tallies
 from seedcrawl.fleet.terms import topic_of
+from seedcrawl.fleet.view import FrontierView
 from seedcrawl.frontier.redis.crawl_record import CrawlRecord, read_record
 from seedcrawl.frontier.redis.scripts import Scripts
 from seedcrawl.metrics.dispersion import Dispersion
+from seedcrawl.upkeep.worker_folders import worker_folders
 
 # After a crash, two collections may both hold a few of the same pages.
 _OVERLAP = 1.02
+_SECONDS_FOR_SITES = 1.0
 
 
-def read_fleet_figures(scripts: Scripts, record: CrawlRecord) -> Figures:
+def read_fleet_figures(scripts: Scripts, record: CrawlRecord, *, is_running: bool) -> Figures:
+    """Dispersion lags while workers run. Otherwise it is left out unless it covers the crawl."""
     server = scripts.server
     tallies = read_tallies(server.hgetall(scripts.key("figures")).items())
     figures = figures_of(tallies, topic_of(record.run), (None, None))
     joined = Dispersion()
     for state in server.hvals(scripts.key("dispersion")):
         joined.join(Dispersion.from_bytes(state))
-    if joined.count > figures.kept * _OVERLAP + 1:
+    is_short = not is_running and joined.count * _OVERLAP < figures.kept
+    if is_short or joined.count > figures.kept * _OVERLAP + 1:
         return figures
     return replace(figures, dispersion=joined.raw, dispersion_unit=joined.unit)
 
 
 def read_fleet_standing(
-    scripts: Scripts, collection: Collection, stop: str | None
+    scripts: Scripts, collection: Collection | None, stop: str | None, *, timeout: float = 30.0
 ) -> Standing | None:
-    """The reasons for failures are the collection's own. All else is the whole crawl's."""
+    """The reasons for failures are the collection's own. All else is the whole crawl's.
+
+    A worker that has just ended gives ``stop``, and the state is then how its own run ended.
+    """
+    view, server = FrontierView(scripts), scripts.server
+    # Before the record, since a seed moves from the list to the queue.
+    pushed = view.pushed()
     if (record := read_record(scripts)) is None:
         return None
-    server = scripts.server
-    figures, queued = read_fleet_figures(scripts, record), record.counts["queued"]
-    return replace(
-        read_standing(collection, running=False),
-        state=state_after(stop, record.run.limits, figures.fetched, queued),
-        stop_reason=stop,
+    limits, counts, topic = record.run.limits, record.counts, topic_of(record.run)
+    workers = read_workers(scripts, view.now)
+    figures = read_fleet_figures(scripts, record, is_running=view.live_workers() > 0)
+    signs = Signs(
+        record=record,
+        workers=workers,
+        fetched=figures.fetched,
+        pushed=pushed,
+        due=view.next_due(limits),
+        timeout=timeout,
+    )
+    found = diagnose(signs)
+    if stop:
+        found = Diagnosis(state_after(stop, limits, figures.fetched, counts["queued"]))
+    sites, saw_every_site = view.sites_out_of_budget(limits, _SECONDS_FOR_SITES)
+    resting = view.resting_hosts(limits.max_wait)
+
+    def waits(*, failing: bool) -> dict[str, float]:
+        hosts = [pair for pair in resting if (pair[1].failures > 0) == failing][:LISTED]
+        return {name: round(host.ready_at - view.now) for name, host in hosts}
+
+    own = read_standing(collection, running=False) if collection else None
+    is_over = found.state not in (State.RUNNING, State.WAITING)
+    return Standing(
+        directory=own.directory if own else None,
+        topic=topic.name if topic else None,
+        classifier=record.run.terms["classifier"],
+        state=found.state,
+        stop_reason=stop or (own.stop_reason if own and is_over else None),
         seeds=server.scard(scripts.key("seed ids")),
         figures=figures,
-        queued=queued,
-        too_deep=record.counts["too_deep"],
+        queued=counts["queued"],
+        too_deep=counts["too_deep"],
         set_aside=server.zcard(scripts.key("aside")) + server.zcard(scripts.key("retries")),
-        sites_out_of_budget=0,
-        parked_hosts={},
-        failing_hosts={},
+        sites_out_of_budget=sites,
+        parked_hosts=waits(failing=False),
+        failing_hosts=waits(failing=True),
+        needed_javascript=own.needed_javascript if own else None,
+        problems=own.problems if own else {},
+        sharing=Sharing(
+            name=scripts.name,
+            redis=own.sharing.redis if own and own.sharing else None,
+            state_cause=found.cause,
+            state_detail=found.detail,
+            fetched_here=fetched_in(collection) if collection else None,
+            pushed_seeds=pushed,
+            leased=counts["leased"],
+            every_site_counted=saw_every_site,
+            workers_lost=counts["workers_lost"],
+            workers=workers,
+        ),
     )
+
+
+def fetched_in(collection: Collection) -> int:
+    """Call it after reading Redis, which counts a page only once it is stored."""
+    fetched = 0
+    for folder in worker_folders(collection.directory):
+        with Collection(folder) as notes:
+            fetched += read_figures(notes).fetched
+    return fetched + read_figures(collection).fetched

@@ -1,0 +1,54 @@
+"""``seedcrawl load``."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+from typing import TYPE_CHECKING, Any
+
+from seedcrawl.cli.arguments import REDIS_FLAGS, add_command, add_directory, add_json, add_settings
+from seedcrawl.cli.output import for_people, print_records, print_text
+from seedcrawl.cli.progress import Progress
+from seedcrawl.terminal import counted
+
+if TYPE_CHECKING:
+    from seedcrawl.cli.arguments import Commands
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "load",
+        _run,
+        summary="load a collection into Redis, to move its crawl there or rebuild a lost one",
+        example="seedcrawl load crawls/tourism --redis redis://localhost",
+    )
+    add_directory(parser)
+    add_settings(parser, *REDIS_FLAGS)
+    add_json(parser)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from seedcrawl.cli.sharing import crawl_of
+    from seedcrawl.fleet.moving import move_to_redis
+    from seedcrawl.upkeep.opening import opened
+
+    with opened(args.directory, writable=True) as collection, Progress() as progress:
+        options, config = crawl_of(args, collection)
+        moved = move_to_redis(collection, config, options, progress)
+    report = {"name": options.name, "redis": options.address, **moved._asdict()}
+    if for_people(args):
+        print_text(_in_words(report, shlex.quote(str(args.directory))))
+    else:
+        print_records([report])
+
+
+def _in_words(report: dict[str, Any], folder: str) -> str:
+    crawl = f"the {'new ' if report['created'] else ''}crawl {report['name']!r}"
+    flags = f"--redis {shlex.quote(report['redis'])} --name {shlex.quote(report['name'])}"
+    return (
+        f"Loaded {counted(report['loaded'], 'finished URL')} into {crawl}. It now has "
+        f"{counted(report['fetched'], 'fetched page')}, and {report['queued']:,} queued.\n"
+        f"Load any other machine's collection first, then run: seedcrawl crawl --dir {folder} "
+        f"{flags}"
+    )

@@ -1,0 +1,92 @@
+"""Loading a collection into Redis before any worker starts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.judges import last_threshold
+from seedcrawl.collection.status import is_shared, last_limits
+from seedcrawl.config.config import Config
+from seedcrawl.curation.judging import Judging
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.fleet import terms
+from seedcrawl.fleet.connection import check_server, connect, explaining
+from seedcrawl.fleet.loading import load
+from seedcrawl.fleet.locating import has_ended
+from seedcrawl.fleet.options import FleetOptions
+from seedcrawl.fleet.standing import read_fleet_figures
+from seedcrawl.frontier.redis.crawl_record import RunTerms, create_record, read_record
+from seedcrawl.frontier.redis.scripts import Call, Scripts
+from seedcrawl.strategies.choosing import steering_of
+from seedcrawl.upkeep.handing_in import hand_in, opened_notes
+from seedcrawl.upkeep.rebuilding import long_transaction, rebuild
+
+OnProgress = Callable[[str, int, int], None]
+
+
+class Moved(NamedTuple):
+    """``loaded`` counts the finished URLs that Redis lacked. The rest is of the whole crawl."""
+
+    created: bool
+    loaded: int
+    fetched: int
+    queued: int
+
+
+def move_to_redis(
+    collection: Collection, config: Config, options: FleetOptions, on_progress: OnProgress
+) -> Moved:
+    if collection.recall("example"):
+        raise SeedcrawlError(f"{collection.directory} holds the invented example. Load another.")
+    if has_ended(options):
+        raise SeedcrawlError("The collection's private Redis has ended. Give --redis URL.")
+    [(records,)] = collection.db.execute("SELECT count(*) FROM pages")
+    scripts = _Counting(connect(options), partial(on_progress, "Loading"), records)
+    with explaining(options):
+        check_server(scripts, options)
+        if created := read_record(scripts) is None:
+            create_record(scripts, _terms_of(collection, config))
+        record = read_record(scripts)
+        assert record is not None
+        terms.check_topic(options.name, collection.topic, terms.topic_of(record.run))
+        hand_in(collection, opened_notes(collection.directory))
+        if is_shared(collection):
+            with long_transaction(collection):
+                rebuild(collection, partial(on_progress, "Queueing links"))
+        loaded = load(collection, scripts, options)
+        record = read_record(scripts) or record
+        fetched = read_fleet_figures(scripts, record, is_running=False).fetched
+    return Moved(created, loaded.finished, fetched, record.counts["queued"])
+
+
+def _terms_of(collection: Collection, config: Config) -> RunTerms:
+    """What a worker that names no input goes by. No model is loaded to find that out."""
+    topic, threshold = collection.topic, last_threshold(collection)
+    config = replace(
+        config.with_scope_settings(collection.recall("scope", {}) | config.scope_settings),
+        limits=last_limits(collection) or config.limits,
+        relevance_threshold=config.relevance_threshold if threshold is None else threshold,
+    )
+    judging = Judging(topic=topic, model=collection.recall("model"), vectors=None, classifier=None)
+    run = terms.terms_of(config, judging)
+    return replace(
+        run,
+        terms=run.terms | {"classifier": collection.recall("classifier")},
+        steering=steering_of(config.strategy, has_topic=topic is not None),
+    )
+
+
+class _Counting(Scripts):
+    """Reports the pages that have been sent."""
+
+    def __init__(self, plain: Scripts, on_progress: Callable[[int, int], None], total: int) -> None:
+        super().__init__(plain.server, plain.name, plain.worker)
+        self._on_progress, self._total, self._sent = on_progress, total, 0
+
+    def send(self, calls: Sequence[Call[Any]]) -> list[Any]:
+        replies = super().send(calls)
+        self._sent += sum(len(call.args.get("pages", ())) for call in calls)
+        self._on_progress(self._sent, self._total)
+        return replies

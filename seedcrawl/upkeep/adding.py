@@ -1,0 +1,46 @@
+"""Adding seeds to a collection that has its own frontier."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.status import is_shared, last_limits
+from seedcrawl.crawl.seed_plan import add_seeds
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.frontier.jobs import UNLIMITED, Limits
+from seedcrawl.frontier.sqlite import SqliteFrontier
+from seedcrawl.seeds.seed import Seed
+from seedcrawl.upkeep.opening import opened
+from seedcrawl.upkeep.rebuilding import rebuild_frontier
+from seedcrawl.upkeep.totals import settle_totals
+from seedcrawl.urls import url_id
+
+
+def add_to_collection(directory: Path, urls: Sequence[str]) -> int:
+    """Returns how many were not seeds already."""
+    with Collection(directory) as reader:
+        if reader.is_being_crawled():
+            raise SeedcrawlError(
+                f"A crawl in one process or another command is using {directory}, so nothing was "
+                "added. Stop it and run this again. Only a crawl on Redis, as with --workers 2, "
+                "takes seeds while it runs."
+            )
+        if reader.recall("example"):
+            raise SeedcrawlError(f"{directory} holds the invented example, which takes no seeds.")
+    with opened(directory, writable=True) as collection:
+        if is_shared(collection):
+            rebuild_frontier(collection)
+        with collection.transaction():
+            added = plant(collection, urls)
+            settle_totals(collection)
+    return added
+
+
+def plant(collection: Collection, urls: Sequence[str]) -> int:
+    """Call inside a transaction."""
+    limits = last_limits(collection) or Limits(
+        max_pages=UNLIMITED, max_depth=UNLIMITED, site_budget=UNLIMITED, max_wait=0
+    )
+    new = (url for url in urls if collection.seeds.get(url_id(url)) is None)
+    seeds = [Seed(url, (), 1.0, "Added with seedcrawl add.") for url in new]
+    return add_seeds(collection, SqliteFrontier(collection.db, limits), seeds, "added")
