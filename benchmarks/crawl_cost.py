@@ -67,15 +67,18 @@ def plain(served: Served, folder: Path, seeds: list[str]) -> Cost:
     return run_python([*command, *flags], served.proxy, folder)
 
 
-def seedcrawl(served: Served, folder: Path, seeds: list[str]) -> Cost:
+def settings_for(folder: Path, pages: int) -> dict[str, object]:
     (folder / "topic.toml").write_text(_TOPIC)
-    settings = {
+    return {
         "SEEDCRAWL_TOPIC": "topic.toml",
-        "SEEDCRAWL_MAX_PAGES": len(seeds),
-        "SEEDCRAWL_SITE_BUDGET": len(seeds),
+        "SEEDCRAWL_MAX_PAGES": pages,
+        "SEEDCRAWL_SITE_BUDGET": pages,
         "CONCURRENT_REQUESTS": _CONCURRENCY,
     }
-    cost = crawl(served, folder, seeds, settings)
+
+
+def seedcrawl(served: Served, folder: Path, seeds: list[str]) -> Cost:
+    cost = crawl(served, folder, seeds, settings_for(folder, len(seeds)))
     with Collection(folder / "collection") as collection:
         print(f"  judged by {collection.recall('classifier')}: {read_figures(collection).statuses}")
     return cost

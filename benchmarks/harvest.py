@@ -9,12 +9,14 @@ subject prefixes that count as "on_topic" and as each of its "subtopics".
 import argparse
 import json
 import random
+from contextlib import ExitStack
 from html import escape
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
 from farm import Farm
+from local_redis import local_redis
 from loopback import Pages, crawl, scratch, serve
 from wikispeedia import Wikispeedia, url_of
 
@@ -24,14 +26,22 @@ from seedcrawl.topics.topic import load_topic
 
 
 def measure(
-    web: Wikispeedia, topic: Path, answer: dict[str, Any], settings: dict[str, object], farm: bool
+    web: Wikispeedia,
+    topic: Path,
+    answer: dict[str, Any],
+    settings: dict[str, object],
+    farm: bool,
+    workers: int,
 ) -> tuple[float, float]:
     """Harvest, and evenness or the farm's share, over as many fetches as the topic has pages."""
     budget = sum(article.is_under(answer["on_topic"]) for article in web.articles.values())
     fixed = {"SEEDCRAWL_TOPIC": topic, "SEEDCRAWL_MAX_PAGES": budget, "CONCURRENT_REQUESTS": 4}
     pages = with_farm(web, topic, answer) if farm else web.page
-    with serve(pages) as served, scratch() as folder:
-        crawl(served, folder, [url_of(seed) for seed in answer["seeds"]], fixed | settings)
+    seeds = [url_of(seed) for seed in answer["seeds"]]
+    with serve(pages) as served, scratch() as folder, ExitStack() as stack:
+        if workers:
+            fixed["REDIS_URL"] = stack.enter_context(local_redis()).url
+        crawl(served, folder, seeds, fixed | settings, processes=workers or 1)
     fetched = [
         article for url in list(dict.fromkeys(served.log))[:budget] if (article := web.at(url))
     ]
@@ -70,6 +80,7 @@ def main() -> None:
     parser.add_argument("--strategy", action="append", choices=STRATEGIES)
     parser.add_argument("-s", "--set", action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--farm", action="store_true", help="add an invented link farm")
+    parser.add_argument("--workers", type=int, default=0, help="crawl on Redis, with so many")
     args = parser.parse_args()
     web = Wikispeedia(args.data)
     answers = json.loads((args.topics / "answers.json").read_text())
@@ -79,7 +90,14 @@ def main() -> None:
     for strategy in args.strategy or STRATEGIES:
         settings = given | {"SEEDCRAWL_STRATEGY": strategy}
         rows = [
-            measure(web, (args.topics / f"{name}.toml").absolute(), answer, settings, args.farm)
+            measure(
+                web,
+                (args.topics / f"{name}.toml").absolute(),
+                answer,
+                settings,
+                args.farm,
+                args.workers,
+            )
             for name, answer in answers.items()
         ]
         rows.append((mean(row[0] for row in rows), mean(row[1] for row in rows)))

@@ -5,7 +5,9 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -18,10 +20,11 @@ Pages = Callable[[str], bytes | None]
 
 @dataclass
 class Served:
-    """``log`` has the pages that were served, in order."""
+    """``log`` has the pages that were served, in order, and ``times`` when."""
 
     proxy: str
     log: list[str] = field(default_factory=list)
+    times: list[float] = field(default_factory=list)
 
 
 class Cost(NamedTuple):
@@ -50,6 +53,7 @@ def serve(pages: Pages) -> Iterator[Served]:
             body = pages(self.path)
             if body is not None:
                 served.log.append(self.path)
+                served.times.append(time.monotonic())
             self.send_response(404 if body is None else 200)
             self.send_header("Content-Type", "text/html; charset=utf-8")
             self.send_header("Content-Length", str(len(body or b"")))
@@ -94,14 +98,23 @@ def run_python(arguments: Sequence[object], proxy: str, folder: Path) -> Cost:
 
 
 def crawl(
-    served: Served, folder: Path, seeds: Sequence[str], settings: Mapping[str, object]
+    served: Served,
+    folder: Path,
+    seeds: Sequence[str],
+    settings: Mapping[str, object],
+    processes: int = 1,
 ) -> Cost:
     """``scrapy crawl seeds`` with no delay, into ``folder / "collection"``."""
     (folder / "scrapy.cfg").write_text("[settings]\ndefault = seedcrawl.settings\n")
     (folder / "seeds.txt").write_text("\n".join(seeds))
     given = {"SEEDCRAWL_DIR": "collection", "SEEDCRAWL_URLS": "seeds.txt", "DOWNLOAD_DELAY": 0}
     flags = [f"--set={name}={value}" for name, value in {**given, **settings}.items()]
-    return run_python(["-m", "scrapy", "crawl", "seeds", *flags], served.proxy, folder)
+    command = ["-m", "scrapy", "crawl", "seeds", *flags]
+    with ThreadPoolExecutor(processes) as threads:
+        costs = list(
+            threads.map(lambda _: run_python(command, served.proxy, folder), range(processes))
+        )
+    return Cost(*map(sum, zip(*costs, strict=True)))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from seedcrawl.frontier.jobs import Done, Job, Link, Yield
-from seedcrawl.pages.page import LISTINGS, ON_TOPIC, Outlink, Page, Status
+from seedcrawl.pages.page import LISTINGS, ON_TOPIC, SITEMAP_REL, Outlink, Page, Status
 from seedcrawl.strategies.base import Score, Strategy
 from seedcrawl.traps.guard import TrapGuard
 from seedcrawl.urls import host_of, origin_of, web_url
@@ -32,7 +32,7 @@ class OnwardLinks:
     def ending(self, job: Job, page: Page) -> Done:
         """Call it inside the transaction that stores the page."""
         followable = page.followable()
-        outlinks = [link for link in followable if link.rel != "sitemap"]
+        outlinks = [link for link in followable if link.rel != SITEMAP_REL]
         urls = [link.url for link in outlinks]
         verdict = self.traps.judge(job, page, urls)
         detour = job.detour + (page.status is not Status.REFUSED)
@@ -76,7 +76,7 @@ class OnwardLinks:
 
     def _declared(self, job: Job, page: Page, links: list[Outlink]) -> Iterator[tuple[str, float]]:
         """The page's sitemaps, feeds and canonical URL, each with its share of merit."""
-        yield from _in_turn([link.url for link in links if link.rel == "sitemap"])
+        yield from _in_turn([link.url for link in links if link.rel == SITEMAP_REL])
         promising = page.kept or (job.depth == 0 and page.status is Status.OFF_TOPIC)
         if promising and self.follow_feeds:
             yield from _in_turn(page.feeds)

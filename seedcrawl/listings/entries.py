@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from seedcrawl.listings.listing import SITEMAP_REL, Entry
+from seedcrawl.listings.listing import Entry
 from seedcrawl.listings.tags import Tag, attributes_of, tags_in, unescape
-from seedcrawl.pages.page import Format
+from seedcrawl.pages.page import SITEMAP_REL, Format
 from seedcrawl.urls import web_url
 
 _ENTRIES = {Format.SITEMAP: ("url", "sitemap", "loc"), Format.FEED: ("item", "entry")}

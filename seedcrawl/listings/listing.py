@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from seedcrawl.pages.page import Format, Outlink
 
-SITEMAP_REL = "sitemap"
 """The ``rel`` of a link from a sitemap index to one of its sitemaps."""
 
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from seedcrawl.listings.dates import unix_time
 from seedcrawl.listings.entries import XmlEntries
 from seedcrawl.listings.lines import is_url_list, line_entries
-from seedcrawl.listings.listing import SITEMAP_REL, Entry, Listing, UnreadableListingError
+from seedcrawl.listings.listing import Entry, Listing, UnreadableListingError
 from seedcrawl.listings.sniffing import may_be_listing, xml_format
 from seedcrawl.listings.stream import BROKE_OFF, TextStream
 from seedcrawl.listings.tags import unescape
 from seedcrawl.pages.limits import ReadLimits
-from seedcrawl.pages.page import Format, Outlink
+from seedcrawl.pages.page import SITEMAP_REL, Format, Outlink
 from seedcrawl.urls import web_url
 
 __all__ = ["SITEMAP_REL", "Listing", "UnreadableListingError", "may_be_listing", "read_listing"]

@@ -41,6 +41,9 @@ class Format(StrEnum):
     FEED = "feed"
 
 
+SITEMAP_REL = "sitemap"
+"""Marks the links of a sitemap index."""
+
 LISTINGS = (Format.SITEMAP, Format.FEED)
 """The formats that are read for their links alone."""
 
@@ -110,7 +113,10 @@ class Page:
 
     def followable(self) -> list[Outlink]:
         return [
-            link for link in self.links if "nofollow" not in link.rel and not names_a_file(link.url)
+            link
+            for link in self.links
+            if "nofollow" not in link.rel
+            and (link.rel == SITEMAP_REL or not names_a_file(link.url))
         ]
 
     def __repr__(self) -> str:

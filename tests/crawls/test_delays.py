@@ -109,6 +109,7 @@ def test_the_delay_holds_across_a_kill(web, project):
     process = project.start()
     web.wait_for(web.requested)
     process.kill()
+    web.wait_for(lambda: web.hits[-1].end)
     project.crawl()
     assert len(web.requested()) == 2
     assert min(web.gaps("a.test")) >= 4
