@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 
 from seedcrawl.pages.page import Format, Outlink
 
-"""The ``rel`` of a link from a sitemap index to one of its sitemaps."""
-
 
 @dataclass(slots=True, kw_only=True)
 class Listing:
