@@ -69,12 +69,14 @@ class Results:
     """``total`` counts every match, and ``hits`` are the ones asked for, best first.
 
     ``facets`` is empty unless asked for. It then maps each of ``FACETS`` to its commonest values
-    among all matches, with their counts, commonest first.
+    among all matches, with their counts, commonest first. ``partial`` says that no page has all
+    the words, so these are the pages with some of them.
     """
 
     total: int
     hits: tuple[Hit, ...]
     facets: dict[str, dict[str, int]] = field(default_factory=dict)
+    partial: bool = False
 
 
 class Searcher(Protocol):

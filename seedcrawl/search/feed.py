@@ -1,0 +1,127 @@
+"""Keeping an index in step with a collection, whatever the back end.
+
+The position is kept in a ledger, in a folder of the index's own. A ledger that is new sends every
+page and knows of no removals, so its index must be new too.
+"""
+
+import datetime
+from contextlib import suppress
+
+from seedcrawl.collection.collection import Collection
+from seedcrawl.pages.page import Status
+from seedcrawl.search.documents import BOOST_PER_LEVEL, Document, Sink
+from seedcrawl.search.intake import Intake, OnProgress
+from seedcrawl.search.ledger import Ledger, digest_of
+from seedcrawl.urls import host_of, site_of
+
+_PAGES_PER_COMMIT = 10_000
+_CHARACTERS_PER_COMMIT = 100_000_000
+# During a crawl, links are weighed again once this share of the pages is new.
+_GROWTH_PER_RANKING = 0.1
+_RELINKED_PAGES = """
+WITH RECURSIVE meant (id) AS (
+    SELECT id FROM relinked UNION SELECT alias FROM meant JOIN pages USING (id) WHERE alias NOTNULL
+)
+INSERT OR IGNORE INTO pending SELECT id FROM meant CROSS JOIN pages USING (id) WHERE kept
+"""
+
+
+class Feed:
+    def __init__(
+        self, collection: Collection, ledger: Ledger, on_progress: OnProgress | None = None
+    ) -> None:
+        self._collection = collection
+        self._ledger = ledger
+        self._db = ledger.db
+        self._on_progress = on_progress or (lambda step, done, total: None)
+
+    @property
+    def documents(self) -> int | None:
+        """How many the index must hold. None after a delivery that was cut short."""
+        return None if self._ledger.recall("delivering") else self._ledger.recall("documents", 0)
+
+    def deliver(self, sink: Sink) -> int:
+        """Send what changed since the last delivery. Returns how many documents that was."""
+        ledger = self._ledger
+        Intake(self._collection, ledger, self._on_progress).run()
+        if (unranked := ledger.recall("unranked")) and (
+            unranked >= _GROWTH_PER_RANKING * ledger.recall("pages")
+            or not self._collection.is_being_crawled()
+        ):
+            self._weigh_links()
+        if not (total := ledger.count("pending")):
+            return 0
+        # The index may hold a batch that the ledger never heard of.
+        in_doubt = bool(ledger.recall("delivering"))
+        ledger.remember("delivering", True)
+        done = changes = 0
+        while done < total:
+            with ledger.transaction():
+                settled, sent = self._send_batch(sink, in_doubt, done, total)
+                done, changes = done + settled, changes + sent
+                ledger.remember("documents", ledger.count("sent"))
+                ledger.remember("delivering", done < total)
+        return changes
+
+    def _weigh_links(self) -> None:
+        from seedcrawl.search.pagerank import levels_of, page_ranks
+
+        ids, ranks = page_ranks(self._ledger)
+        with self._ledger.transaction():
+            for page_id, level in zip(map(int, ids), map(int, levels_of(ranks)), strict=True):
+                if level != self._ledger.level(page_id):
+                    self._db.execute("REPLACE INTO levels VALUES (?, ?)", (page_id, level))
+                    self._db.execute("INSERT OR IGNORE INTO relinked VALUES (?)", (page_id,))
+            self._db.execute(_RELINKED_PAGES)
+            self._db.execute("DELETE FROM relinked")
+            self._ledger.remember("unranked", 0)
+
+    def _send_batch(self, sink: Sink, in_doubt: bool, done: int, total: int) -> tuple[int, int]:
+        """Returns how many pages were settled, and how many of them had changed."""
+        query = "SELECT id, digest FROM pending LEFT JOIN sent USING (id) ORDER BY id LIMIT ?"
+        settled = sent = characters = 0
+        for page_id, before in self._db.execute(query, (_PAGES_PER_COMMIT,)).fetchall():
+            document = self._document(page_id)
+            digest = digest_of(*vars(document).values()) if document else None
+            if digest != before or in_doubt:
+                sent += 1
+                if document:
+                    sink.put(document)
+                    self._db.execute("REPLACE INTO sent VALUES (?, ?)", (page_id, digest))
+                    characters += len(document.text)
+                else:
+                    sink.remove(page_id)
+                    self._db.execute("DELETE FROM sent WHERE id = ?", (page_id,))
+            self._db.execute("DELETE FROM pending WHERE id = ?", (page_id,))
+            settled += 1
+            self._on_progress("Indexing pages", done + settled, total)
+            if characters > _CHARACTERS_PER_COMMIT:
+                break
+        if sent:
+            sink.commit()
+        return settled, sent
+
+    def _document(self, page_id: int) -> Document | None:
+        record = self._collection.pages.record(page_id)
+        if record is None or record["status"] != Status.KEPT:
+            return None
+        return Document(
+            id=page_id,
+            url=record["url"],
+            title=record["title"],
+            text=record["text"],
+            site=site_of(host_of(record["url"])),
+            language=record["language"],
+            date=_first_date(record["published"], record["fetched_at"]),
+            subtopics=tuple(record["subtopics"]),
+            duplicates=self._ledger.duplicates(page_id),
+            anchors=self._ledger.anchors(page_id),
+            boost=1 + BOOST_PER_LEVEL * self._ledger.level(page_id),
+        )
+
+
+def _first_date(*times: str | None) -> datetime.date:
+    for time in filter(None, times):
+        with suppress(ValueError):
+            return datetime.date.fromisoformat(time[:10])
+    return datetime.date.min

@@ -1,0 +1,89 @@
+"""What a query's text asks for. There is no text that it refuses."""
+
+import re
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from seedcrawl.search.terms import is_unspaced, terms_of, title_key
+from seedcrawl.urls import host_of, web_url
+
+Phrase = tuple[str, ...]
+"""One or more terms that must stand side by side."""
+
+MOST_TERMS = 200
+# A quote that is never closed runs to the end.
+_PART = re.compile(r'((?<!\S)-(?=[\w"“”]))?(?:["“”]([^"“”]*)["“”]?|([^\s"“”]+))')
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParsedQuery:
+    """``words`` were typed without quotes: ``node.js`` is one, of two terms.
+
+    ``title`` is the ``title_key`` of a page that is named by the query. With nothing ``wanted``,
+    a query matches every page that is not excluded, unless it ``matches_nothing``.
+    """
+
+    words: tuple[Phrase, ...]
+    phrases: tuple[Phrase, ...]
+    excluded: tuple[Phrase, ...]
+    title: str
+    matches_nothing: bool
+
+    @property
+    def wanted(self) -> tuple[Phrase, ...]:
+        return (*self.phrases, *self.words)
+
+    @property
+    def alternatives(self) -> tuple[Phrase, ...]:
+        """When no page has all ``words``, any of these will do. Empty if that finds no more."""
+        parts = tuple(dict.fromkeys(part for word in self.words for part in _parts(word)))
+        return parts if len(parts) > 1 else ()
+
+
+def parse_query(text: str) -> ParsedQuery:
+    words: list[Phrase] = []
+    phrases: list[Phrase] = []
+    excluded: list[Phrase] = []
+    named: list[str] = []
+    room = MOST_TERMS
+    for minus, quoted, bare in _PART.findall(text):
+        if terms := tuple(terms_of(quoted or bare)[:room]):
+            (excluded if minus else phrases if quoted else words).append(terms)
+            named += [] if minus else [quoted or bare]
+            if not (room := room - len(terms)):
+                break
+    return ParsedQuery(
+        words=tuple(dict.fromkeys(words)),
+        phrases=tuple(dict.fromkeys(phrases)),
+        excluded=tuple(dict.fromkeys(excluded)),
+        title=title_key(" ".join(named)),
+        matches_nothing=room == MOST_TERMS and bool(text.strip()),
+    )
+
+
+def site_key(site: str) -> str:
+    """A site, host or URL as it would be among a document's ``hosts``."""
+    site = _encodable(site.strip())
+    url = web_url(site if "://" in site else f"http://{site}/")
+    return host_of(url) if url else site
+
+
+def language_key(language: str) -> str:
+    return re.split("[-_]", _encodable(language.strip().lower()))[0]
+
+
+def subtopic_key(subtopic: str) -> str:
+    return _encodable(subtopic.strip().casefold())
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _parts(word: Phrase) -> list[Phrase]:
+    """Without spaces a "word" may be a sentence, and most real words are two characters long."""
+    parts: list[Phrase] = []
+    for unspaced, group in groupby(word, is_unspaced):
+        run = tuple(group)
+        parts += pairwise(run) if unspaced and len(run) > 2 else [run]
+    return parts

@@ -1,0 +1,86 @@
+"""Text as the terms that it is found by. Indexes, queries and snippets all go by these.
+
+A term has no white space, so a back end indexes terms joined by spaces and analyses nothing.
+A change here is a change of every index's format.
+"""
+
+import re
+import unicodedata
+from functools import lru_cache
+from threading import Lock
+
+import tantivy
+
+_LONGEST_TERM = 64
+_LONGEST_TITLE = 500
+# Each character is a term, and a word is a phrase of them. Korean has spaces, but joins its
+# particles to its nouns.
+_UNSPACED = (
+    "\u0e00-\u109f\u1780-\u17ff\u1950-\u1aaf\u1b00-\u1b7f\u3005-\u312f\u31a0-\u31ff\u3400-\ua48f"
+    "\ua980-\ua9ff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9d\U00020000-\U0003ffff"
+)
+_INVISIBLE = "\u00ad\u200c\u200d\u2060\ufe00-\ufe0f"
+_MARKS = f"{_INVISIBLE}\uff9e\uff9f" + "".join(
+    each for each in map(chr, range(0x300, 0x3100)) if unicodedata.category(each)[0] == "M"
+)
+_LETTER = rf"[^\W_{_UNSPACED}]"
+_LANGUAGE_NAME = r"[A-Za-z](?:\+\+|#(?!\w))"
+_WORD = re.compile(rf"({_LANGUAGE_NAME}|{_LETTER}+(?:[{_MARKS}]+{_LETTER}*)*|[^\W_][{_MARKS}]*)")
+_ASCII_WORD = re.compile(rf"({_LANGUAGE_NAME}|[A-Za-z0-9]+)")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+# Accents, and the vowel points of Hebrew and Arabic. Other scripts' marks are their vowels.
+_OPTIONAL = re.compile(rf"[\s{_INVISIBLE}\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f]")
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_STEMMER = (
+    tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
+    .filter(tantivy.Filter.stemmer("english"))
+    .build()
+)
+_STEMMING = Lock()
+
+
+def terms_of(text: str) -> list[str]:
+    return list(map(term_of, _words(composed(text))))
+
+
+def title_key(text: str) -> str:
+    """Equal for titles that differ only in case, accents and punctuation."""
+    return " ".join(map(_folded, _words(composed(text[:_LONGEST_TITLE]))))
+
+
+def composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def pieces_of(text: str) -> list[str]:
+    """All of a composed text, with the words at the odd places."""
+    return _pattern(text).split(text)
+
+
+@lru_cache(maxsize=200_000)
+def term_of(word: str) -> str:
+    folded = _folded(word)
+    if not folded.isascii():
+        return folded
+    with _STEMMING:
+        return _STEMMER.analyze(folded)[0]
+
+
+def is_unspaced(term: str) -> bool:
+    return _IS_UNSPACED.match(term) is not None
+
+
+def _words(text: str) -> list[str]:
+    return _pattern(text).findall(text)
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return _ASCII_WORD if text.isascii() else _WORD
+
+
+def _folded(word: str) -> str:
+    word = word[:_LONGEST_TERM]
+    if word.isascii():
+        return word.lower()
+    bare = _OPTIONAL.sub("", unicodedata.normalize("NFKD", word).casefold())
+    return composed(bare.translate(_PLAIN_LETTERS)) or word
