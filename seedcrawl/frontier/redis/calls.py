@@ -97,11 +97,9 @@ def add_owned(kind: Kind, urls: Iterable[str]) -> Call[None]:
 
 def recall(ids: Iterable[int], *, leases: Sequence[bytes] = (), sample: int = 0) -> Call[Recalled]:
     def read(reply: Any) -> Recalled:
-        mine, rows, drawn = reply
-        known = {
-            id_number(key): Known(None if outcome < 0 else bool(outcome), merit, evidence or None)
-            for key, outcome, merit, evidence in rows
-        }
+        mine, queued, finished, drawn = reply
+        known = {id_number(key): Known(None, merit, row or None) for key, merit, row in queued}
+        known |= {id_number(key): Known(on_topic, 0.0, None) for key, on_topic in finished}
         return Recalled(set(map(id_number, mine)), known, list(map(id_number, drawn)))
 
     args = {"ids": list(map(id_bytes, ids)), "leases": leases, "sample": sample}

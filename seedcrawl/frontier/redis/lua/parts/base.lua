@@ -44,8 +44,13 @@ local function in_group(zset, group, most)
   return found
 end
 
+-- Lua passes only a few thousand arguments at once.
+local function in_parts(values, use)
+  for start = 1, #values, 2000 do use(unpack(values, start, math.min(#values, start + 1999))) end
+end
+
 local function host_of(url)
-  return url:match('^%a+://(%b[])') or url:match('^%a+://([^/:]*[^/:.])') or ''
+  return url:match('^%a+://([^/:[]*[^/:[.])') or url:match('^%a+://(%b[])') or ''
 end
 
 local FETCH, PROBE, ROBOTS, ERRAND = 0, 1, 2, 3

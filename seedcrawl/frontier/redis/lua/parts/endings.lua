@@ -51,7 +51,7 @@ function endings.Redirected(job, name, to)
     change_job(job, { state = QUEUED, url = to.url, attempts = 0, redirects = job.redirects + 1 })
     return
   end
-  local is_known = merit_of(to.target) or outcome_of(to.target) ~= nil
+  local is_known = call('HEXISTS', JOBS, to.target) == 1 or outcome_of(to.target) ~= nil
   local evidence = not is_known and call('HGET', key('evidence'), job.id)
   finish(job, false, to.tally)
   -- Endless redirects to a login page or to other sites must use up their site's budget.

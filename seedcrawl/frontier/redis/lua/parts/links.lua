@@ -1,27 +1,30 @@
 -- Sightings of URLs. See Link in frontier/jobs.py for how they make a priority.
 local function sight_again(job, link)
-  local weighed = link.evidence
-  local changes = {
-    merit = weighed and job.merit < SEED_MERIT and link.merit or math.max(job.merit, link.merit),
-    support = weighed and 0 or job.support + link.support,
-    sightings = job.sightings + 1,
-    depth = math.min(job.depth, link.depth),
-    detour = math.min(job.detour, link.detour),
-    from_barren = job.from_barren and link.from_barren,
-  }
-  local stays_shelved = job.state == SHELVED and (link.from_barren or not job.from_barren)
-  changes.state = stays_shelved and SHELVED or math.min(job.state, link.state)
-  if link.depth < job.depth then changes.seed, changes.parent = link.seed, link.parent end
-  change_job(job, changes)
+  local only_ranks = job.state == QUEUED and link.merit < SEED_MERIT
+  if not only_ranks then index(job, -1) end
+  local is_weighed = link.evidence and job.merit < SEED_MERIT
+  job.merit = is_weighed and link.merit or math.max(job.merit, link.merit)
+  job.support, job.sightings = link.evidence and 0 or job.support + link.support, job.sightings + 1
+  if job.state ~= SHELVED or (job.from_barren and not link.from_barren) then
+    job.state = math.min(job.state, link.state)
+  end
+  if link.depth < job.depth then
+    job.depth, job.seed, job.parent = link.depth, link.seed, link.parent
+  end
+  job.detour, job.from_barren = math.min(job.detour, link.detour), job.from_barren and link.from_barren
+  if only_ranks then return rank_again(job) end
+  index(job, 1)
+  save_job(job)
 end
 
 local function add_links(rows)
-  local seeded = false
-  for _, row in ipairs(rows) do
-    local link = { kind = FETCH }
-    link.id, link.site, link.url, link.merit, link.support, link.depth, link.seed, link.parent,
-      link.detour, link.from_barren, link.evidence = unpack(row, 1, 11)
-    link.state = is_too_far(link.depth, link.detour) and TOO_DEEP or QUEUED
+  local seeded, evidence = false, {}
+  for _, v in ipairs(rows) do
+    local link = {
+      id = v[1], site = v[2], url = v[3], merit = v[4], support = v[5], depth = v[6], seed = v[7],
+      parent = v[8], detour = v[9], from_barren = v[10], evidence = v[11], kind = FETCH,
+      state = is_too_far(v[6], v[9]) and TOO_DEEP or QUEUED,
+    }
     local job = load_job(link.id)
     local is_new = not job and outcome_of(link.id) == nil
     local is_waiting = job and job.state ~= LEASED and job.state ~= LATER
@@ -32,13 +35,14 @@ local function add_links(rows)
       sight_again(job, link)
     end
     if link.evidence and (is_new or is_waiting) then
-      call('HSET', key('evidence'), link.id, link.evidence)
+      evidence[#evidence + 1], evidence[#evidence + 2] = link.id, link.evidence
     end
     if link.merit >= SEED_MERIT then
       seeded = true
       if site_named(link.site).seeds == 0 then count_for_site(link.site, 'seeds', 1) end
     end
   end
+  in_parts(evidence, function(...) call('HSET', EVIDENCE, ...) end)
   if seeded then admit_seeds() end
 end
 

@@ -2,7 +2,8 @@
 for _, change in ipairs(args.merits) do
   local job = load_job(change[1])
   if job and job.state == QUEUED and job.merit < SEED_MERIT then
-    change_job(job, { merit = change[2] })
+    job.merit = change[2]
+    rank_again(job)
   end
 end
 return reply()
