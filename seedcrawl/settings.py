@@ -37,3 +37,7 @@ CONCURRENT_REQUESTS = 64
 
 # Non-public networks that may be crawled, such as ["10.0.0.0/8"].
 SEEDCRAWL_ALLOW_NETWORKS: list[str] = []
+
+# With a Redis, every process that runs this crawl under one name works on one queue.
+REDIS_URL: str | None = None
+SEEDCRAWL_NAME = "seeds"
