@@ -1,0 +1,90 @@
+"""``seedcrawl serve``."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING
+
+from seedcrawl.cli.arguments import REDIS_FLAGS, add_command, add_directory, add_settings, checked
+from seedcrawl.cli.status import _from_redis
+from seedcrawl.cli.why import _in_redis
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.sources.credentials import without_logins
+from seedcrawl.terminal import say
+
+if TYPE_CHECKING:
+    from seedcrawl.cli.arguments import Commands
+    from seedcrawl.web.desk import Desk
+
+_HIGHEST_PORT = 65535
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "serve",
+        _run,
+        summary="search, watch and curate a collection in a browser, or through a JSON API",
+        example="seedcrawl serve crawls/tourism",
+    )
+    add_directory(parser)
+    add = parser.add_argument
+    add("--port", metavar="N", type=checked(_port), default=8000, help="0 takes a free one (8000)")
+    add("--host", metavar="ADDRESS", default="127.0.0.1", help="needs a token beyond loopback")
+    add(
+        "--allow-host",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="another host name to answer to; needs a token, and may be repeated",
+    )
+    add("--token", help="visitors must give it; SEEDCRAWL_TOKEN keeps it out of the process list")
+    add("--read-only", action="store_true", help="allow no labels and no blocks")
+    add("--opensearch", metavar="URL", help="search this OpenSearch, not the built-in index")
+    add_settings(parser, *REDIS_FLAGS)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from seedcrawl.web.access import TOKEN_VARIABLE, Access
+    from seedcrawl.web.app import build_app
+    from seedcrawl.web.desk import Desk
+    from seedcrawl.web.server import address_of, listen, serve
+
+    token = args.token if args.token is not None else os.environ.get(TOKEN_VARIABLE) or None
+    access = Access(args.host, args.allow_host, token)
+    desk = Desk(
+        args.directory,
+        shared_standing=partial(_from_redis, args),
+        in_redis=partial(_in_redis, args),
+        opensearch=args.opensearch,
+        read_only=args.read_only,
+    )
+    desk.open().close()
+    with listen(args.host, args.port) as listener, closing(desk):
+        _prepare_search(desk, is_needed=args.opensearch is not None)
+
+        def announce() -> None:
+            manner = ", read-only" * desk.read_only + ", with a token" * access.needs_token
+            say(f"Serving {args.directory}{manner}. Ctrl-C stops it.")
+            print(address_of(listener), flush=True)
+
+        serve(build_app(desk, access), listener, announce)
+
+
+def _prepare_search(desk: Desk, *, is_needed: bool) -> None:
+    try:
+        desk.searcher()
+    except SeedcrawlError as error:
+        if is_needed:
+            raise
+        say(f"Search is not available, but all else is. {without_logins(str(error))}")
+
+
+def _port(value: object) -> int:
+    text = str(value)
+    if not (text.isascii() and text.isdigit() and len(text) < 6 and int(text) <= _HIGHEST_PORT):
+        raise ValueError(f"a whole number from 0 to {_HIGHEST_PORT}")
+    return int(text)

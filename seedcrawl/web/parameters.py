@@ -1,0 +1,111 @@
+"""Parameters, each declared once for both its check and its description."""
+
+import datetime
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from seedcrawl.urls import web_url
+from seedcrawl.web.refusal import RefusalError
+
+_T = TypeVar("_T")
+
+_LONGEST = 8192
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_TRUTHS = {"true": True, "false": False}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """``read`` raises ValueError unless the text is what ``expected`` says."""
+
+    name: str
+    about: str
+    schema: dict[str, Any]
+    expected: str
+    read: Callable[[str], Any]
+    default: Any = None
+    is_required: bool = False
+
+    def required(self) -> "Parameter":
+        return replace(self, is_required=True)
+
+    def value_of(self, given: object) -> Any:
+        """A blank counts as left out, since that is what an empty field of a form sends."""
+        if given is None or given == "":
+            if self.is_required:
+                raise RefusalError(f"{self.name} is missing. It must be {self.expected}.")
+            return self.default
+        if isinstance(given, bool) and self.schema["type"] == "boolean":
+            return given
+        try:
+            if not isinstance(given, str) or _HALF_A_CHARACTER.search(given):
+                raise ValueError
+            return self.read(given)
+        except ValueError:
+            raise RefusalError(f"{self.name} must be {self.expected}.") from None
+
+
+def read_values(
+    parameters: Sequence[Parameter], given: Iterable[tuple[str, object]], *, strict: bool
+) -> dict[str, Any]:
+    """``strict`` is for programs, whose misspelt filter would give wrong results unnoticed."""
+    names = [parameter.name for parameter in parameters]
+    found: dict[str, object] = {}
+    for name, value in given:
+        if strict and name not in names:
+            known = f"Use {', '.join(names)}" if names else "It takes none"
+            raise RefusalError(f"This route has no parameter {name[:50]!r}. {known}.")
+        if strict and name in found:
+            raise RefusalError(f"{name} is given twice. Give it once.")
+        found[name] = value
+    return {each.name: each.value_of(found.get(each.name)) for each in parameters}
+
+
+def text(name: str, about: str, longest: int = _LONGEST) -> Parameter:
+    schema = {"type": "string", "maxLength": longest}
+    expected = f"text of at most {longest:,} characters"
+    return Parameter(name, about, schema, expected, lambda it: _if(len(it) <= longest, it))
+
+
+def url(name: str, about: str) -> Parameter:
+    def read(given: str) -> str | None:
+        found = web_url(given.strip())
+        return _if(found is not None, found)
+
+    schema = {"type": "string", "format": "uri"}
+    return Parameter(name, about, schema, "a URL that starts with http:// or https://", read)
+
+
+def number(name: str, about: str, *, default: int, least: int = 0, most: int) -> Parameter:
+    def read(given: str) -> int:
+        return _if(given.isascii() and least <= int(given) <= most, int(given))
+
+    schema = {"type": "integer", "minimum": least, "maximum": most, "default": default}
+    expected = f"a whole number from {least} to {most:,}"
+    return Parameter(name, about, schema, expected, read, default)
+
+
+def choice(name: str, about: str, choices: Sequence[str], default: str | None = None) -> Parameter:
+    schema = {"type": "string", "enum": list(choices)} | ({"default": default} if default else {})
+    expected = f"one of {', '.join(choices)}"
+    return Parameter(name, about, schema, expected, lambda it: _if(it in choices, it), default)
+
+
+def truth(name: str, about: str) -> Parameter:
+    def read(given: str) -> bool | None:
+        return _if(given in _TRUTHS, _TRUTHS.get(given))
+
+    return Parameter(name, about, {"type": "boolean"}, "true or false", read)
+
+
+def day(name: str, about: str) -> Parameter:
+    schema = {"type": "string", "format": "date"}
+    return Parameter(name, about, schema, "a date, as YYYY-MM-DD", datetime.date.fromisoformat)
+
+
+def _if(holds: bool, value: _T) -> _T:
+    if not holds:
+        raise ValueError
+    return value

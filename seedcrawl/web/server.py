@@ -1,0 +1,62 @@
+"""Listening on a port until the server is told to stop."""
+
+import errno
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from seedcrawl.errors import SeedcrawlError
+
+_SECONDS_TO_FINISH = 5
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise SeedcrawlError(
+                f"Port {port} is in use. Stop what is using it, or give another with --port. "
+                "--port 0 takes a free one."
+            ) from error
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise SeedcrawlError(
+            f"Can't listen on {host!r}, port {port}: {cause}. Give --host an address of this "
+            "machine, and --port a number above 1023."
+        ) from error
+    # Connections inherit it. Without it, each reply but the first waits for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def serve(app: ASGIApp, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+    """Returns after Ctrl-C or SIGTERM, once the requests in hand are answered."""
+    config = uvicorn.Config(
+        app,
+        http="h11",
+        ws="none",
+        lifespan="off",
+        log_level="error",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    server = uvicorn.Server(config)
+    # uvicorn raises the signal again when it is done, and this handler also covers its start.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, server.handle_exit)
+    on_ready()
+    with suppress(KeyboardInterrupt):
+        server.run(sockets=[listener])

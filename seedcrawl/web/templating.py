@@ -1,0 +1,92 @@
+"""Templates, which escape all that they are given."""
+
+import shlex
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from seedcrawl import __version__
+from seedcrawl.search.contract import Hit
+from seedcrawl.terminal import counted
+from seedcrawl.urls import web_url
+from seedcrawl.web import charts
+from seedcrawl.web.status import without_folders
+
+
+def render(template: str, /, **context: Any) -> bytes:
+    return _environment().get_template(template).render(context).encode(errors="replace")
+
+
+@cache
+def asset(name: str) -> str:
+    return files("seedcrawl.web").joinpath("static", name).read_text(encoding="utf-8")
+
+
+def link(path: str, /, **values: object) -> str:
+    """One of our own pages. A value of None is left out."""
+    given = {
+        name: str(value).lower() if isinstance(value, bool) else value
+        for name, value in values.items()
+        if value is not None
+    }
+    return f"{path}?{urlencode(given, errors='replace')}" if given else path
+
+
+def _pieces(hit: Hit) -> Iterator[tuple[str, bool]]:
+    """The snippet in parts, each with whether it matched."""
+    done = 0
+    for start, end in hit.highlights:
+        yield hit.snippet[done:start], False
+        yield hit.snippet[start:end], True
+        done = end
+    yield hit.snippet[done:], False
+
+
+def _percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if 0 < share <= 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def _clipped(text: str, length: int = 200) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("seedcrawl.web"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {
+        "link": link,
+        "charts": charts,
+        "version": __version__,
+        "is_report": False,
+        "section": None,
+        "topic": None,
+    }
+    environment.filters |= {
+        "number": "{:,}".format,
+        "percent": _percent,
+        "counted": counted,
+        "clipped": _clipped,
+        "bare": lambda url: url.partition("://")[2] or url,
+        "moment": lambda time: f"{time[:10]} {time[11:19]} UTC",
+        "words": lambda name: name.replace("_", " "),
+        "sentence": lambda text: text[:1].upper() + text[1:],
+        "pieces": _pieces,
+        "for_a_shell": shlex.quote,
+        "web_url": web_url,
+        "without_folders": without_folders,
+    }
+    return environment

@@ -1,0 +1,105 @@
+"""The pages for people. Each is an operation's result in a template."""
+
+import re
+import shlex
+from collections.abc import Callable
+from functools import partial
+from http import HTTPStatus
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from seedcrawl.collection.status import is_shared
+from seedcrawl.web import operations
+from seedcrawl.web.access import Access
+from seedcrawl.web.desk import Desk
+from seedcrawl.web.exchange import as_html, values_of, worked_out
+from seedcrawl.web.operations import Operation
+from seedcrawl.web.parameters import text
+from seedcrawl.web.templating import link
+
+_BACK = text("back", "The page to go to afterwards", 60000)
+_TOKEN = text("token", "The server's token")
+# Browsers read two slashes, or a slash and a backslash, as the start of another host.
+_OWN_PAGE = re.compile(r"/[a-z]*(\?[ -~]*)?")
+
+
+def page_routes(desk: Desk, access: Access) -> list[Route]:
+    def showing(path: str, operation: Operation) -> Route:
+        return Route(path, partial(_show, desk, operation))
+
+    return [
+        showing("/", operations.SEARCH),
+        Route("/dashboard", partial(_dashboard, desk)),
+        showing("/sites", operations.SITES),
+        showing("/seeds", operations.SEEDS),
+        showing("/failures", operations.FAILURES),
+        showing("/pages", operations.PAGES),
+        showing("/page", operations.PAGE),
+        Route("/label", partial(_change, desk, operations.LABEL), methods=["POST"]),
+        Route("/block", partial(_change, desk, operations.BLOCK), methods=["POST"]),
+        Route("/login", partial(_login, access), methods=["GET", "POST"]),
+    ]
+
+
+async def _show(desk: Desk, operation: Operation, request: Request) -> Response:
+    values = await values_of(request, operation.parameters)
+    changed = {
+        it.name: values[it.name] for it in operation.parameters if values[it.name] != it.default
+    }
+    here = partial(link, request.scope["path"], **changed)
+    find = partial(operation.run, desk, **values)
+    return await worked_out(lambda: _page(desk, operation.name, find, asked=values, here=here))
+
+
+async def _dashboard(desk: Desk, _: Request) -> Response:
+    return await worked_out(lambda: _page(desk, "dashboard", desk.surveyor.latest))
+
+
+def _page(desk: Desk, name: str, find: Callable[[], object], **context: Any) -> Response:
+    with desk.open() as collection:
+        topic = collection.topic
+        context |= {
+            "topic": topic.name if topic else None,
+            "subtopics": list(topic.subtopics) if topic else [],
+            "is_crawling": collection.is_being_crawled(),
+            "on_redis": is_shared(collection),
+        }
+    return as_html(
+        f"{name}.html",
+        section=name,
+        found=find(),
+        folder=shlex.quote(str(desk.directory)),
+        may_change=not desk.read_only,
+        deepest_search=operations.DEEPEST_SEARCH,
+        **context,
+    )
+
+
+async def _change(desk: Desk, operation: Operation, request: Request) -> Response:
+    values = await values_of(request, (*operation.parameters, _BACK))
+    back = values.pop("back")
+    await worked_out(partial(operation.run, desk, **values))
+    return _back_to(back, "#curation")
+
+
+async def _login(access: Access, request: Request) -> Response:
+    values = await values_of(request, (_TOKEN, _BACK))
+    back = values["back"]
+    if not access.needs_token:
+        return _back_to(back)
+    if request.method != "POST":
+        return as_html("login.html", back=back, failed=False)
+    if not access.is_token((values["token"] or "").strip()):
+        return as_html("login.html", HTTPStatus.FORBIDDEN, back=back, failed=True)
+    reply = _back_to(back)
+    is_secure = request.headers.get("origin", "").startswith("https:")
+    reply.set_cookie(access.cookie_name, access.session, httponly=True, secure=is_secure)
+    return reply
+
+
+def _back_to(page: str | None, fragment: str = "") -> Response:
+    target = page + fragment if page and _OWN_PAGE.fullmatch(page) else "/"
+    return RedirectResponse(target, HTTPStatus.SEE_OTHER)
