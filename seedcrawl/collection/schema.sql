@@ -71,6 +71,10 @@ CREATE TRIGGER page_removed AFTER DELETE ON pages BEGIN
     WHERE status = old.status AND subtopic = old.subtopic AND counted = old.counted
         AND redirect = (old.redirects_to IS NOT NULL);
 END;
+-- Tells a search index of the changes that seq does not show. A crawl makes none.
+CREATE TRIGGER page_edited AFTER UPDATE ON pages BEGIN
+    REPLACE INTO meta VALUES ('pages edited', random());
+END;
 
 -- Kept pages only.
 CREATE TABLE signatures (

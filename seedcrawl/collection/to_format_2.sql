@@ -11,3 +11,7 @@ ALTER TABLE hosts ADD COLUMN pages_held INTEGER NOT NULL DEFAULT 0;
 
 CREATE TABLE blocked_urls (id INTEGER PRIMARY KEY);
 CREATE TABLE blocked_sites (site TEXT PRIMARY KEY) WITHOUT ROWID;
+
+CREATE TRIGGER page_edited AFTER UPDATE ON pages BEGIN
+    REPLACE INTO meta VALUES ('pages edited', random());
+END;

@@ -17,14 +17,16 @@ def index_folder(directory: Path, name: str) -> Path:
     return directory / _INDEXES / name
 
 
+def lock_file(folder: Path) -> Path:
+    """Beside the folder, so that its holder may delete the folder."""
+    return folder.with_name(f"{folder.name}.lock")
+
+
 @contextmanager
 def locked(folder: Path, *, seconds: float | None) -> Iterator[bool]:
-    """Whether the index's lock was taken in that time. None waits for as long as it takes.
-
-    The lock lies beside the folder, so that its holder may delete the folder.
-    """
+    """Whether the index's lock was taken in that time. None waits for as long as it takes."""
     folder.parent.mkdir(exist_ok=True)
-    with folder.with_name(f"{folder.name}.lock").open("ab") as file:
+    with lock_file(folder).open("ab") as file:
         yield _takes(file.fileno(), seconds)
 
 

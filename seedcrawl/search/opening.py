@@ -1,14 +1,20 @@
 """Choosing a search back end."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from seedcrawl.search.contract import Searcher
 
 
-def open_searcher(directory: Path, *, opensearch: str | None = None) -> Searcher:
+def open_searcher(
+    directory: Path,
+    *,
+    opensearch: str | None = None,
+    on_progress: Callable[[str, int, int], None] | None = None,
+) -> Searcher:
     """Search the collection in ``directory``: by its own index, or by the OpenSearch at a URL."""
     if opensearch is not None:
         raise NotImplementedError
     from seedcrawl.search.embedded.searcher import EmbeddedSearcher
 
-    return EmbeddedSearcher(directory)
+    return EmbeddedSearcher(directory, on_progress)

@@ -4,6 +4,7 @@ import sqlite3
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.search.folders import drop_indexes
 from seedcrawl.upkeep.opening import command_on
 
 _OWED = "scrub owed"
@@ -24,6 +25,7 @@ def scrub(collection: Collection) -> None:
 
     Deleting securely is not enough: rows that were replaced or moved earlier left copies behind.
     """
+    drop_indexes(collection.directory)
     db = collection.db
     try:
         # The copy is as large as the collection, so it must not be made in memory.

@@ -1,0 +1,59 @@
+"""``seedcrawl index``."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from seedcrawl.cli.arguments import add_command, add_directory, add_json
+from seedcrawl.cli.output import for_people, print_records, print_text
+from seedcrawl.cli.progress import Progress
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.terminal import counted, say
+
+if TYPE_CHECKING:
+    from seedcrawl.cli.arguments import Commands
+    from seedcrawl.search.embedded.updating import Updated
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "index",
+        _run,
+        summary="bring a collection's search index up to date",
+        example="seedcrawl index crawls/tourism --rebuild",
+    )
+    add_directory(parser)
+    parser.add_argument("--rebuild", action="store_true", help="make it anew from the collection")
+    add_json(parser)
+
+
+def _run(args: argparse.Namespace) -> None:
+    updated = _update(args)
+    if for_people(args):
+        print_text(f"The index has {counted(updated.pages, 'page')}; {updated.changed:,} changed.")
+    else:
+        print_records([updated._asdict()])
+
+
+def _update(args: argparse.Namespace) -> Updated:
+    from seedcrawl.collection.collection import Collection
+    from seedcrawl.search.embedded.borrowing import is_writable
+    from seedcrawl.search.embedded.updating import cannot_index, folder_of, update
+    from seedcrawl.search.folders import locked
+
+    Collection(args.directory).close()
+    if not is_writable(folder := folder_of(args.directory)):
+        raise SeedcrawlError(
+            f"Can't write to {folder.parent}. Index a copy of the collection, or just search it, "
+            "which makes a temporary index."
+        )
+    try:
+        with locked(folder, seconds=1) as free:
+            if not free:
+                say("Waiting for another process that is updating the index.")
+        with locked(folder, seconds=None), Progress() as progress:
+            return update(args.directory, folder, rebuild=args.rebuild, on_progress=progress)
+    except OSError as error:
+        raise cannot_index(args.directory, error) from error

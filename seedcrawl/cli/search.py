@@ -1,0 +1,121 @@
+"""``seedcrawl search``."""
+
+from __future__ import annotations
+
+import argparse
+import calendar
+import datetime
+import re
+from contextlib import closing
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from seedcrawl.cli.arguments import add_command, add_directory, add_json, checked
+from seedcrawl.cli.output import for_people, print_records
+from seedcrawl.cli.progress import Progress
+from seedcrawl.config.values import whole_number
+from seedcrawl.search.contract import RANKINGS, Hit, Query, Results
+from seedcrawl.terminal import counted, printable, say
+
+if TYPE_CHECKING:
+    from seedcrawl.cli.arguments import Commands
+
+_PERIOD = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?")
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(
+        commands,
+        "search",
+        _run,
+        summary="search a collection's kept pages",
+        example="seedcrawl search crawls/tourism '\"night train\" sleeper -bus' --since 2024",
+    )
+    add_directory(parser)
+    add = parser.add_argument
+    add("query", metavar="QUERY", nargs="+", help='words, "phrases" and -exclusions')
+    count = checked(whole_number(0))
+    add("-n", "--limit", metavar="N", type=count, default=10, help="hits to print (10)")
+    add("--offset", metavar="N", type=count, default=0, help="hits to skip (0)")
+    add("--subtopic", metavar="NAME", help="only pages of this sub-topic")
+    add("--site", metavar="HOST", help="only pages on this host or its subdomains")
+    add("--language", metavar="CODE", help="only pages in this language, such as en")
+    add("--since", metavar="DATE", type=_first_day, help="from this YYYY, YYYY-MM or YYYY-MM-DD")
+    add("--until", metavar="DATE", type=_last_day, help="up to and including this date")
+    add("--ranking", choices=RANKINGS, default="bm25", help="bm25 (default) or tf-idf cosine")
+    add_json(parser)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from seedcrawl.search.opening import open_searcher
+
+    names = ("limit", "offset", "subtopic", "site", "language", "since", "until", "ranking")
+    query = Query(" ".join(args.query), **{name: getattr(args, name) for name in names})
+    with Progress() as progress:
+        searcher = open_searcher(args.directory, on_progress=progress)
+    with closing(searcher):
+        results = searcher.search(query)
+        if getattr(searcher, "behind", False):
+            say("Another process is updating the index, so some pages may be missing.")
+    if results.partial:
+        say("No page has all of these words. These have some of them.")
+    if for_people(args):
+        _show(results, query.offset)
+    else:
+        print_records(asdict(hit) | {"date": hit.date.isoformat()} for hit in results.hits)
+        if not results.total:
+            say("No page matches.")
+
+
+def _show(results: Results, offset: int) -> None:
+    from rich.console import Console
+    from rich.padding import Padding
+    from rich.text import Text
+
+    console = Console()
+    for place, hit in enumerate(results.hits, offset + 1):
+        snippet, shown = Text(), 0
+        for start, end in hit.highlights:
+            snippet.append(printable(hit.snippet[shown:start]))
+            snippet.append(printable(hit.snippet[start:end]), "bold yellow")
+            shown = end
+        snippet.append(printable(hit.snippet[shown:]))
+        console.print(Text(f"{place}. {_one_line(hit.title or hit.url)}", "bold"))
+        # Unbroken, so that it can be clicked or copied.
+        console.print(Text(f"   {printable(hit.url)}", "green"), soft_wrap=True)
+        for line in (snippet, Text(_one_line(_about(hit)), "dim")):
+            console.print(Padding.indent(line, 3))
+        console.print()
+    console.print(Text(f"{counted(results.total, 'page')} found."))
+
+
+def _about(hit: Hit) -> str:
+    copies = counted(hit.duplicates, "duplicate") if hit.duplicates else None
+    return " · ".join(filter(None, (str(hit.date), hit.language, *hit.subtopics, copies)))
+
+
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def _first_day(text: str) -> datetime.date:
+    return _period(text)[0]
+
+
+def _last_day(text: str) -> datetime.date:
+    return _period(text)[1]
+
+
+def _period(text: str) -> tuple[datetime.date, datetime.date]:
+    try:
+        if not (found := _PERIOD.fullmatch(text.strip())):
+            raise ValueError
+        year, month, day = found.groups()
+        first = datetime.date(int(year), int(month or 1), int(day or 1))
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} must be a date: YYYY, YYYY-MM or YYYY-MM-DD"
+        ) from None
+    last_month = int(month or 12)
+    last_day = int(day or calendar.monthrange(first.year, last_month)[1])
+    return first, datetime.date(first.year, last_month, last_day)

@@ -1,0 +1,1 @@
+"""The index in a collection's own folder, on tantivy."""
