@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import shlex
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from seedcrawl.cli.amending import amending
 from seedcrawl.cli.arguments import (
+    REDIS_FLAGS,
     add_command,
     add_directory,
     add_json,
@@ -39,24 +41,30 @@ def register(commands: Commands) -> None:
         action="store_true",
         help="rebuild what can be derived, and queue damaged pages again",
     )
-    add_settings(parser)
+    add_settings(parser, *REDIS_FLAGS)
     add_json(parser)
 
 
 def _run(args: argparse.Namespace) -> None:
     from seedcrawl.upkeep.check import check
-    from seedcrawl.upkeep.opening import opened
+    from seedcrawl.upkeep.opening import opened, resume_command
 
     repairs: dict[str, Any] = {}
     with opened(args.directory, writable=args.repair) as collection, Progress() as line:
-        progress = partial(line, "Checking")
+        progress, go_on = partial(line, "Checking"), resume_command(collection)
         say(f"Checking {args.directory}.")
         if args.repair:
             from seedcrawl.cli.project import load_settings
             from seedcrawl.upkeep.repair import repair
 
             _, config = load_settings(given_settings(args))
-            found, queued = repair(collection, config.duplicate_threshold, progress)
+            with ExitStack() as stack:
+                found, queued = repair(
+                    collection,
+                    config.duplicate_threshold,
+                    progress,
+                    lambda: stack.enter_context(amending(args, collection)),
+                )
             left = check(collection, progress) if found else found
             mended = [flaw.name.lower() for flaw in found.counts if flaw not in left.counts]
             repairs = {"repaired": mended, "queued": queued}
@@ -65,7 +73,7 @@ def _run(args: argparse.Namespace) -> None:
     problems = _problems(left, args.directory, tried_repair=args.repair)
     report = {"sound": not left, "pages": left.pages, "problems": problems} | repairs
     if for_people(args):
-        print_text(_in_words(report, args.directory))
+        print_text(_in_words(report, go_on))
     else:
         print_records([report])
     if problems:
@@ -97,13 +105,12 @@ def _problems(findings: Findings, directory: Path, *, tried_repair: bool) -> lis
     ]
 
 
-def _in_words(report: dict[str, Any], directory: Path) -> str:
+def _in_words(report: dict[str, Any], go_on: str) -> str:
     lines = []
     if repaired := report.get("repaired"):
         lines.append(f"Repaired: {', '.join(repaired).replace('_', ' ')}.")
     if queued := report.get("queued"):
-        folder = shlex.quote(str(directory))
-        lines.append(f"Queued {counted(queued, 'URL')} again for: seedcrawl crawl --dir {folder}")
+        lines.append(f"Queued {counted(queued, 'URL')} again for: {go_on}")
     for problem in report["problems"]:
         text = problem["problem"]
         lines.append(f"{text[0].upper()}{text[1:]} ({problem['count']:,}):")

@@ -5,7 +5,9 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING, Any
 
+from seedcrawl.cli.amending import amending
 from seedcrawl.cli.arguments import (
+    REDIS_FLAGS,
     add_command,
     add_directory,
     add_json,
@@ -17,7 +19,11 @@ from seedcrawl.errors import SeedcrawlError
 from seedcrawl.terminal import counted, say
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from seedcrawl.cli.arguments import Commands
+    from seedcrawl.fleet.amending import Amendments
+    from seedcrawl.fleet.forgetting import SharedForgetting
     from seedcrawl.upkeep.targets import Targets
 
 _COUNTS = {
@@ -52,7 +58,7 @@ def register(commands: Commands) -> None:
         group.add_argument(flag, nargs="*", metavar="URL", help=text)
     mode.add_argument("--unblock-all", action="store_true", help="lift every block")
     mode.add_argument("--blocks", action="store_true", help="list what is blocked")
-    add_settings(parser)
+    add_settings(parser, *REDIS_FLAGS)
     add_json(parser)
 
 
@@ -77,18 +83,26 @@ def _run(args: argparse.Namespace) -> None:
 def _forget(args: argparse.Namespace, targets: Targets) -> None:
     from seedcrawl.cli.project import load_settings
     from seedcrawl.upkeep.folder import opened_folder, plan_forgetting, unknown_targets
+    from seedcrawl.upkeep.handing_in import hand_in
+    from seedcrawl.upkeep.worker_folders import is_worker_folder
 
     block, dry_run = args.block is not None, args.dry_run is not None
     _, config = load_settings(given_settings(args))
-    with opened_folder(args.directory, writable=not dry_run) as collections:
-        if unknown := unknown_targets(collections, targets):
+    with (
+        opened_folder(args.directory, writable=not dry_run) as collections,
+        amending(args, collections[0], dry_run=dry_run) as amendments,
+    ):
+        shared = _in_redis(amendments, targets) if amendments else None
+        if unknown := unknown_targets(collections, targets, shared):
             if not block:
-                raise SeedcrawlError(
-                    f"{args.directory} holds nothing of {unknown[0]}, so nothing was changed. "
-                    "Spell it as seedcrawl export --all does, or add --block to keep it out."
-                )
+                raise SeedcrawlError(_nothing_of(unknown[0], args.directory, shared))
             say(f"Nothing is stored of {', '.join(unknown)}.")
-        plan = plan_forgetting(collections, targets)
+        if not dry_run:
+            notes = (
+                each for each in collections if is_worker_folder(each.directory, args.directory)
+            )
+            hand_in(collections[0], notes)
+        plan = plan_forgetting(collections, targets, shared)
         heirs = None
         if not dry_run:
             threshold = config.duplicate_threshold
@@ -113,6 +127,19 @@ def _forget(args: argparse.Namespace, targets: Targets) -> None:
         print_text(_in_words(report))
     else:
         print_records([report])
+
+
+def _in_redis(amendments: Amendments, targets: Targets) -> SharedForgetting:
+    from seedcrawl.fleet.forgetting import SharedForgetting
+
+    return SharedForgetting(amendments, targets)
+
+
+def _nothing_of(name: str, directory: Path, shared: SharedForgetting | None) -> str:
+    advice = "Spell it as seedcrawl export --all does, or add --block to keep it out."
+    if shared and "/" in name and shared.is_elsewhere(name):
+        advice = "Another worker's collection has it. Forget it there, or merge them first."
+    return f"{directory} holds nothing of {name}, so nothing was changed. {advice}"
 
 
 def _in_words(report: dict[str, Any]) -> str:

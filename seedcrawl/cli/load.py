@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import shlex
 from typing import TYPE_CHECKING, Any
 
 from seedcrawl.cli.arguments import REDIS_FLAGS, add_command, add_directory, add_json, add_settings
@@ -31,24 +30,23 @@ def register(commands: Commands) -> None:
 def _run(args: argparse.Namespace) -> None:
     from seedcrawl.cli.sharing import crawl_of
     from seedcrawl.fleet.moving import move_to_redis
-    from seedcrawl.upkeep.opening import opened
+    from seedcrawl.upkeep.opening import opened, resume_command
 
     with opened(args.directory, writable=True) as collection, Progress() as progress:
         options, config = crawl_of(args, collection)
         moved = move_to_redis(collection, config, options, progress)
-    report = {"name": options.name, "redis": options.address, **moved._asdict()}
+        go_on = resume_command(collection)
+    report = {"name": options.name, "redis": options.address, **moved._asdict(), "next": go_on}
     if for_people(args):
-        print_text(_in_words(report, shlex.quote(str(args.directory))))
+        print_text(_in_words(report))
     else:
         print_records([report])
 
 
-def _in_words(report: dict[str, Any], folder: str) -> str:
+def _in_words(report: dict[str, Any]) -> str:
     crawl = f"the {'new ' if report['created'] else ''}crawl {report['name']!r}"
-    flags = f"--redis {shlex.quote(report['redis'])} --name {shlex.quote(report['name'])}"
     return (
         f"Loaded {counted(report['loaded'], 'finished URL')} into {crawl}. It now has "
         f"{counted(report['fetched'], 'fetched page')}, and {report['queued']:,} queued.\n"
-        f"Load any other machine's collection first, then run: seedcrawl crawl --dir {folder} "
-        f"{flags}"
+        f"Load any other machine's collection first, then run: {report['next']}"
     )

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import shlex
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from seedcrawl.cli.arguments import add_command, add_directory, add_json
+from seedcrawl.cli.amending import amending
+from seedcrawl.cli.arguments import REDIS_FLAGS, add_command, add_directory, add_json, add_settings
 from seedcrawl.cli.output import for_people, print_records, print_text
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.terminal import counted
@@ -39,26 +39,31 @@ def register(commands: Commands) -> None:
         )
     parser.add_argument("--refused", action="store_true", help="queue refused URLs too")
     parser.add_argument("--dry-run", action="store_true", help="only say what would be queued")
+    add_settings(parser, *REDIS_FLAGS)
     add_json(parser)
 
 
 def _run(args: argparse.Namespace) -> None:
-    from seedcrawl.upkeep.opening import opened
+    from seedcrawl.upkeep.opening import opened, resume_command
     from seedcrawl.upkeep.retry import choose_retries, retry
     from seedcrawl.upkeep.targets import Targets
 
     targets = Targets.typed(args.url, args.site)
     with (
         opened(args.directory, writable=not args.dry_run) as collection,
+        amending(args, collection, dry_run=args.dry_run) as shared,
         collection.snapshot() if args.dry_run else collection.transaction(),
     ):
-        chosen = choose_retries(collection.db, targets, args.reason, refused=args.refused)
+        failing = shared.failing_hosts() if shared else None
+        chosen = choose_retries(
+            collection.db, targets, args.reason, refused=args.refused, failing=failing
+        )
         if not (chosen.ids or chosen.hosts):
             if targets or args.reason:
                 raise SeedcrawlError(_no_match(collection, refused=args.refused))
         elif not args.dry_run:
-            retry(collection, chosen)
-    go_on = f"seedcrawl crawl --dir {shlex.quote(str(args.directory))}"
+            retry(collection, chosen, shared)
+        go_on = resume_command(collection)
     if for_people(args):
         print_text(_in_words(chosen, go_on, dry_run=args.dry_run))
     else:

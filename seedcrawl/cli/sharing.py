@@ -1,8 +1,9 @@
 """From a command's flags to the Redis crawl that it is about."""
 
 import argparse
+import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,11 +12,13 @@ from seedcrawl.cli.project import load_settings
 from seedcrawl.collection.collection import Collection
 from seedcrawl.config.config import Config
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.fleet.amending import Amendments
 from seedcrawl.fleet.connection import explaining
 from seedcrawl.fleet.locating import Wishes, find_record, has_ended, locate, reach
 from seedcrawl.fleet.options import FleetOptions
 from seedcrawl.frontier.redis.crawl_record import CrawlRecord
 from seedcrawl.frontier.redis.scripts import Scripts
+from seedcrawl.terminal import say
 
 
 class Found(NamedTuple):
@@ -53,6 +56,34 @@ def reached(options: FleetOptions, collection: Collection | None) -> Iterator[Fo
             yield Found(scripts, find_record(scripts, options, collection))
     finally:
         scripts.server.close()
+
+
+@contextmanager
+def amendments_to(
+    args: argparse.Namespace, collection: Collection, *, dry_run: bool = False
+) -> Iterator[Amendments | None]:
+    """None if Redis no longer has the crawl, which then needs only the collection changed."""
+    options, _ = crawl_of(args, collection)
+    with ExitStack() as stack:
+        try:
+            scripts, record = stack.enter_context(reached(options, collection))
+        except SeedcrawlError as error:
+            folder = shlex.quote(str(collection.directory))
+            raise SeedcrawlError(
+                f"Nothing was changed, since the collection's queue is in Redis. {error} If it has "
+                f"moved, give --redis. If it is gone for good, first run: seedcrawl merge {folder} "
+                f"{folder}"
+            ) from None
+        amendments = Amendments(scripts, record, collection) if record else None
+        if amendments is None:
+            say(f"{absence(options)} So only the collection counts.")
+        elif not dry_run:
+            amendments.refuse_if_busy()
+        yield amendments
+        if amendments and amendments.is_partial:
+            say(
+                "The collection has only part of the crawl. Run the same on the other workers' too."
+            )
 
 
 def absence(options: FleetOptions) -> str:

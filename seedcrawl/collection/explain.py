@@ -15,7 +15,7 @@ from seedcrawl.urls import names_a_file, url_id
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """``status`` is a page's, or ``queued``, ``probed``, ``blocked``, ``elsewhere``, ``unknown``."""
+    """``status`` is a page's, or queued, probed, blocked, elsewhere or unknown."""
 
     url: str
     status: str

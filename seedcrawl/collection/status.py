@@ -15,6 +15,8 @@ from seedcrawl.rendering.shells import NEEDS_SCRIPTS
 
 LISTED = 5
 SHARED_CRAWL = "shared crawl"
+PRIVATE_SOCKET = "seedcrawl-private-redis.sock"
+"""Ends the address of a Redis that lives only as long as its ``crawl --workers``."""
 
 
 class State(StrEnum):

@@ -77,7 +77,11 @@ def _under_way(signs: Signs, live: list[WorkerStanding]) -> Diagnosis:
     if all(worker.outage for worker in live):
         return Diagnosis(State.WAITING, "network", live[0].outage)
     if signs.record.counts["leased"] or signs.due == 0:
-        quiet = min(worker.seconds_since_a_job_ended or 0 for worker in live)
+        # One that last reported waiting for seeds has only just been given work.
+        quiet = min(
+            0 if worker.waiting_for == "seeds" else worker.seconds_since_a_job_ended or 0
+            for worker in live
+        )
         if quiet > _TIMEOUTS_UNTIL_STUCK * signs.timeout + signs.record.run.limits.max_wait:
             detail = f"work is due, but no job has ended for {duration(quiet)}"
             return Diagnosis(State.STUCK, "no_progress", detail)

@@ -4,14 +4,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from seedcrawl.collection.collection import Collection
-from seedcrawl.collection.status import SHARED_CRAWL
+from seedcrawl.collection.status import PRIVATE_SOCKET, SHARED_CRAWL
 from seedcrawl.fleet.connection import connect
 from seedcrawl.fleet.loading import is_loaded
 from seedcrawl.fleet.options import FleetOptions
 from seedcrawl.frontier.redis.crawl_record import CrawlRecord, read_record
 from seedcrawl.frontier.redis.scripts import Scripts
-
-PRIVATE_SOCKET = "seedcrawl-private-redis.sock"
 
 _ANSWER_SECONDS = 10
 

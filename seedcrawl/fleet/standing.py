@@ -23,18 +23,19 @@ from seedcrawl.upkeep.worker_folders import worker_folders
 
 # After a crash, two collections may both hold a few of the same pages.
 _OVERLAP = 1.02
+_LAG = 2
 _SECONDS_FOR_SITES = 1.0
 
 
 def read_fleet_figures(scripts: Scripts, record: CrawlRecord, *, is_running: bool) -> Figures:
-    """Dispersion lags while workers run. Otherwise it is left out unless it covers the crawl."""
+    """Dispersion is left out unless it covers the crawl, or half of one that is running."""
     server = scripts.server
     tallies = read_tallies(server.hgetall(scripts.key("figures")).items())
     figures = figures_of(tallies, topic_of(record.run), (None, None))
     joined = Dispersion()
     for state in server.hvals(scripts.key("dispersion")):
         joined.join(Dispersion.from_bytes(state))
-    is_short = not is_running and joined.count * _OVERLAP < figures.kept
+    is_short = joined.count * (_LAG if is_running else _OVERLAP) < figures.kept
     if is_short or joined.count > figures.kept * _OVERLAP + 1:
         return figures
     return replace(figures, dispersion=joined.raw, dispersion_unit=joined.unit)

@@ -16,12 +16,12 @@ _RESTING = ("resting:admitted", "resting:trusted", "resting:suspect")
 
 # These three are the first fields of the records in lua/parts, in their order there.
 class StoredJob(NamedTuple):
+    merit: float
     kind: int
     state: int
     admitted: bool
     url: str
     subject: str
-    merit: float
     support: float
     sightings: int
     arrival: int
@@ -133,7 +133,8 @@ class FrontierView:
 
     def sites_out_of_budget(self, limits: Limits, seconds: float) -> tuple[int, bool]:
         """Those that still have URLs queued, and whether there was time to look at all."""
-        deadline, found = time.monotonic() + seconds, set()
+        deadline = time.monotonic() + seconds
+        found: set[bytes] = set()
         for name, packed in self._scan("sites"):
             if time.monotonic() > deadline:
                 return len(found), False
@@ -153,7 +154,7 @@ class FrontierView:
 
 def _job(packed: bytes) -> StoredJob:
     fields: list[Any] = unpack(packed)[: len(StoredJob._fields)]
-    fields[3:5] = ((text or b"").decode() for text in fields[3:5])
+    fields[4:6] = ((text or b"").decode() for text in fields[4:6])
     fields[10:12] = (id_number(key) if key else None for key in fields[10:12])
     return StoredJob._make(fields)
 

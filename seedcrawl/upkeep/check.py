@@ -6,10 +6,12 @@ from contextlib import closing
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.formats import FORMAT_VERSION, schema
+from seedcrawl.collection.status import is_shared
 from seedcrawl.upkeep.check_pages import UNREADABLE, PageCheck
-from seedcrawl.upkeep.check_queue import check_counters, check_endings, check_jobs
+from seedcrawl.upkeep.check_queue import check_counters, check_endings, check_jobs, check_places
 from seedcrawl.upkeep.findings import Findings, Flaw
 from seedcrawl.upkeep.scrub import is_scrub_owed
+from seedcrawl.upkeep.worker_folders import worker_folders
 
 _INDEX_FAULTS = ("missing from index", "wrong # of entries in index")
 
@@ -26,8 +28,12 @@ def check(collection: Collection, on_progress: Callable[[int, int], None]) -> Fi
             if not findings:
                 PageCheck(collection, findings).run(on_progress)
                 check_jobs(db, findings)
-                check_endings(db, findings)
+                # A worker's frontier is in Redis, and its tables here are rebuilt before any use.
+                if not is_shared(collection):
+                    check_endings(db, findings)
+                    check_places(db, findings)
                 check_counters(db, findings)
+                _check_worker_folders(collection, findings)
                 if is_scrub_owed(collection):
                     findings.add(Flaw.FORGOTTEN_TEXT, "the database's free space and log")
     except (sqlite3.Error, *UNREADABLE) as error:
@@ -44,6 +50,17 @@ def missing_parts(db: sqlite3.Connection) -> list[tuple[str, str, str]]:
         new.executescript(schema())
         parts = new.execute("SELECT type, name, sql FROM sqlite_schema WHERE sql IS NOT NULL")
         return [part for part in parts if part[1] not in names]
+
+
+def _check_worker_folders(collection: Collection, findings: Findings) -> None:
+    """A worker that is running hands in its own pages."""
+    for folder in worker_folders(collection.directory):
+        with Collection(folder) as notes:
+            if not notes.is_being_crawled():
+                for (url,) in notes.db.execute("SELECT url FROM pages"):
+                    findings.add(Flaw.WORKER_PAGES, f"{url} in {folder}")
+                if is_scrub_owed(notes):
+                    findings.add(Flaw.FORGOTTEN_TEXT, str(folder))
 
 
 def _check_structure(db: sqlite3.Connection, findings: Findings) -> None:

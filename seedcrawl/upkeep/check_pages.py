@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from seedcrawl._zstd import zstd
 from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.status import is_shared
 from seedcrawl.dedup.sketch import shingles_of, signature_of
 from seedcrawl.metrics.dispersion import Dispersion
 from seedcrawl.pages.page import JUDGED, Status
@@ -17,16 +18,22 @@ from seedcrawl.words import word_hashes
 UNREADABLE = (zstd.ZstdError, ValueError, TypeError, AttributeError, IndexError)
 """SQLite lets a damaged column hold a value of any type."""
 
-STRANDED_DUPLICATES = """
-pages AS copy WHERE status = 'duplicate'
-    AND NOT EXISTS (SELECT 1 FROM pages WHERE id = copy.duplicate_of AND status = 'kept')
-"""
-
 _PAGES = """
 SELECT p.seq, p.id, p.url, status, subtopics, title, reason, p.fetch, f.page,
     request_headers, headers, text, links, body
 FROM pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch ORDER BY p.seq
 """
+
+
+def stranded_duplicates(collection: Collection) -> list[tuple[int, str]]:
+    """Their ids and URLs, in stored order. A worker's original may be in another collection."""
+    return collection.db.execute(
+        """SELECT copy.id, copy.url FROM pages AS copy
+           LEFT JOIN pages AS original ON original.id = copy.duplicate_of
+           WHERE copy.status = 'duplicate' AND coalesce(original.status != 'kept', NOT ?)
+           ORDER BY copy.seq""",
+        (is_shared(collection),),
+    ).fetchall()
 
 
 class PageCheck:
@@ -59,7 +66,10 @@ class PageCheck:
             now = _figures(self._dispersion)
             if saved != (at_snapshot or now):
                 self._findings.add(Flaw.DISPERSION, "the saved sums")
-            if tuple(self._collection.recall("dispersion", (None, None))) != now:
+            shown = tuple(self._collection.recall("dispersion", (None, None)))
+            # Workers measure their pages every few seconds, and not with each one.
+            lags = is_shared(self._collection) and at_snapshot is not None
+            if shown != now and not lags:
                 self._findings.add(Flaw.DISPERSION, "the figures that status shows")
 
     def _check_page(self, page: sqlite3.Row) -> None:
@@ -108,7 +118,7 @@ class PageCheck:
                 self._findings.add(Flaw.FETCHES, f"{url}: {error}", seq)
 
     def _check_duplicates(self) -> None:
-        for (url,) in self._db.execute(f"SELECT url FROM {STRANDED_DUPLICATES}"):
+        for _, url in stranded_duplicates(self._collection):
             self._findings.add(Flaw.DUPLICATES, url)
 
     def _saved_dispersion(self) -> tuple[int, tuple[float | None, float | None] | None]:

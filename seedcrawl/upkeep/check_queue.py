@@ -52,6 +52,9 @@ def check_counters(db: sqlite3.Connection, findings: Findings) -> None:
         stored = {row for row in db.execute(f"SELECT * FROM {table}") if row[-1]}
         if stored != set(db.execute(recount)):
             findings.add(Flaw.COUNTERS, f"the table {table}")
+
+
+def check_places(db: sqlite3.Connection, findings: Findings) -> None:
     [(expected,)] = db.execute(PLACES_SPENT)
     if db.execute("SELECT spent FROM frontier").fetchall() != [(expected,)]:
         findings.add(Flaw.COUNTERS, f"the places spent of the page limit, which are {expected:,}")

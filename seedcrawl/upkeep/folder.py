@@ -5,26 +5,31 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from seedcrawl.collection.blocks import Blocks
 from seedcrawl.collection.collection import Collection
 from seedcrawl.upkeep.forget import Removal, forget, plan_removal
 from seedcrawl.upkeep.opening import opened
 from seedcrawl.upkeep.redirects import with_destinations
-from seedcrawl.upkeep.scrub import is_scrub_owed, scrub
-from seedcrawl.upkeep.sites import hosts_on, ids_on, remove_idle_hosts, remove_robots
+from seedcrawl.upkeep.scrub import is_scrub_owed, owe_scrub, scrub
+from seedcrawl.upkeep.sites import hosts_on, ids_on, remove_idle_hosts, remove_robots, remove_traps
 from seedcrawl.upkeep.targets import Targets
+from seedcrawl.upkeep.worker_folders import is_worker_folder, worker_folders
 from seedcrawl.urls import url_id
+
+if TYPE_CHECKING:
+    from seedcrawl.fleet.forgetting import SharedForgetting
 
 _CACHES = ("scout", "compare")
 
 
 @contextmanager
 def opened_folder(directory: Path, *, writable: bool) -> Iterator[list[Collection]]:
-    """The collection, then its caches. A writer has every lock before it changes anything."""
+    """The collection, then its caches and workers' notes. A writer first takes every lock."""
     caches = [directory / name for name in _CACHES if Collection.exists(directory / name)]
     with ExitStack() as stack:
-        folders = (directory, *caches)
+        folders = (directory, *caches, *worker_folders(directory))
         yield [stack.enter_context(opened(folder, writable=writable)) for folder in folders]
 
 
@@ -35,18 +40,29 @@ class Forgetting:
     targets: Targets
     urls: list[str]
     removals: dict[Collection, Removal]
+    shared: "SharedForgetting | None" = None
 
     def carry_out(self, *, block: bool, duplicate_threshold: float) -> list[int]:
         """Returns the duplicates that the main collection now keeps."""
         heirs: list[int] = []
+        main = next(iter(self.removals))
         # The caches go first, so that the same command finishes what a crash has cut short.
         for collection, removal in reversed(self.removals.items()):
             with collection.transaction():
+                shared = self.shared if collection is main else None
+                if shared:
+                    shared.carry_out()
+                if is_worker_folder(collection.directory, main.directory):
+                    # A page that waited here for a while is still in the file's free space.
+                    owe_scrub(collection)
+                    remove_traps(collection.db, self.targets)
                 hosts = hosts_on(collection.db, self.targets)
                 known = hosts or any(_knows(collection.db, each) for each in removal.ids)
                 heirs = forget(collection, removal, duplicate_threshold) if known else []
                 remove_robots(collection.db, hosts)
                 remove_idle_hosts(collection.db, hosts)
+                if shared:
+                    shared.promote(heirs)
                 if block:
                     self._block(Blocks(collection.db))
         for collection in self.removals:
@@ -61,26 +77,34 @@ class Forgetting:
             blocks.block_site(site)
 
 
-def plan_forgetting(collections: list[Collection], targets: Targets) -> Forgetting:
+def plan_forgetting(
+    collections: list[Collection], targets: Targets, shared: "SharedForgetting | None" = None
+) -> Forgetting:
     """Reads only. A site's redirects to other sites are not followed, as a named URL's are."""
     urls = targets.all_urls
     for collection in collections:
         urls = with_destinations(collection.db, urls)
     ids = set(map(url_id, urls))
     removals = {each: plan_removal(each, ids | ids_on(each.db, targets)) for each in collections}
-    return Forgetting(targets=targets, urls=urls, removals=removals)
+    if shared:
+        removals[collections[0]] = shared.plan(removals[collections[0]])
+    return Forgetting(targets=targets, urls=urls, removals=removals, shared=shared)
 
 
-def unknown_targets(collections: list[Collection], targets: Targets) -> list[str]:
+def unknown_targets(
+    collections: list[Collection], targets: Targets, shared: "SharedForgetting | None" = None
+) -> list[str]:
     dbs = [collection.db for collection in collections]
     unknown = [
         meanings[0]
         for meanings in targets.urls
         if not any(_knows(db, url_id(url)) for db in dbs for url in meanings)
+        and not (shared and any(map(shared.knows_url, meanings)))
     ]
     for site in sorted(targets.sites.hosts):
         alone = Targets.typed((), [site])
-        if not any(hosts_on(db, alone) or ids_on(db, alone) for db in dbs):
+        is_here = any(hosts_on(db, alone) or ids_on(db, alone) for db in dbs)
+        if not (is_here or (shared and shared.knows_site(alone))):
             unknown.append(site)
     return unknown
 

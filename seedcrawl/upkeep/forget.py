@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.copying import FINISHED
 from seedcrawl.crawl.recorder import Recorder
 from seedcrawl.dedup.index import DuplicateIndex
 from seedcrawl.upkeep.leads import Leads, detach_leads, leads_from
@@ -17,6 +18,9 @@ from seedcrawl.upkeep.succession import duplicates_of, succeed
 from seedcrawl.upkeep.totals import save_dispersion, settle_totals
 from seedcrawl.urls import url_id
 from seedcrawl.words import word_hashes
+
+_QUEUED = f"""jobs WHERE kind = 0 AND state != 4
+    AND NOT EXISTS (SELECT 1 FROM pages WHERE pages.id = jobs.id AND {FINISHED})"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +58,7 @@ def plan_removal(collection: Collection, ids: set[int]) -> Removal:
         duplicates=[page_id for page_id in duplicates_of(db, ids) if page_id not in ids],
         statuses=Counter(dict(statuses)),
         redirects=count("pages WHERE redirects_to IS NOT NULL"),
-        queued=count("jobs WHERE kind = 0 AND state != 4") + len(leads.lost),
+        queued=count(_QUEUED) + len(leads.lost),
         labels=count("labels WHERE TRUE"),
         seeds=count("seeds WHERE TRUE"),
     )

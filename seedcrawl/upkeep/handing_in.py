@@ -5,8 +5,10 @@ from pathlib import Path
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.copying import copy_page
+from seedcrawl.collection.status import is_shared
 from seedcrawl.crawl.recorder import Recorder
 from seedcrawl.upkeep.opening import opened
+from seedcrawl.upkeep.rebuilding import long_transaction, rebuild
 from seedcrawl.upkeep.scrub import owe_scrub, scrub
 from seedcrawl.upkeep.totals import save_dispersion
 from seedcrawl.upkeep.worker_folders import worker_folders
@@ -24,10 +26,12 @@ def hand_in(collection: Collection, all_notes: Iterable[Collection]) -> None:
     for notes in all_notes:
         ids = notes.db.execute("SELECT id FROM pages ORDER BY seq").fetchall()
         if ids:
-            with collection.transaction():
+            with long_transaction(collection):
                 if sum(copy_page(notes.db, collection.db, page_id) for (page_id,) in ids):
                     collection.db.execute("DELETE FROM snapshots WHERE name = 'dispersion'")
                 save_dispersion(collection, Recorder(collection).dispersion)
+                if not is_shared(collection):
+                    rebuild(collection, lambda done, total: None)
             empty(notes)
 
 

@@ -9,6 +9,7 @@ from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.judges import last_threshold
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.upkeep.opening import command_on
+from seedcrawl.upkeep.worker_folders import worker_folders
 
 
 class Source(NamedTuple):
@@ -29,7 +30,7 @@ def opened_sources(directories: Iterable[Path]) -> Iterator[list[Source]]:
         yield [
             Source(
                 stack.enter_context(Collection(directory)),
-                [stack.enter_context(Collection(folder)) for folder in _worker_folders(directory)],
+                [stack.enter_context(Collection(folder)) for folder in worker_folders(directory)],
             )
             for directory in distinct.values()
         ]
@@ -62,10 +63,6 @@ def notes_on(collections: Sequence[Collection], target: Path) -> Iterator[str]:
         )
     if _differ([{k: v for k, v in each.recall("scope", {}).items() if v} for each in used]):
         yield f"The collections' scopes differ. The crawl goes on with that of {used[0].directory}."
-
-
-def _worker_folders(directory: Path) -> list[Path]:
-    return sorted(filter(Collection.exists, directory.glob("workers/*/")))
 
 
 def _is_used(collection: Collection) -> bool:

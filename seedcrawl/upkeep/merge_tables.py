@@ -45,7 +45,7 @@ ON CONFLICT DO UPDATE SET
 def join_tables(source: Collection, target: Collection) -> None:
     """The caller owns the transaction, and rebuilds the frontier afterwards."""
     theirs, ours = source.db, target.db
-    for table in ("blocked_urls", "blocked_sites", "traps", "applied_labels"):
+    for table in ("blocked_urls", "blocked_sites", "applied_labels"):
         rows = theirs.execute(f"SELECT * FROM {table}")
         ours.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?)", rows)
     seed = "id, batch, url, subtopics, score, why, shared_as"
@@ -54,12 +54,20 @@ def join_tables(source: Collection, target: Collection) -> None:
         theirs.execute(f"SELECT {seed} FROM seeds ORDER BY seq"),
     )
     _take_newer(theirs, ours, "labels", by="labelled_at")
-    _take_newer(theirs, ours, "probes", by="checked_at")
-    _take_newer(theirs, ours, "robots", by="fetched_at")
+    join_notes(theirs, ours)
     # A strategy's snapshot is through the number of pages that it has learnt from.
     _take_newer(theirs, ours, "snapshots", by="through", where="name != 'dispersion'")
     _join_queues(theirs, ours)
     _join_meta(source, target)
+
+
+def join_notes(theirs: sqlite3.Connection, ours: sqlite3.Connection) -> None:
+    """What a worker keeps in its own folder."""
+    ours.executemany(
+        "INSERT OR IGNORE INTO traps VALUES (?)", theirs.execute("SELECT * FROM traps")
+    )
+    _take_newer(theirs, ours, "probes", by="checked_at")
+    _take_newer(theirs, ours, "robots", by="fetched_at")
 
 
 def _take_newer(

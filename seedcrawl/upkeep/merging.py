@@ -13,6 +13,7 @@ from seedcrawl.collection.status import Standing, read_standing
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.metrics.dispersion import Dispersion
 from seedcrawl.terminal import say
+from seedcrawl.upkeep.handing_in import empty, opened_notes
 from seedcrawl.upkeep.merge_blocks import remove_blocked
 from seedcrawl.upkeep.merge_duplicates import Rivals
 from seedcrawl.upkeep.merge_sources import Source, notes_on, opened_sources, refuse_mismatch
@@ -57,6 +58,8 @@ def merge(
                     f"Can't merge into {target}: {error}. It is as it was. Check that the disk has "
                     "room, and run seedcrawl check on the target and on each source."
                 ) from error
+            for notes in opened_notes(target):
+                empty(notes)
             if is_scrub_owed(collection):
                 scrub(collection)
             return tally, read_standing(collection, running=False)

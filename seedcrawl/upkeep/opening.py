@@ -8,11 +8,19 @@ from pathlib import Path
 
 from seedcrawl._zstd import zstd
 from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.status import PRIVATE_SOCKET, SHARED_CRAWL
 from seedcrawl.errors import SeedcrawlError
 
 
 def command_on(directory: Path, command: str) -> str:
     return f"seedcrawl {command} {shlex.quote(str(directory))}"
+
+
+def resume_command(collection: Collection) -> str:
+    command = f"seedcrawl crawl --dir {shlex.quote(str(collection.directory))}"
+    if (note := collection.recall(SHARED_CRAWL)) and not note["redis"].endswith(PRIVATE_SOCKET):
+        command += f" --redis {shlex.quote(note['redis'])} --name {shlex.quote(note['name'])}"
+    return command
 
 
 @contextmanager

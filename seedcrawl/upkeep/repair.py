@@ -2,29 +2,47 @@
 
 import sqlite3
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.status import is_shared
 from seedcrawl.dedup.index import DuplicateIndex
 from seedcrawl.dedup.sketch import shingles_of, signature_of
 from seedcrawl.metrics.dispersion import Dispersion
 from seedcrawl.upkeep.check import check, missing_parts
-from seedcrawl.upkeep.check_pages import STRANDED_DUPLICATES
+from seedcrawl.upkeep.check_pages import stranded_duplicates
 from seedcrawl.upkeep.check_queue import RECOUNTS, check_endings
 from seedcrawl.upkeep.findings import Findings, Flaw
-from seedcrawl.upkeep.rows import GIVEN, listed, queue_again, release_jobs, remove_pages
+from seedcrawl.upkeep.handing_in import hand_in, opened_notes
+from seedcrawl.upkeep.rows import (
+    GIVEN,
+    give_jobs,
+    listed,
+    queue_again,
+    registered_host,
+    release_jobs,
+    remove_pages,
+)
 from seedcrawl.upkeep.scrub import is_scrub_owed, scrub
-from seedcrawl.upkeep.succession import put_signature, succeed
+from seedcrawl.upkeep.succession import duplicates_of, put_signature, succeed
 from seedcrawl.upkeep.totals import save_dispersion, settle_totals
-from seedcrawl.urls import host_of, site_of, url_id, web_url
+from seedcrawl.urls import url_id, web_url
 from seedcrawl.words import word_hashes
+
+if TYPE_CHECKING:
+    from seedcrawl.fleet.amending import Amendments
 
 
 def repair(
-    collection: Collection, duplicate_threshold: float, on_progress: Callable[[int, int], None]
+    collection: Collection,
+    duplicate_threshold: float,
+    on_progress: Callable[[int, int], None],
+    reach_redis: Callable[[], "Amendments | None"] = lambda: None,
 ) -> tuple[Findings, int]:
     """Returns what was found, and how many URLs were queued again.
 
     Nothing is written to a database that SQLite finds damaged, since that could spread the harm.
+    ``reach_redis`` is called only if pages of a shared crawl have to change.
     """
     db, found = collection.db, check(collection, on_progress)
     if Flaw.INDEXES in found.counts and Flaw.DATABASE not in found.counts:
@@ -38,35 +56,57 @@ def repair(
     if Flaw.DATABASE in found.counts:
         return found, 0
     queued = 0
-    if found.counts.keys() - {Flaw.INDEXES, Flaw.FORGOTTEN_TEXT}:
+    shared = reach_redis() if found.counts.keys() & {Flaw.PAGES, Flaw.DUPLICATES} else None
+    if found.counts.keys() - {Flaw.INDEXES, Flaw.FORGOTTEN_TEXT, Flaw.WORKER_PAGES}:
         with collection.transaction():
-            queued = _mend_rows(collection, found, duplicate_threshold)
+            queued = _mend_rows(collection, found, duplicate_threshold, shared)
+    for notes in opened_notes(collection.directory):
+        hand_in(collection, [notes])
+        if is_scrub_owed(notes):
+            scrub(notes)
     if is_scrub_owed(collection):
         scrub(collection)
     return found, queued
 
 
-def _mend_rows(collection: Collection, found: Findings, duplicate_threshold: float) -> int:
-    db = collection.db
-    remove_pages(db, found.rows[Flaw.PAGES])
+def _mend_rows(
+    collection: Collection, found: Findings, duplicate_threshold: float, shared: "Amendments | None"
+) -> int:
+    db, damaged = collection.db, found.rows[Flaw.PAGES]
+    orphans = [page_id for page_id in duplicates_of(db, damaged) if page_id not in damaged]
+    if shared:
+        shared.queue_again(damaged)
+    if is_shared(collection):
+        give_jobs(db, _with_sound_urls(db, damaged))
+        queue_again(db, damaged)
+    remove_pages(db, damaged)
     db.execute(f"DELETE FROM fetches WHERE seq IN {GIVEN}", listed(found.rows[Flaw.FETCHES]))
     _mend_jobs(db, found.rows[Flaw.JOBS])
     endings = Findings()
-    check_endings(db, endings)
+    if not is_shared(collection):
+        check_endings(db, endings)
     queue_again(db, endings.rows[Flaw.LOST_PAGES])
     _finish_jobs(db, endings.rows[Flaw.UNFINISHED_PAGES])
     dispersion = _sign_again(collection)
-    stranded = db.execute(f"SELECT id FROM {STRANDED_DUPLICATES} ORDER BY seq").fetchall()
+    stranded = [page_id for page_id, _ in stranded_duplicates(collection)]
     index = DuplicateIndex(collection.pages, threshold=duplicate_threshold)
-    succeed(collection, (page_id for (page_id,) in stranded), index, dispersion)
+    heirs = succeed(collection, dict.fromkeys([*stranded, *orphans]), index, dispersion)
     save_dispersion(collection, dispersion)
+    if shared:
+        shared.promote(heirs)
     for table, recount in RECOUNTS.items():
         db.execute(f"DELETE FROM {table}")
         db.execute(f"INSERT INTO {table} {recount}")
     db.execute("DELETE FROM frontier")
     db.execute("INSERT INTO frontier SELECT 0, coalesce(max(arrival), 0) + 1 FROM jobs")
     settle_totals(collection)
-    return len(endings.rows[Flaw.LOST_PAGES])
+    return len(damaged if is_shared(collection) else endings.rows[Flaw.LOST_PAGES])
+
+
+def _with_sound_urls(db: sqlite3.Connection, ids: set[int]) -> set[int]:
+    rows = db.execute(f"SELECT id, CAST(url AS BLOB) FROM pages WHERE id IN {GIVEN}", listed(ids))
+    urls = ((page_id, web_url(stored.decode(errors="replace"))) for page_id, stored in rows)
+    return {page_id for page_id, url in urls if url and url_id(url) == page_id}
 
 
 def _mend_jobs(db: sqlite3.Connection, ids: set[int]) -> None:
@@ -78,7 +118,10 @@ def _mend_jobs(db: sqlite3.Connection, ids: set[int]) -> None:
     ).fetchall():
         url = web_url(stored.decode(errors="replace"))
         statement = "UPDATE OR IGNORE jobs SET id = ?, url = ?, host = ? WHERE id = ?"
-        if url and db.execute(statement, (url_id(url), url, _host(db, url), job_id)).rowcount:
+        if (
+            url
+            and db.execute(statement, (url_id(url), url, registered_host(db, url), job_id)).rowcount
+        ):
             continue
         db.execute("DELETE FROM jobs WHERE id = ?", (job_id,))
 
@@ -94,16 +137,8 @@ def _finish_jobs(db: sqlite3.Connection, ids: set[int]) -> None:
                SELECT id, 0, 4, ?, url, 0, depth, seed, parent, status IN ('kept', 'duplicate')
                FROM pages WHERE id = ?
                ON CONFLICT DO UPDATE SET state = 4, on_topic = excluded.on_topic""",
-            (_host(db, url), page_id),
+            (registered_host(db, url), page_id),
         )
-
-
-def _host(db: sqlite3.Connection, url: str) -> str:
-    """The URL's host, which has its rows from now on."""
-    host = host_of(url)
-    db.execute("INSERT OR IGNORE INTO hosts (host, site) VALUES (?, ?)", (host, site_of(host)))
-    db.execute("INSERT OR IGNORE INTO sites (site) VALUES (?)", (site_of(host),))
-    return host
 
 
 def _sign_again(collection: Collection) -> Dispersion:

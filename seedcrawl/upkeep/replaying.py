@@ -17,9 +17,8 @@ from seedcrawl.strategies.base import Score
 from seedcrawl.strategies.fixed import BestFirst, BreadthFirst
 from seedcrawl.topics.by_keywords import KeywordClassifier
 from seedcrawl.traps.guard import TrapGuard
+from seedcrawl.upkeep.rows import MERIT_OF_UNLINKED
 from seedcrawl.urls import host_of, site_of, url_id
-
-_MERIT_OF_UNLINKED = 0.3
 
 # Only minima and maxima, so a second replay changes nothing. ?1 is this replay's first arrival.
 _SIGHT = """
@@ -46,7 +45,7 @@ class _ByKeywords(BestFirst):
         return [Score(min(1.0, (score.merit + score.support) / 2)) for score in scores]
 
     def merit_of_listings(self, job: Job) -> float:
-        return _MERIT_OF_UNLINKED
+        return MERIT_OF_UNLINKED
 
 
 class Replay:
@@ -138,8 +137,8 @@ class Replay:
         """A page that nothing here links to gets a job all the same."""
         query = "SELECT merit, detour, from_barren, redirects FROM jobs WHERE id = ?"
         if (row := self._db.execute(query, (page.job_id,)).fetchone()) is None:
-            self._add([Link(page.url, _MERIT_OF_UNLINKED, 0.0, page.depth, page.seed, page.parent)])
-        merit, detour, from_barren, redirects = row or (_MERIT_OF_UNLINKED, 0, False, 0)
+            self._add([Link(page.url, MERIT_OF_UNLINKED, 0.0, page.depth, page.seed, page.parent)])
+        merit, detour, from_barren, redirects = row or (MERIT_OF_UNLINKED, 0, False, 0)
         return Job(
             id=page.job_id,
             kind=Kind.FETCH,

@@ -3,17 +3,20 @@
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.robots import RobotsStore
 from seedcrawl.upkeep.redirects import with_destinations
-from seedcrawl.upkeep.rows import queue_again, remove_pages
+from seedcrawl.upkeep.rows import give_jobs, queue_again, remove_pages
 from seedcrawl.upkeep.targets import Targets
 from seedcrawl.upkeep.totals import settle_totals
 from seedcrawl.urls import host_of, url_id
+
+if TYPE_CHECKING:
+    from seedcrawl.fleet.amending import Amendments
 
 
 class Unread(NamedTuple):
@@ -43,9 +46,19 @@ def unread_pages(db: sqlite3.Connection) -> Iterator[Unread]:
 
 
 def choose_retries(
-    db: sqlite3.Connection, targets: Targets, reasons: list[str], *, refused: bool
+    db: sqlite3.Connection,
+    targets: Targets,
+    reasons: list[str],
+    *,
+    refused: bool,
+    failing: Iterable[str] | None = None,
 ) -> Retries:
-    """A URL must be among the targets, if there are any, and have one of the reasons, if any."""
+    """A URL must be among the targets, if there are any, and have one of the reasons, if any.
+
+    ``failing`` gives the failing hosts of a frontier that is not the collection's own.
+    """
+    if failing is None:
+        failing = [host for (host,) in db.execute("SELECT host FROM hosts WHERE failures > 0")]
     named = set(map(url_id, with_destinations(db, targets.all_urls)))
     wanted = [reason.casefold() for reason in reasons] or [""]
     chosen = Retries()
@@ -60,14 +73,18 @@ def choose_retries(
             chosen.reasons[page.reason] += 1
             hosts.add(host_of(page.url))
     # A host may be parked before any of its URLs has failed for good.
-    for (host,) in db.execute("SELECT host FROM hosts WHERE failures > 0"):
+    for host in failing:
         if host in hosts or (not reasons and (not targets or targets.covers_host(host))):
             chosen.hosts.add(host)
     return chosen
 
 
-def retry(collection: Collection, chosen: Retries) -> None:
+def retry(collection: Collection, chosen: Retries, shared: "Amendments | None" = None) -> None:
     """Call inside a transaction. The old records go, so no figure counts a URL twice."""
+    if shared:
+        shared.queue_again(chosen.ids)
+        shared.send("forgiven", chosen.hosts)
+    give_jobs(collection.db, chosen.ids)
     remove_pages(collection.db, chosen.ids)
     queue_again(collection.db, chosen.ids)
     _forgive(collection.db, chosen.hosts)

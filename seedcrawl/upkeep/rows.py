@@ -4,6 +4,10 @@ import json
 import sqlite3
 from collections.abc import Collection
 
+from seedcrawl.urls import host_of, site_of
+
+MERIT_OF_UNLINKED = 0.3
+
 GIVEN = "(SELECT value FROM json_each(?1))"
 """Follows IN, in a statement whose first parameter is ``listed(...)``."""
 
@@ -41,6 +45,25 @@ def queue_again(db: sqlite3.Connection, ids: Collection[int]) -> None:
             redirects = 0 WHERE kind = 0 AND id IN {GIVEN}""",
         listed(ids),
     )
+
+
+def give_jobs(db: sqlite3.Connection, ids: Collection[int]) -> None:
+    """A job for each of these pages that has none, as in a worker's collection."""
+    query = f"SELECT id, url FROM pages WHERE id IN {GIVEN} AND id NOT IN (SELECT id FROM jobs)"
+    for page_id, url in db.execute(query, listed(ids)).fetchall():
+        db.execute(
+            """INSERT INTO jobs (id, kind, state, host, url, merit, arrival, depth, seed, parent)
+               SELECT id, 0, 0, ?, url, ?, 0, depth, seed, parent FROM pages WHERE id = ?""",
+            (registered_host(db, url), MERIT_OF_UNLINKED, page_id),
+        )
+
+
+def registered_host(db: sqlite3.Connection, url: str) -> str:
+    """The URL's host, which has its rows from now on."""
+    host = host_of(url)
+    db.execute("INSERT OR IGNORE INTO hosts (host, site) VALUES (?, ?)", (host, site_of(host)))
+    db.execute("INSERT OR IGNORE INTO sites (site) VALUES (?)", (site_of(host),))
+    return host
 
 
 def remove_jobs(db: sqlite3.Connection, ids: Collection[int]) -> set[str]:

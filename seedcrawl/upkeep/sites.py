@@ -1,5 +1,6 @@
 """Finding all that a collection has of a site, and removing the rows of hosts with no URL left."""
 
+import re
 import sqlite3
 import time
 
@@ -19,8 +20,10 @@ def ids_on(db: sqlite3.Connection, targets: Targets) -> set[int]:
         return set()
     query = f"SELECT id FROM jobs WHERE kind = 0 AND host IN {GIVEN}"
     ids = {job_id for (job_id,) in db.execute(query, listed(hosts_on(db, targets)))}
+    # A worker's pages have no jobs.
     named = db.execute(
-        """SELECT url FROM labels UNION ALL SELECT url FROM seeds
+        """SELECT url FROM pages WHERE id NOT IN (SELECT id FROM jobs)
+           UNION ALL SELECT url FROM labels UNION ALL SELECT url FROM seeds
            UNION ALL SELECT url FROM probes UNION ALL SELECT target FROM probes
            UNION ALL SELECT redirects_to FROM pages WHERE redirects_to IS NOT NULL"""
     )
@@ -30,6 +33,13 @@ def ids_on(db: sqlite3.Connection, targets: Targets) -> set[int]:
 def remove_robots(db: sqlite3.Connection, hosts: set[str]) -> None:
     db.execute(f"DELETE FROM robots WHERE host IN {GIVEN}", listed(hosts))
     db.execute(f"DELETE FROM jobs WHERE kind != 0 AND host IN {GIVEN}", listed(hosts))
+
+
+def remove_traps(db: sqlite3.Connection, targets: Targets) -> None:
+    """For a worker's notes, which have no rows of hosts or sites to find them by."""
+    patterns = [pattern for (pattern,) in db.execute("SELECT pattern FROM traps")]
+    gone = [each for each in patterns if targets.covers_host(re.split("[ /]", each)[0])]
+    db.execute(f"DELETE FROM traps WHERE pattern IN {GIVEN}", listed(gone))
 
 
 def remove_idle_hosts(db: sqlite3.Connection, hosts: set[str]) -> None:

@@ -66,6 +66,12 @@ def copy(crawled, project, capsys, monkeypatch):
     return Copy(shutil.copytree(crawled, project.directory), capsys)
 
 
+@pytest.fixture(autouse=True)
+def settings_module(monkeypatch):
+    """Scrapy would set it for good, and the crawls of later tests would inherit it."""
+    monkeypatch.setenv("SCRAPY_SETTINGS_MODULE", "seedcrawl.settings")
+
+
 @pytest.fixture
 def on_a_terminal(monkeypatch):
     for command in ("check", "retry", "forget"):
