@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING
 
 from seedcrawl.cli.arguments import (
     FETCH_FLAGS,
+    REDIS_FLAGS,
     SEED_FLAGS,
     add_command,
     add_settings,
+    checked,
     given_settings,
 )
+from seedcrawl.config.values import whole_number
 
 if TYPE_CHECKING:
     from seedcrawl.cli.arguments import Commands
@@ -50,7 +53,17 @@ def register(commands: Commands) -> None:
         summary="start a crawl, or resume one",
         example='seedcrawl crawl --topic "solar power" --posts tweets.jsonl',
     )
-    add_settings(crawl, *SEED_FLAGS, "SEEDCRAWL_URLS", *FETCH_FLAGS, *_LIMIT_FLAGS)
+    add_settings(crawl, *SEED_FLAGS, "SEEDCRAWL_URLS", *FETCH_FLAGS, *_LIMIT_FLAGS, *REDIS_FLAGS)
+    crawl.add_argument(
+        "--workers",
+        metavar="N",
+        type=checked(whole_number(1)),
+        help="crawl with N processes, and start again any that crashes",
+    )
+    feed = crawl.add_mutually_exclusive_group()
+    for flag, dest, verb in (("-o", "append_to", "append"), ("-O", "write_to", "write")):
+        text = f"also {verb} this run's kept pages to a feed"
+        feed.add_argument(flag, dest=dest, metavar="FILE", action="append", default=[], help=text)
 
 
 def _demo(args: argparse.Namespace) -> None:
@@ -65,11 +78,19 @@ def _demo(args: argparse.Namespace) -> None:
 
 def _crawl(args: argparse.Namespace) -> None:
     from seedcrawl.cli.project import load_settings, run_scrapy
+    from seedcrawl.cli.worker_settings import add_feeds
     from seedcrawl.collection.collection import Collection
     from seedcrawl.components.runs import start_run
 
-    settings, config = load_settings(given_settings(args))
+    settings, config = load_settings(given := given_settings(args))
+    add_feeds(settings, args.append_to, args.write_to)
     if args.SEEDCRAWL_DIR and config.directory and not (config.names_input or config.fleet):
         # Only a resume was asked for, so a mistyped folder must not get the example.
         Collection(config.directory).close()
-    run_scrapy(settings, start_run(config))
+    if args.workers:
+        from seedcrawl.cli.workers import crawl_with_workers
+
+        orders = {"given": given, "feeds": [args.append_to, args.write_to]}
+        crawl_with_workers(args.workers, orders, settings, config)
+    else:
+        run_scrapy(settings, start_run(config))

@@ -1,0 +1,144 @@
+"""``seedcrawl crawl --workers``: several processes on one collection."""
+
+import sqlite3
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from redis.exceptions import RedisError
+from scrapy.settings import Settings
+
+from seedcrawl.cli.progress import Progress
+from seedcrawl.cli.supervisor import Supervisor
+from seedcrawl.cli.worker_settings import check_feeds, spooled_inputs
+from seedcrawl.collection.collection import Collection
+from seedcrawl.collection.status import Standing, read_standing
+from seedcrawl.config.config import Config
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.fleet.connection import explaining
+from seedcrawl.fleet.locating import reach
+from seedcrawl.fleet.options import FleetOptions
+from seedcrawl.fleet.private import PrivateRedis, find_redis_server
+from seedcrawl.fleet.process_group import ProcessGroup
+from seedcrawl.fleet.returning import save_waits, take_back
+from seedcrawl.fleet.standing import read_fleet_standing
+from seedcrawl.fleet.view import FrontierView
+from seedcrawl.frontier.redis.crawl_record import leave
+from seedcrawl.frontier.redis.scripts import Scripts
+from seedcrawl.summary import summarise
+from seedcrawl.terminal import say
+from seedcrawl.upkeep.opening import opened
+
+_SECONDS_BETWEEN_SAVES = 2.0
+
+
+def crawl_with_workers(
+    workers: int, orders: dict[str, Any], settings: Settings, config: Config
+) -> None:
+    check_feeds(settings, workers)
+    program = None
+    if config.fleet is None and workers > 1:
+        _refuse_without_input(config)
+        program = find_redis_server()
+    with ProcessGroup() as group:
+        given = orders["given"] | spooled_inputs(config, group.folder)
+        crawl = _Alone() if config.fleet is None else _OnRedis(config.fleet)
+        if program:
+            crawl = _OnPrivateRedis(
+                redis := PrivateRedis(program, group), settings["SEEDCRAWL_NAME"]
+            )
+            given |= {"REDIS_URL": redis.url, "REDIS_PARAMS": "{}"}
+        supervisor = Supervisor(group, workers, orders | {"given": given}, crawl)
+        supervisor.run()
+        stop = supervisor.stop or "shutdown"
+        standing = supervisor.directory and crawl.conclude(supervisor.directory, stop)
+    if supervisor.error:
+        raise supervisor.error
+    if supervisor.was_forced or not supervisor.stop or not standing:
+        raise KeyboardInterrupt
+    say(f"\n{summarise(standing)}")
+
+
+def _refuse_without_input(config: Config) -> None:
+    """No other worker can reach a private Redis, so these would wait for ever."""
+    if not config.names_input and config.directory:
+        with Collection(config.directory) as collection:
+            if collection.seeds.count():
+                return
+    if not config.names_input:
+        raise SeedcrawlError(
+            "The workers have nothing to crawl. Give --topic, --posts or --urls, or the --dir of "
+            "a collection that has seeds."
+        )
+
+
+class _Alone:
+    """Implements ``Surroundings`` for one process with its own frontier."""
+
+    def watch(self, directory: Path) -> None:
+        pass
+
+    def dismiss(self, worker: str, *, died: bool) -> None:
+        pass
+
+    def pages(self, directory: Path) -> int:
+        with Collection(directory) as collection:
+            return int(collection.db.execute("SELECT total(pages) FROM page_counts").fetchone()[0])
+
+    def conclude(self, directory: Path, stop: str) -> Standing:
+        with Collection(directory) as collection:
+            return read_standing(collection, running=False)
+
+
+class _OnRedis(_Alone):
+    def __init__(self, options: FleetOptions) -> None:
+        self._options = options
+        self._scripts = reach(options)
+
+    def dismiss(self, worker: str, *, died: bool) -> None:
+        # Otherwise its leases run out by themselves.
+        with suppress(RedisError):
+            leave(Scripts(self._scripts.server, self._scripts.name, worker), died=died)
+
+    def conclude(self, directory: Path, stop: str) -> Standing:
+        with Collection(directory) as collection, suppress(RedisError):
+            if standing := read_fleet_standing(self._scripts, collection, stop):
+                return standing
+        return super().conclude(directory, stop)
+
+
+class _OnPrivateRedis(_OnRedis):
+    def __init__(self, redis: PrivateRedis, name: str) -> None:
+        super().__init__(FleetOptions(url=redis.url, name=name))
+        self._redis = redis
+        self._save_at = 0.0
+
+    def watch(self, directory: Path) -> None:
+        """Long waits go to the collection as they come, so that a kill can't cut one short."""
+        if self._redis.has_ended:
+            raise SeedcrawlError(
+                "The private redis-server has ended, perhaps for lack of memory. Nothing is lost: "
+                "run the same command again to resume."
+            )
+        if time.monotonic() < self._save_at:
+            return
+        self._save_at = time.monotonic() + _SECONDS_BETWEEN_SAVES
+        with suppress(RedisError, sqlite3.Error, SeedcrawlError):
+            if waits := FrontierView(self._scripts).resting_hosts(2 * _SECONDS_BETWEEN_SAVES):
+                with Collection(directory, writable=True, shared=True) as collection:
+                    collection.db.execute("PRAGMA busy_timeout = 200")
+                    with collection.transaction():
+                        save_waits(collection.db, waits)
+
+    def conclude(self, directory: Path, stop: str) -> Standing:
+        with (
+            opened(directory, writable=True) as collection,
+            explaining(self._options),
+            Progress() as progress,
+        ):
+            view = None if self._redis.has_ended else FrontierView(self._scripts)
+            take_back(collection, view, partial(progress, "Saving the queue"))
+            collection.remember("last run", collection.recall("last run") | {"stop": stop})
+            return read_standing(collection, running=False)
