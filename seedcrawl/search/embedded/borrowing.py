@@ -6,6 +6,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from seedcrawl.search.embedded.checksums import SEGMENT_SUFFIXES
 from seedcrawl.search.folders import delete, lock_file
 
 
@@ -31,7 +32,7 @@ def _copy(source: Path, target: Path) -> None:
     for file in source.iterdir():
         if file.is_dir():
             _copy(file, target / file.name)
-        elif file.suffix in (".idx", ".pos", ".term", ".store", ".fast", ".fieldnorm"):
+        elif file.suffix in SEGMENT_SUFFIXES:
             (target / file.name).symlink_to(file)
         else:
             shutil.copyfile(file, target / file.name)

@@ -12,6 +12,7 @@ import tantivy
 from seedcrawl.collection.collection import Collection
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.search.documents import Document
+from seedcrawl.search.embedded.checksums import are_sound
 from seedcrawl.search.embedded.fields import FORMAT_VERSION, SCHEMA, laid_out
 from seedcrawl.search.feed import Feed
 from seedcrawl.search.folders import delete, index_folder
@@ -105,13 +106,18 @@ def _start_afresh(folder: Path) -> None:
 
 
 def _catch_up(collection: Collection, folder: Path, on_progress: OnProgress | None) -> Updated:
+    if not are_sound(folder / SEGMENTS):
+        raise UnusableIndexError("a file is missing or damaged")
     index = open_index(folder)
     with noticing_damage(), closing(Ledger(folder)) as ledger, closing(_Writer(index)) as writer:
         feed = Feed(collection, ledger, on_progress)
         if feed.documents not in (None, index.searcher().num_docs):
             raise UnusableIndexError("it disagrees with its ledger")
         changed = feed.deliver(writer)
-        return Updated(feed.documents or 0, changed)
+        pages = feed.documents or 0
+    if changed and not are_sound(folder / SEGMENTS):
+        raise UnusableIndexError("a file was damaged as it was written")
+    return Updated(pages, changed)
 
 
 class _Writer:
