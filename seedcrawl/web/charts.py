@@ -12,6 +12,7 @@ LEFT, RIGHT, TOP, BOTTOM = 40, 344, 10, 140
 
 _COLOURS = 10
 _RING = 150
+_LABEL_LENGTH = 19
 _SMALLEST_DOT, _LARGEST_DOT = 3.5, 11
 
 
@@ -85,6 +86,17 @@ def colour(names: Sequence[str], subtopics: Sequence[str]) -> str:
     """The style sheet's class for the first of the names."""
     rank = _rank(names, subtopics)
     return f"c{rank % _COLOURS}" if rank < len(subtopics) else "plain"
+
+
+def short_name(url: str) -> str:
+    """Seeds of one site differ at their ends, so it is the middle that goes."""
+    name = url.partition("://")[2].removeprefix("www.").rstrip("/")
+    if len(name) <= _LABEL_LENGTH:
+        return name
+    if "/" not in name:
+        return f"{name[: _LABEL_LENGTH - 1]}…"
+    half = _LABEL_LENGTH // 2
+    return f"{name[:half]}…{name[-half:]}"
 
 
 def _rank(names: Sequence[str], subtopics: Sequence[str]) -> int:

@@ -1,0 +1,195 @@
+"""The pages and the report, in a real Chromium."""
+
+import shutil
+import threading
+
+import pytest
+
+from seedcrawl.cli.main import main
+from seedcrawl.collection.collection import Collection
+from tests.support.web import html, prose
+from tests.web.sample import (
+    COPY,
+    DEEP,
+    HOME,
+    HOSTILE,
+    MARKUP,
+    MISSING,
+    MOVED,
+    OFF_TOPIC,
+    OTHER,
+    QUEUED,
+    SUBTOPIC,
+)
+from tests.web.served import TOKEN, Served
+
+playwright = pytest.importorskip("playwright.sync_api", reason='Run pip install ".[js]"')
+expect = playwright.expect
+
+PHONE = {"width": 360, "height": 700}
+SECTIONS = ("/", "/dashboard", "/pages", "/sites", "/seeds", "/failures")
+INJECTED = "body :is(img, script, b, i), [onerror], [onmouseover], a[href^='javascript']"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    if path is None:
+        pytest.skip("Install Chromium: apt-get install chromium-headless-shell")
+    expect.set_options(timeout=30_000)
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def tab(browser):
+    """Opens tabs, none of which may show a dialog, throw, or break the content policy."""
+    contexts, trouble = [], []
+
+    def tab(**options):
+        contexts.append(browser.new_context(**options))
+        page = contexts[-1].new_page()
+        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        page.on("pageerror", trouble.append)
+        page.on("console", lambda it: "Security Policy" in it.text and trouble.append(it.text))
+        return page
+
+    yield tab
+    for context in contexts:
+        context.close()
+    assert trouble == []
+
+
+def assert_sound(page):
+    assert page.locator(INJECTED).count() == 0, page.url
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
+
+
+def test_hostile_data_stays_text_and_fits_a_phone(served, tab):
+    page, requested = tab(viewport=PHONE), []
+    page.on("request", lambda request: requested.append(request.url))
+    for address in (
+        *map(served.address, SECTIONS),
+        *(served.address("/page", url=url) for url in (MISSING, MOVED, QUEUED, HOME + MARKUP)),
+        served.address("/pages", reason=MARKUP),
+        served.address("/", q=MARKUP, site=MARKUP, subtopic=SUBTOPIC),
+    ):
+        page.goto(address)
+        assert_sound(page)
+    expect(page.get_by_role("searchbox")).to_have_value(MARKUP)
+
+    page.goto(served.address("/", q="lionfish"))
+    assert_sound(page)
+    expect(page.locator("mark")).to_have_text("lionfish")
+    page.locator(".hits h2 a").click()
+    expect(page.locator("h1")).to_contain_text(MARKUP)
+    expect(page.locator("#text")).to_contain_text(MARKUP)
+    expect(page.locator(".source a")).to_have_attribute("href", HOSTILE)
+    assert_sound(page)
+    assert all(url.startswith(f"{served.url}/") for url in requested)
+
+
+def test_search_works_by_keyboard(served, tab):
+    page = tab()
+    page.goto(served.address("/", q="coral"))
+    page.keyboard.press("/")
+    page.keyboard.type("shipwreck away")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    page.keyboard.press("/")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("Scuba far away")
+    expect(page.locator("#path li")).to_have_count(3)
+    expect(page.locator(".source")).to_have_text(DEEP)
+
+
+def test_facets_paging_and_links_work_without_javascript(served, tab):
+    page = tab(java_script_enabled=False, viewport=PHONE)
+    page.goto(served.address("/", q="scuba"))
+    expect(page.locator("#count")).to_have_text("15 pages match")
+    page.get_by_text("Filters and ranking").click()
+    page.get_by_role("link", name=f"{SUBTOPIC} 13").click()
+    expect(page.locator("#count")).to_have_text("13 pages match")
+    titles = page.locator(".hits h2").all_inner_texts()
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator(".pager")).to_contain_text("11 to 13 of 13")
+    assert len({*titles, *page.locator(".hits h2").all_inner_texts()}) == 13
+    page.locator(".chips a").click()
+    page.get_by_text("Filters and ranking").click()
+    page.get_by_role("link", name="2019 1").click()
+    page.get_by_role("link", name="Scuba wrecks").click()
+    expect(page.locator("#duplicates a")).to_have_text(COPY.removeprefix("http://"))
+
+    page.get_by_role("link", name="Dashboard").click()
+    page.locator("#failures").get_by_role("link", name="404").click()
+    expect(page.locator("tbody a")).to_have_text(MISSING.removeprefix("http://"))
+
+
+def test_signing_in_labelling_and_blocking_work_without_javascript(copy, tab):
+    served, page = Served(copy, "--token", TOKEN), tab(java_script_enabled=False)
+    page.goto(served.address("/page", url=OFF_TOPIC))
+    for token in ("not the token", TOKEN):
+        page.get_by_label("Token").fill(token)
+        page.get_by_role("button", name="Sign in").click()
+    page.get_by_label("Its sub-topic").select_option(SUBTOPIC)
+    page.get_by_role("button", name="Mark on topic").click()
+    expect(page.locator("#label")).to_contain_text(f"under {SUBTOPIC}. The label has not been")
+    expect(page.locator("#why .badge")).to_have_text("off topic")
+    copy.seedcrawl("reclassify", copy.directory)
+    page.reload()
+    expect(page.locator("#label")).to_contain_text("has been applied")
+    expect(page.locator("#why .badge")).to_have_text("kept")
+
+    page.get_by_role("button", name="Block wreck.test").click()
+    expect(page.locator("#block")).to_have_text("wreck.test is blocked.")
+    assert copy.why(f"{OTHER}new")["status"] == "blocked"
+    page.get_by_role("link", name="Sites").click()
+    page.locator("#curation").get_by_role("button", name="Unblock wreck.test").click()
+    expect(page.locator("#curation")).to_contain_text("No site is blocked")
+    served.stop()
+
+
+def test_the_dashboard_follows_a_crawl_from_an_empty_collection(project, web, tab):
+    Collection(project.directory, writable=True).close()
+    served, page = Served(project), tab(viewport=PHONE)
+    for path in (*SECTIONS, "/dashboard"):
+        assert page.goto(served.address(path)).status == 200
+        assert_sound(page)
+    state, kept = page.locator("#state .badge"), page.locator("#totals .value").first
+    expect(state).to_have_text("new")
+
+    go_on = threading.Event()
+    held = "http://a.test/held"
+    web[held] = lambda _: go_on.wait(60) and html(prose(held), ["http://b.test/"])
+    web.page("http://b.test/")
+    project.seed(web.page("http://a.test/", [held]))
+    crawl = project.start()
+    expect(kept).to_have_text("1")
+    expect(state).to_have_text("running")
+    assert served.post("/api/block", site="b.test", blocked=True).status == 200
+    assert "goes on without it" in served.get("/sites").text
+    go_on.set()
+    project.finish(crawl)
+    expect(state).to_have_text("finished")
+    expect(kept).to_have_text("3")
+    served.stop()
+    expect(page.locator("#connection")).to_contain_text("No update")
+
+
+def test_a_report_is_whole_in_itself_and_has_no_controls(served, dived, tab, tmp_path):
+    file = tmp_path / "report.html"
+    assert main(["report", str(dived.directory), "-o", str(file)]) == 0
+    page, requested = tab(viewport=PHONE), []
+    page.on("request", lambda request: requested.append(request.url))
+    page.goto(file.as_uri())
+    assert requested == [file.as_uri()]
+    assert page.locator("a, button, form, input, script").count() == 0
+    assert_sound(page)
+    expect(page.locator("#totals")).to_have_css("display", "grid")
+    expect(page.locator("#subtopics")).to_contain_text(SUBTOPIC)
+    parts = page.locator("main :is(.tiles, .columns)")
+    reported = " ".join(parts.all_inner_texts()).split()
+    page.goto(served.address("/dashboard"))
+    assert " ".join(parts.all_inner_texts()).split() == reported
