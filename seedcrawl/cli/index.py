@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from seedcrawl.cli.arguments import add_command, add_directory, add_json
+from seedcrawl.cli.arguments import add_command, add_directory, add_json, checked
 from seedcrawl.cli.output import for_people, print_records, print_text
 from seedcrawl.cli.progress import Progress
+from seedcrawl.config.values import whole_number
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.terminal import counted, say
 
@@ -26,15 +27,29 @@ def register(commands: Commands) -> None:
     )
     add_directory(parser)
     parser.add_argument("--rebuild", action="store_true", help="make it anew from the collection")
+    add = parser.add_argument_group("on OpenSearch").add_argument
+    add("--opensearch", metavar="URL", help="index into this server; URL/INDEX names the index")
+    add("--shards", metavar="N", type=checked(whole_number(1)), help="shards of a new index (1)")
+    add("--take-over", action="store_true", help="replace the pages of another collection's index")
     add_json(parser)
 
 
 def _run(args: argparse.Namespace) -> None:
-    updated = _update(args)
+    if args.opensearch is None and (args.shards or args.take_over):
+        raise SeedcrawlError("--shards and --take-over apply to OpenSearch. Add --opensearch URL.")
+    updated = _update(args) if args.opensearch is None else _update_opensearch(args)
     if for_people(args):
         print_text(f"The index has {counted(updated.pages, 'page')}; {updated.changed:,} changed.")
     else:
         print_records([updated._asdict()])
+
+
+def _update_opensearch(args: argparse.Namespace) -> Updated:
+    from seedcrawl.search.opensearch.indexing import index_into
+
+    options = {name: getattr(args, name) for name in ("shards", "rebuild", "take_over")}
+    with Progress() as progress:
+        return index_into(args.directory, args.opensearch, on_progress=progress, **options)
 
 
 def _update(args: argparse.Namespace) -> Updated:

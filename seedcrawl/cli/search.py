@@ -43,6 +43,7 @@ def register(commands: Commands) -> None:
     add("--since", metavar="DATE", type=_first_day, help="from this YYYY, YYYY-MM or YYYY-MM-DD")
     add("--until", metavar="DATE", type=_last_day, help="up to and including this date")
     add("--ranking", choices=RANKINGS, default="bm25", help="bm25 (default) or tf-idf cosine")
+    add("--opensearch", metavar="URL", help="search this OpenSearch, not the built-in index")
     add_json(parser)
 
 
@@ -52,7 +53,7 @@ def _run(args: argparse.Namespace) -> None:
     names = ("limit", "offset", "subtopic", "site", "language", "since", "until", "ranking")
     query = Query(" ".join(args.query), **{name: getattr(args, name) for name in names})
     with Progress() as progress:
-        searcher = open_searcher(args.directory, on_progress=progress)
+        searcher = open_searcher(args.directory, opensearch=args.opensearch, on_progress=progress)
     with closing(searcher):
         results = searcher.search(query)
         if getattr(searcher, "behind", False):

@@ -14,7 +14,9 @@ def open_searcher(
 ) -> Searcher:
     """Search the collection in ``directory``: by its own index, or by the OpenSearch at a URL."""
     if opensearch is not None:
-        raise NotImplementedError
+        from seedcrawl.search.opensearch.searcher import OpenSearchSearcher
+
+        return OpenSearchSearcher(directory, opensearch, on_progress)
     from seedcrawl.search.embedded.searcher import EmbeddedSearcher
 
     return EmbeddedSearcher(directory, on_progress)

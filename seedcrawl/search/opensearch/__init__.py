@@ -1,0 +1,1 @@
+"""An index on an OpenSearch cluster, for collections that outgrow one machine."""

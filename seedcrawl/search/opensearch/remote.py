@@ -1,0 +1,97 @@
+"""The index on the server, and the label that says whose it is."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, fields, replace
+
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.search.opensearch.client import Client, Json, RefusalError
+from seedcrawl.search.opensearch.fields import FORMAT, MAPPING
+
+MOST_HITS = 10_000
+"""OpenSearch gives no more for one request."""
+
+SEARCH = "/_search?allow_partial_search_results=false"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Label:
+    """Kept in the index's mapping. ``position`` is new after each acknowledged batch."""
+
+    id: str
+    folder: str
+    position: str
+    format: str
+
+    @classmethod
+    def new(cls, folder: str) -> "Label":
+        token = secrets.token_hex(8)
+        return cls(id=token, folder=folder, position=token, format=FORMAT)
+
+    def moved(self) -> "Label":
+        return replace(self, position=secrets.token_hex(8))
+
+
+class RemoteIndex:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.address = client.address
+
+    def label(self) -> Label:
+        """Raises for an index that is missing, or that something else made."""
+        found = self.client.ask("GET", "/_mapping")
+        if not found or not all(isinstance(v, dict) and "mappings" in v for v in found.values()):
+            raise self.client.not_opensearch()
+        meta = found.get(self.address.index, {}).get("mappings", {}).get("_meta", {})
+        if not isinstance(label := meta.get("seedcrawl"), dict):
+            raise SeedcrawlError(
+                f"{self.address} is an alias, or an index that seedcrawl did not make, so it is "
+                "left alone. End the URL with another name, or delete it yourself."
+            )
+        return Label(**{each.name: str(label.get(each.name)) for each in fields(Label)})
+
+    def label_if_any(self) -> Label | None:
+        try:
+            return self.label()
+        except RefusalError as error:
+            if error.kind != "index_not_found_exception":
+                raise
+            return None
+
+    def relabel(self, label: Label) -> None:
+        self.client.ask("PUT", "/_mapping", _meta(label))
+
+    def create(self, label: Label, shards: int) -> None:
+        # A second copy of each shard, once there is a second node to hold it.
+        settings = {"number_of_shards": shards, "auto_expand_replicas": "0-1"}
+        self.client.ask("PUT", "", {"settings": settings, "mappings": MAPPING | _meta(label)})
+
+    def delete(self) -> None:
+        self.client.ask("DELETE")
+
+    def refresh(self) -> None:
+        self.client.ask("POST", "/_refresh")
+
+    def shards(self) -> int:
+        settings = self.client.ask("GET", "/_settings")[self.address.index]["settings"]
+        return int(settings["index"]["number_of_shards"])
+
+    def count(self) -> int:
+        found = self.client.ask("POST", SEARCH, {"size": 0, "track_total_hits": True})
+        return int(found["hits"]["total"]["value"])
+
+    def digests(self) -> Iterator[tuple[int, int]]:
+        """The id and digest of every document."""
+        body: Json = {
+            "size": MOST_HITS,
+            "sort": ["id", "digest"],
+            "stored_fields": "_none_",
+            "track_total_hits": False,
+        }
+        while hits := self.client.ask("POST", SEARCH, body)["hits"]["hits"]:
+            yield from (tuple(hit["sort"]) for hit in hits)
+            body["search_after"] = hits[-1]["sort"]
+
+
+def _meta(label: Label) -> Json:
+    return {"_meta": {"seedcrawl": asdict(label)}}

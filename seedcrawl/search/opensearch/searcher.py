@@ -1,0 +1,94 @@
+"""A ``Searcher`` on OpenSearch."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from seedcrawl.collection.collection import Collection
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.search.contract import Query, Results
+from seedcrawl.search.embedded.borrowing import is_writable
+from seedcrawl.search.folders import locked
+from seedcrawl.search.following import Follower
+from seedcrawl.search.intake import OnProgress
+from seedcrawl.search.opensearch.address import address_of
+from seedcrawl.search.opensearch.answering import answer
+from seedcrawl.search.opensearch.claims import Claims
+from seedcrawl.search.opensearch.client import Client, RefusalError
+from seedcrawl.search.opensearch.fields import FORMAT
+from seedcrawl.search.opensearch.remote import RemoteIndex
+from seedcrawl.search.opensearch.updating import (
+    cannot_keep_ledger,
+    ledger_folder,
+    not_its_own,
+    update,
+)
+from seedcrawl.terminal import say
+
+_LOCK_SECONDS = 1.0
+_FORBIDDEN = 403
+
+
+class OpenSearchSearcher:
+    """It never makes an index, and keeps one up to date only if it is the collection's own.
+
+    ``behind`` says that another process was updating it.
+    """
+
+    def __init__(self, directory: Path, url: str, on_progress: OnProgress | None = None) -> None:
+        Collection(directory).close()
+        address = address_of(url, directory)
+        self._directory = directory
+        self._folder = ledger_folder(directory, address)
+        with ExitStack() as resources:
+            self._index = RemoteIndex(Client(address))
+            resources.callback(self._index.client.close)
+            self._updates = True
+            self._check_index()
+            self._follower = Follower(directory, self._catch_up)
+            resources.callback(self._follower.close)
+            self.behind = not self._follower.catch_up(on_progress)
+            self._resources = resources.pop_all()
+
+    def search(self, query: Query) -> Results:
+        self._follower.keep_up()
+        return answer(self._index, query)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _check_index(self) -> None:
+        address, label = self._index.address, self._index.label()
+        if label.format != FORMAT:
+            raise SeedcrawlError(
+                f"{address} was made by another version of seedcrawl. seedcrawl index DIR "
+                "--opensearch URL makes it anew."
+            )
+        if not Claims(self._directory).owns(label):
+            whose = not_its_own(self._directory, address, label)
+            if not address.named:
+                raise SeedcrawlError(
+                    f"{whose} To search it all the same, end the URL with /{address.index}."
+                )
+            self._only_read(whose)
+        elif not is_writable(self._folder):
+            self._only_read(f"Can't write to {self._folder.parent}.")
+
+    def _catch_up(self, on_progress: OnProgress | None) -> bool:
+        if not self._updates:
+            return True
+        try:
+            with locked(self._folder, seconds=_LOCK_SECONDS) as taken:
+                if taken:
+                    update(self._directory, self._index, on_progress)
+                return taken
+        except OSError as error:
+            raise cannot_keep_ledger(self._folder, error) from error
+        except RefusalError as error:
+            if error.status != _FORBIDDEN:
+                raise
+            self._only_read(f"{self._index.address} may be read but not changed.")
+            return True
+
+    def _only_read(self, why: str) -> None:
+        self._updates = False
+        say(f"{why} The index is searched as it is, and may be out of date.")
