@@ -97,8 +97,17 @@ class PageStore:
         )
 
     def records(self, *, kept_only: bool) -> Iterator[PageRecord]:
-        where = "WHERE p.status = 'kept'" if kept_only else ""
-        return map(_record, self._db.execute(f"{_RECORDS} {where} ORDER BY p.seq"))
+        return self.records_where("p.status = 'kept'" if kept_only else "TRUE")
+
+    def records_where(self, condition: str, values: Sequence[object] = ()) -> Iterator[PageRecord]:
+        """``condition`` is SQL on the page ``p`` and its fetch ``f``."""
+        query = f"{_RECORDS} WHERE {condition} ORDER BY p.seq"
+        return map(_record, self._db.execute(query, values))
+
+    def links(self, page_id: int) -> list[Outlink]:
+        query = "SELECT links FROM pages JOIN fetches AS f ON f.seq = fetch WHERE id = ?"
+        row = self._db.execute(query, (page_id,)).fetchone()
+        return [Outlink(*link) for link in json.loads(_text(row[0]))] if row else []
 
     def record(self, page_id: int) -> PageRecord | None:
         row = self._db.execute(f"{_RECORDS} WHERE p.id = ?", (page_id,)).fetchone()
