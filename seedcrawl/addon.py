@@ -1,11 +1,17 @@
-"""The add-on that wires seedcrawl into Scrapy. A value that the user sets always wins."""
+"""The add-on that wires seedcrawl into Scrapy. A value that the user sets always wins.
 
-from typing import Any
+Any other spider than ours keeps its own crawl, and only gets the pipeline for its items.
+"""
 
+from typing import Any, Self
+
+from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from seedcrawl.components.messages import DOWNLOAD_SLOT
 from seedcrawl.config.catalogue import SETTINGS
+from seedcrawl.items.addon import ItemAddon, is_ours
+from seedcrawl.items.other_spiders import guard_from_now_on, restore_defaults
 from seedcrawl.pages.decoding import ACCEPT_ENCODING
 
 _OURS = "seedcrawl.components"
@@ -15,7 +21,7 @@ _STOCK_SPIDER = "scrapy.spidermiddlewares"
 _PROCESS_SETTINGS = {
     "BOT_NAME": "seedcrawl",
     "SPIDER_MODULES": ["seedcrawl.spiders"],
-    "TWISTED_DNS_RESOLVER": f"{_OURS}.resolver.GuardedResolver",
+    "TWISTED_DNS_RESOLVER": "seedcrawl.items.other_spiders.ResolverChoice",
     "LOG_VERSIONS": [],
     # Both consoles run Python for whoever connects.
     "TELNETCONSOLE_ENABLED": False,
@@ -41,6 +47,7 @@ _COMPONENTS: dict[str, dict[str, Any]] = {
         f"{_OURS}.rendering.Rendering": 110,
         f"{_OURS}.stopping.Stopping": 120,
         f"{_OURS}.progress.Progress": 200,
+        f"{_OURS}.metrics.Metrics": 210,
         "scrapy.extensions.throttle.AutoThrottle": None,
         "scrapy.extensions.logstats.LogStats": None,
         "scrapy.extensions.spiderstate.SpiderState": None,
@@ -69,6 +76,10 @@ _COMPONENTS: dict[str, dict[str, Any]] = {
         f"{_STOCK_SPIDER}.depth.DepthMiddleware": None,
         f"{_STOCK_SPIDER}.metacopy.MetaCopyDetectionMiddleware": None,
     },
+    "FEED_EXPORTERS": {
+        "csv": "seedcrawl.exports.feeds.SafeCsvExporter",
+        "xml": "seedcrawl.exports.feeds.WellFormedXmlExporter",
+    },
     "ITEM_PIPELINES": {
         "seedcrawl.pipelines.classify.ClassifyPipeline": 100,
         "seedcrawl.pipelines.screen.ScreenPipeline": 200,
@@ -80,13 +91,29 @@ _COMPONENTS: dict[str, dict[str, Any]] = {
 }
 
 
+def _early_settings() -> dict[str, object]:
+    return {name: setting.default for name, setting in SETTINGS.items()} | _PROCESS_SETTINGS
+
+
 class Addon:
+    def __init__(self, crawler: Crawler | None = None) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
     @classmethod
     def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
-        defaults = {name: setting.default for name, setting in SETTINGS.items()}
-        settings.setdict(defaults | _PROCESS_SETTINGS, priority="addon")
+        settings.setdict(_early_settings(), priority="addon")
 
     def update_settings(self, settings: BaseSettings) -> None:
+        if self._crawler:
+            if not is_ours(self._crawler.spidercls):
+                restore_defaults(settings, _early_settings())
+                ItemAddon().update_settings(settings)
+                return
+            guard_from_now_on(self._crawler)
         settings.setdict(_CRAWLER_SETTINGS, priority="addon")
         if settings["REDIS_URL"]:
             settings.set("SCHEDULER", f"{_OURS}.redis_scheduler.RedisScheduler", priority="addon")

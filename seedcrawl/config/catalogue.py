@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from seedcrawl.config import scope_values, values
 from seedcrawl.config.values import Reader, number, one_of, optional, whole_number
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.items.names import field_names
 from seedcrawl.scope.scope import FORMATS, GENRES
 from seedcrawl.seeds.options import METHODS, SIGNALS, SeedOptions
 from seedcrawl.strategies.base import STRATEGIES
@@ -81,6 +82,10 @@ SETTINGS = {
     "SEEDCRAWL_NAME": Setting("seeds", values.text),
     "SEEDCRAWL_LEASE_SECONDS": Setting(30, number(1)),
     "SEEDCRAWL_WAIT_FOR_SEEDS": Setting(False, values.flag),
+    "SEEDCRAWL_METRICS_PORT": Setting(None, optional(whole_number(0))),
+    "SEEDCRAWL_METRICS_HOST": Setting("127.0.0.1", values.text),
+    "SEEDCRAWL_ITEM_FIELDS": Setting(None, field_names),
+    "SEEDCRAWL_ITEM_DROP": Setting(True, values.flag),
     "REDIS_URL": Setting(None, optional(values.redis_url), secret=True),
     "REDIS_PARAMS": Setting(None, values.table, secret=True),
     # Scrapy's own, some with other defaults than Scrapy gives them.

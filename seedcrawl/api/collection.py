@@ -1,0 +1,193 @@
+"""Reading a collection from Python."""
+
+import datetime
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from seedcrawl._zstd import zstd
+from seedcrawl.api import arguments
+from seedcrawl.api.arguments import StrPath, checked, optional_day, optional_text
+from seedcrawl.api.results import CrawlStatus, Page
+from seedcrawl.collection.collection import Collection as Stored
+from seedcrawl.collection.pages import PageRecord
+from seedcrawl.collection.status import read_standing
+from seedcrawl.config import values
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.exports.choice import EVERY_STATUS, Choice, Filters
+from seedcrawl.exports.exporting import export
+from seedcrawl.search.contract import Query, Results, Searcher
+from seedcrawl.search.opening import open_searcher
+
+
+def open_collection(directory: StrPath) -> "Collection":
+    """Open the folder that a crawl wrote, or is writing."""
+    return Collection(directory)
+
+
+class Collection:
+    """Usable from any thread. Each call sees the collection as it then is."""
+
+    def __init__(self, directory: StrPath) -> None:
+        self._directory = arguments.path("directory", directory).absolute()
+        self._searcher: Searcher | None = None
+        self._lock = threading.Lock()
+        Stored(self._directory).close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Collection({str(self._directory)!r})"
+
+    @property
+    def directory(self) -> Path:
+        return self._directory
+
+    def pages(
+        self,
+        *,
+        status: str | Iterable[str] | None = None,
+        subtopic: str | None = None,
+        site: str | None = None,
+        language: str | None = None,
+        min_relevance: float | None = None,
+        since: datetime.date | None = None,
+        until: datetime.date | None = None,
+    ) -> Iterator[Page]:
+        """Stream the kept pages, or those of another ``status``, or ``"all"``.
+
+        They come from one snapshot. Iterate in one thread.
+        """
+        filters = _filters(status, subtopic, site, language, min_relevance, since, until)
+        # A bad filter is reported now, and not at the first page.
+        with self._reading() as stored:
+            Choice(stored, filters)
+        return self._pages(filters)
+
+    def export(
+        self,
+        path: StrPath,
+        *,
+        format: Literal["jsonl", "csv", "parquet", "warc", "graphml"] | None = None,  # noqa: A002
+        status: str | Iterable[str] | None = None,
+        subtopic: str | None = None,
+        site: str | None = None,
+        language: str | None = None,
+        min_relevance: float | None = None,
+        since: datetime.date | None = None,
+        until: datetime.date | None = None,
+    ) -> int:
+        """Write a file as ``seedcrawl export -o`` does. Returns the number of pages."""
+        filters = _filters(status, subtopic, site, language, min_relevance, since, until)
+        with _damage_reported():
+            return export(self._directory, arguments.path("path", path), format, filters)
+
+    def status(self) -> CrawlStatus:
+        """Where the crawl stands. Of a crawl on Redis, this is the part in this folder."""
+        with self._reading() as stored:
+            standing = read_standing(stored, running=stored.is_being_crawled())
+        known = vars(standing) | vars(standing.figures)
+        known["state"] = standing.state.value
+        return CrawlStatus(**{field.name: known[field.name] for field in fields(CrawlStatus)})
+
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        offset: int = 0,
+        subtopic: str | None = None,
+        site: str | None = None,
+        language: str | None = None,
+        since: datetime.date | None = None,
+        until: datetime.date | None = None,
+        ranking: Literal["bm25", "tfidf"] = "bm25",
+        facets: bool = False,
+    ) -> Results:
+        """Search the kept pages for words, "phrases" and -exclusions. Any text is a query."""
+        if not isinstance(query, str):
+            raise SeedcrawlError(f"query is {query!r}, but must be text.")
+        asked = Query(
+            query,
+            limit=checked("limit", limit, values.whole_number(0)),
+            offset=checked("offset", offset, values.whole_number(0)),
+            subtopic=optional_text("subtopic", subtopic),
+            site=optional_text("site", site),
+            language=optional_text("language", language),
+            since=optional_day("since", since),
+            until=optional_day("until", until),
+            ranking=ranking,
+            with_facets=facets,
+        )
+        with _damage_reported():
+            with self._lock:
+                searcher = self._searcher = self._searcher or open_searcher(self._directory)
+            return searcher.search(asked)
+
+    def close(self) -> None:
+        """Release the search index. A later search opens it again."""
+        with self._lock:
+            searcher, self._searcher = self._searcher, None
+        if searcher:
+            searcher.close()
+
+    def _pages(self, filters: Filters) -> Iterator[Page]:
+        with self._reading() as stored:
+            yield from map(_page, Choice(stored, filters).records())
+
+    @contextmanager
+    def _reading(self) -> Iterator[Stored]:
+        with _damage_reported(), Stored(self._directory) as stored:
+            yield stored
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.ProgrammingError:
+        raise
+    except (sqlite3.DatabaseError, zstd.ZstdError) as error:
+        raise SeedcrawlError(
+            f"The collection can't be read: {error}. seedcrawl check says what is wrong with it."
+        ) from error
+
+
+def _filters(
+    status: object,
+    subtopic: object,
+    site: object,
+    language: object,
+    min_relevance: float | None,
+    since: object,
+    until: object,
+) -> Filters:
+    statuses = () if status is None else tuple(arguments.texts("status", status))
+    return Filters(
+        statuses=EVERY_STATUS if statuses == ("all",) else statuses,
+        subtopic=optional_text("subtopic", subtopic),
+        site=optional_text("site", site),
+        language=optional_text("language", language),
+        min_relevance=min_relevance,
+        since=optional_day("since", since),
+        until=optional_day("until", until),
+    )
+
+
+def _page(record: PageRecord) -> Page:
+    fetched_at, published = record["fetched_at"], record["published"]
+    known: dict[str, Any] = {
+        **record,
+        "subtopics": tuple(record["subtopics"]),
+        "fetched_at": fetched_at and datetime.datetime.fromisoformat(fetched_at),
+        "published": published and datetime.date.fromisoformat(published),
+    }
+    return Page(**{field.name: known[field.name] for field in fields(Page)})

@@ -1,0 +1,1 @@
+"""Classification, dedup and dispersion for the items of other people's spiders."""

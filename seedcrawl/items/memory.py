@@ -1,0 +1,154 @@
+"""The kept items, in this run or over many."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from seedcrawl._zstd import zstd
+from seedcrawl.dedup.index import DuplicateIndex, Original, Signature
+from seedcrawl.dedup.sketch import shingles_of, signature_of
+from seedcrawl.errors import SeedcrawlError
+from seedcrawl.metrics.dispersion import Dispersion
+from seedcrawl.urls import url_key, web_url
+from seedcrawl.words import word_hashes
+
+_FILE_NAME = "items.sqlite3"
+_FORMAT = 1
+_ITEMS_PER_BAND = 16
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = {_FORMAT};
+CREATE TABLE IF NOT EXISTS items (
+    id INTEGER PRIMARY KEY, url TEXT, run INTEGER NOT NULL, minhash BLOB NOT NULL,
+    text BLOB NOT NULL
+);
+CREATE TABLE IF NOT EXISTS bands (band INTEGER, item INTEGER, PRIMARY KEY (band, item))
+    WITHOUT ROWID;
+-- A run that dies leaves no dispersion.
+CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY, dispersion BLOB);
+"""
+
+
+class New(NamedTuple):
+    """``id`` is None for an item without words, which is not remembered."""
+
+    id: int | None
+
+
+class Repeat(NamedTuple):
+    """``same_page`` is for the item that an earlier run kept for this very URL."""
+
+    url: str | None
+    similarity: float
+    same_page: bool
+
+
+class Memory:
+    """Without a folder it is a temporary file. Also the duplicate index's ``SignatureStore``."""
+
+    def __init__(self, folder: Path | None, threshold: float) -> None:
+        self._index = DuplicateIndex(self, threshold=threshold)
+        try:
+            self._db = _connect(folder)
+            self.dispersion = self._earlier_dispersion()
+            with self._db:
+                self._run = self._db.execute("INSERT INTO runs VALUES (NULL, NULL)").lastrowid
+            [(self._last_id,)] = self._db.execute("SELECT coalesce(max(id), 0) FROM items")
+        except (OSError, sqlite3.Error, zstd.ZstdError) as error:
+            busy = getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY"
+            raise SeedcrawlError(
+                f"Can't remember items in {folder or 'a temporary file'}: "
+                f"{'another spider is using it' if busy else error}. Set SEEDCRAWL_DIR to another "
+                "folder."
+            ) from error
+
+    def admit(self, url: str | None, text: str) -> New | Repeat:
+        self._last_id += 1
+        item_id, words = self._last_id, word_hashes(text)
+        try:
+            claim = self._index.claim(item_id, words)
+            if isinstance(claim, Original):
+                return self._repeat(url, claim)
+            if claim is None:
+                return New(None)
+            self._store(item_id, url, text, claim)
+        finally:
+            self._index.settle(item_id)
+        self.dispersion.add(words)
+        return New(item_id)
+
+    def forget(self, item_id: int) -> None:
+        words = word_hashes(self.text_of(item_id))
+        bands = [(band, item_id) for band in signature_of(shingles_of(words)).bands]
+        with self._db:
+            self._db.execute("DELETE FROM items WHERE id = ?", (item_id,))
+            self._db.executemany("DELETE FROM bands WHERE band = ? AND item = ?", bands)
+        self.dispersion.remove(words)
+
+    def close(self) -> None:
+        # Without it, the next run reads the texts again.
+        with suppress(sqlite3.Error), self._db:
+            self._db.execute("DELETE FROM runs")
+            state = self.dispersion.to_bytes()
+            self._db.execute("INSERT INTO runs VALUES (?, ?)", (self._run, state))
+        self._db.close()
+
+    def sharing_bands(self, bands: Sequence[int]) -> list[tuple[int, bytes]]:
+        in_band = f"SELECT * FROM (SELECT item FROM bands WHERE band = ? LIMIT {_ITEMS_PER_BAND})"
+        items = " UNION ALL ".join([in_band] * len(bands))
+        query = f"SELECT id, minhash FROM items WHERE id IN ({items})"
+        return self._db.execute(query, bands).fetchall()
+
+    def text_of(self, page_id: int) -> str:
+        [(text,)] = self._db.execute("SELECT text FROM items WHERE id = ?", (page_id,))
+        return zstd.decompress(text).decode()
+
+    def _store(self, item_id: int, url: str | None, text: str, signature: Signature) -> None:
+        row = (item_id, url, self._run, signature.values, zstd.compress(text.encode(), level=1))
+        with self._db:
+            self._db.execute("INSERT INTO items VALUES (?, ?, ?, ?, ?)", row)
+            self._db.executemany(
+                "INSERT OR IGNORE INTO bands VALUES (?, ?)",
+                [(band, item_id) for band in signature.bands],
+            )
+
+    def _repeat(self, url: str | None, original: Original) -> Repeat:
+        query = "SELECT url, run FROM items WHERE id = ?"
+        [(its_url, run)] = self._db.execute(query, (original.page_id,))
+        same_page = bool(url and its_url and run != self._run and _key(url) == _key(its_url))
+        if same_page:
+            with self._db:
+                query = "UPDATE items SET run = ? WHERE id = ?"
+                self._db.execute(query, (self._run, original.page_id))
+        return Repeat(its_url, original.similarity, same_page)
+
+    def _earlier_dispersion(self) -> Dispersion:
+        last = self._db.execute("SELECT dispersion FROM runs ORDER BY id DESC LIMIT 1").fetchall()
+        if last and last[0][0]:
+            with suppress(ValueError):
+                return Dispersion.from_bytes(last[0][0])
+        dispersion = Dispersion()
+        for (text,) in self._db.execute("SELECT text FROM items"):
+            dispersion.add(word_hashes(zstd.decompress(text).decode()))
+        return dispersion
+
+
+def _connect(folder: Path | None) -> sqlite3.Connection:
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
+    db = sqlite3.connect(folder / _FILE_NAME if folder else "", timeout=1)
+    try:
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        [(version,)] = db.execute("PRAGMA user_version")
+        if version > _FORMAT:
+            raise SeedcrawlError(f"A newer seedcrawl wrote the items in {folder}. Upgrade it.")
+        db.executescript(_SCHEMA)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _key(url: str) -> str:
+    return url_key(found) if (found := web_url(url)) else url

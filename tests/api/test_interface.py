@@ -1,0 +1,45 @@
+"""The public names, and the pages that show them."""
+
+import dataclasses
+import pkgutil
+import re
+import subprocess
+import sys
+
+import seedcrawl
+from seedcrawl.collection.pages import PageRecord
+from tests.support.project import ROOT
+
+PUBLIC = """Collection CrawlStatus Hit ItemAddon ItemPipeline Page Post Results Seed SeedcrawlError
+    Source SourceQuery Topic __version__ choose_seeds open_collection run_crawl""".split()  # noqa: SIM905
+
+
+def test_the_public_names_are_these_and_each_is_documented():
+    assert sorted(seedcrawl.__all__) == PUBLIC
+    manual = (ROOT / "docs/python.md").read_text()
+    for name in PUBLIC:
+        assert getattr(seedcrawl, name)
+        assert re.search(rf"`\"?(seedcrawl\.)?{name}\b", manual), name
+    methods = {name for name in vars(seedcrawl.Collection) if not name.startswith("_")}
+    assert methods == {"close", "directory", "export", "pages", "search", "status"}
+
+
+def test_no_subpackage_would_replace_a_public_name():
+    assert not {module.name for module in pkgutil.iter_modules(seedcrawl.__path__)} & set(PUBLIC)
+
+
+def test_importing_the_package_loads_nothing_else():
+    code = "import sys, seedcrawl; print([m for m in sys.modules if m.startswith('seedcrawl')])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "['seedcrawl']\n"
+
+
+def test_a_page_has_the_fields_of_an_export():
+    fields = [field.name for field in dataclasses.fields(seedcrawl.Page)]
+    assert fields == list(PageRecord.__annotations__)
+
+
+def test_the_manual_shows_the_examples_as_they_are():
+    manual = (ROOT / "docs/python.md").read_text()
+    for name in ("crawl_and_search", "own_spider"):
+        _, code = (ROOT / f"examples/{name}.py").read_text().split("\n\n", 1)
+        assert code in manual, name
