@@ -25,7 +25,7 @@ _HEADLINES = {
     State.BLOCKED: "Stopped: none of the queued URLs may be fetched now.",
     State.INTERRUPTED: "Interrupted. Nothing is lost: run the same command again to resume.",
     State.STOPPED: "Stopped by {reason}. Run the same command again to resume.",
-    State.DIED: "The last run was killed. Nothing is lost: run it again to resume.",
+    State.DIED: "The last run was killed, or could not write. Nothing is lost: run it again.",
     State.WAITING: "Waiting: {detail}.",
     State.STUCK: "Stuck: {detail}.",
     State.UNKNOWN: "The crawl's queue is not known, and these figures are this collection's own.",

@@ -39,6 +39,6 @@ class SeedsSpider(Spider):
         job, run = request.meta[JOB], run_of(self.crawler)
         assert failure.value is not None
         answer = run.names.recent(host_of(job.url))
-        fault = fault_of(failure.value, answer, run.dispatcher.addresses)
+        fault = fault_of(failure.value, answer, run.addresses)
         with stopping_of(self.crawler).may_cut_short():
             await run.dispatcher.went_wrong(job, fault)

@@ -84,9 +84,8 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    args = build_parser().parse_args(argv)
     try:
-        code = exit_code_of(lambda: _run(args))
+        code = exit_code_of(lambda: _run(build_parser().parse_args(argv)))
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has had enough, as with `| head`. Python would complain again at exit.

@@ -1,18 +1,31 @@
 """Every use of Scrapy's and Twisted's private parts. pyproject.toml bounds Scrapy for them."""
 
+from contextlib import suppress
 from copy import copy
 from typing import Any
 
-from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
+from scrapy.core.downloader.handlers.http11 import (
+    HTTP11DownloadHandler,
+    _LenientHTTP11ClientFactory,
+    _LenientHTTP11ClientProtocol,
+    _LenientHTTPClientParser,
+)
 from scrapy.core.engine import ExecutionEngine
 from scrapy.crawler import Crawler
 from twisted.web.client import HTTPConnectionPool
+from twisted.web.http_headers import InvalidHeaderName
 from twisted.web.iweb import IPolicyForHTTPS
 from zope.interface import implementer
 
 from seedcrawl.config.scope_values import sites
 from seedcrawl.politeness.descriptors import most_idle_connections
 from seedcrawl.scope.patterns import Sites
+
+MAX_HEADER_BYTES = 256 * 1024
+
+
+class HeadersTooLargeError(Exception):
+    pass
 
 
 def wake(engine: ExecutionEngine) -> None:
@@ -43,6 +56,45 @@ class _ExcusingPolicy:
         return (self._lenient if is_excused else self._strict).creatorForNetloc(hostname, port)
 
 
+class _Parser(_LenientHTTPClientParser):
+    """Takes the headers that browsers take: a long line, and no name that is not one."""
+
+    MAX_LENGTH = MAX_HEADER_BYTES
+    _header_bytes = 0
+
+    def lineReceived(self, line: bytes) -> None:  # noqa: N802
+        self._header_bytes += len(line) + 1
+        if self._header_bytes > MAX_HEADER_BYTES:
+            self.lineLengthExceeded(line)
+        super().lineReceived(line)
+
+    def lineLengthExceeded(self, line: bytes) -> None:  # noqa: N802
+        raise HeadersTooLargeError
+
+    def headerReceived(self, name: bytes, value: bytes) -> None:  # noqa: N802
+        with suppress(InvalidHeaderName):
+            super().headerReceived(name.rstrip(), value)  # type: ignore[no-untyped-call]
+
+
+class _Protocol(_LenientHTTP11ClientProtocol):
+    def request(self, request: Any) -> Any:
+        response = super().request(request)
+        self._parser.__class__ = _Parser
+        return response
+
+
+class _Factory(_LenientHTTP11ClientFactory):
+    def buildProtocol(self, addr: Any) -> _Protocol:  # noqa: N802
+        return _Protocol(self._quiescentCallback)  # type: ignore[no-untyped-call]
+
+
+def _stays_open(connection: Any) -> bool:
+    """Twisted expects it of HTTP/1.0 too, and the next request would find the connection gone."""
+    parser = connection._parser
+    said = b",".join(parser.connHeaders.getRawHeaders(b"Connection", ())).lower()
+    return b"close" not in said and (parser.response.version[1:] != (1, 0) or b"keep-alive" in said)
+
+
 class _BoundedPool(HTTPConnectionPool):
     """Closes the connection that has been idle longest, so that descriptors never run out."""
 
@@ -50,6 +102,9 @@ class _BoundedPool(HTTPConnectionPool):
     retryAutomatically = False  # noqa: N815
 
     def _putConnection(self, key: Any, connection: Any) -> None:  # noqa: N802
+        if not _stays_open(connection):
+            connection.transport.loseConnection()
+            return
         super()._putConnection(key, connection)  # type: ignore[no-untyped-call]
         if len(self._timeouts) > most_idle_connections():
             timeout = next(iter(self._timeouts.values()))
@@ -66,6 +121,6 @@ class BoundedHttpHandler(HTTP11DownloadHandler):
         stock = self._pool
         self._pool = _BoundedPool(stock._reactor)  # type: ignore[no-untyped-call]
         self._pool.maxPersistentPerHost = stock.maxPersistentPerHost
-        self._pool._factory = stock._factory
+        self._pool._factory = _Factory
         if excused := sites(crawler.settings["SEEDCRAWL_UNVERIFIED_SITES"]):
             self._contextFactory = _ExcusingPolicy(self._contextFactory, excused)  # type: ignore[assignment]

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import signal
 from typing import Any
 
 from scrapy.crawler import Crawler
@@ -18,6 +19,9 @@ def launch(process: Any, crawler: Crawler) -> None:
     logging.getLogger("scrapy.core.downloader.handlers.http11").setLevel(logging.ERROR)
     # Scrapy would build a debug record for every response, only for its handler to drop it.
     logging.getLogger("scrapy").setLevel(crawler.settings["LOG_LEVEL"])
+    # A closed terminal is a request to stop, and no page is to blame for it.
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     # What is loaded by now lives to the end, so the collector need not walk it again.
     gc.freeze()
     # Our matrices are small, and BLAS's other threads would only spin between calls.

@@ -9,6 +9,7 @@ from scrapy.http import Response
 from scrapy.http.headers import Headers as ScrapyHeaders
 from twisted.internet.error import ConnectError, NoRouteError
 
+from seedcrawl.components.internals import MAX_HEADER_BYTES, HeadersTooLargeError
 from seedcrawl.crawl.faults import NON_PUBLIC_FAULT, Cause, Fault, Sign
 from seedcrawl.frontier.jobs import Job
 from seedcrawl.pages.fetch import Fetch, Headers
@@ -69,12 +70,14 @@ def fault_of(error: BaseException, answer: Answer | None, addresses: AddressPoli
         return fault
     if any(sign in str(error) for sign in _CERTIFICATE_ERRORS):
         return Fault(Cause.NO_SERVER, BAD_CERTIFICATE)
+    if HeadersTooLargeError.__name__ in str(error):
+        return Fault(Cause.FINAL, f"its headers are larger than {MAX_HEADER_BYTES // 1024} KiB")
     if isinstance(error, ConnectError | OSError):
         return _fault_of_connecting(error)
     if isinstance(error, exceptions.DownloadFailedError):
         return Fault(Cause.PASSING, "the connection broke", Sign.SILENCE)
     if isinstance(error, TunnelError):
-        sign = Sign.PROXY_LOGIN if "'status': 407" in str(error) else None
+        sign = Sign.PROXY_LOGIN if "'status': 407" in str(error) else Sign.GATEWAY
         return Fault(Cause.PASSING, "the proxy could not connect to it", sign)
     return Fault(Cause.PASSING, f"the request failed ({type(error).__name__})")
 
@@ -82,8 +85,11 @@ def fault_of(error: BaseException, answer: Answer | None, addresses: AddressPoli
 def _fault_of_name(answer: Answer, addresses: AddressPolicy) -> Fault:
     if answer.addresses and not any(map(addresses.allows_address, answer.addresses)):
         return NON_PUBLIC_FAULT
-    sign = Sign.NO_NAME_SERVER if answer.unanswered else Sign.NO_SUCH_NAME
-    return Fault(Cause.NO_SERVER, "host not found", sign)
+    if answer.unanswered:
+        return Fault(
+            Cause.NO_SERVER, "host not found: no name server answered", Sign.NO_NAME_SERVER
+        )
+    return Fault(Cause.NO_SERVER, "host not found", Sign.NO_SUCH_NAME)
 
 
 def _fault_of_connecting(error: ConnectError | OSError) -> Fault:

@@ -8,6 +8,7 @@ from typing import Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 
+from seedcrawl.components.messages import job_of
 from seedcrawl.components.runs import run_of
 from seedcrawl.crawl.run import Run
 from seedcrawl.frontier.jobs import Kind
@@ -77,11 +78,11 @@ class Progress:
             return f"waiting: {outage}"
         if cause := self._run.task.waiting_for():
             return f"waiting for {cause}"
-        if jobs := list(self._run.ledger.leased.values()):
-            robots_only = all(job.kind is Kind.ROBOTS for job in jobs)
-            return "waiting for " + (
-                "robots.txt" if robots_only else counted(len(jobs), "response")
-            )
+        if sent := [job_of(request) for request in self._crawler.engine.downloader.active]:
+            robots_only = all(job and job.kind is Kind.ROBOTS for job in sent)
+            return f"waiting for {'robots.txt' if robots_only else counted(len(sent), 'response')}"
+        if jobs := len(self._run.ledger.leased):
+            return f"{counted(jobs, 'URL')} in hand"
         due = self._run.frontier.next_due()
         if due is None:
             return "idle"

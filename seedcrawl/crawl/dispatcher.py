@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from seedcrawl.crawl.errands import Errands
-from seedcrawl.crawl.faults import NON_PUBLIC_FAULT, Cause, Fault, Sign
+from seedcrawl.crawl.faults import NON_PUBLIC_FAULT, Cause, Fault
+from seedcrawl.crawl.fetch_jobs import FetchJobs
 from seedcrawl.crawl.gate import DEATHS_UNTIL_ALONE
 from seedcrawl.crawl.handler import GatedHandler, Handler, PageHandler
 from seedcrawl.crawl.ledger import Ledger
-from seedcrawl.crawl.network import Network
+from seedcrawl.crawl.network import Network, sign_in
 from seedcrawl.crawl.reading import Reading
 from seedcrawl.crawl.redirects import REDIRECTS, RedirectLimits, location_of
 from seedcrawl.crawl.robots_jobs import RobotsJobs
@@ -20,8 +21,7 @@ from seedcrawl.politeness.pacing import LONGEST_REST, Pacing, shows_failing
 from seedcrawl.urls import host_of, origin_of, web_url, without_tracking
 from seedcrawl.walls.recognise import challenge_in
 
-_PROXY_LOGIN = 407
-_PASSING_CLIENT_ERRORS = (_PROXY_LOGIN, 408, 429)
+_PASSING_CLIENT_ERRORS = (407, 408, 429)
 _RETRIABLE = (Cause.PASSING, Cause.NO_SERVER)
 _POISON = Fault(Cause.FINAL, "the crawler crashed each time that it had this page in hand")
 
@@ -29,7 +29,7 @@ _POISON = Fault(Cause.FINAL, "the crawler crashed each time that it had this pag
 @dataclass(frozen=True, kw_only=True)
 class Dispatcher:
     ledger: Ledger
-    fetches: PageHandler
+    fetches: FetchJobs
     probes: PageHandler
     robots: RobotsJobs
     errands: Errands
@@ -60,14 +60,14 @@ class Dispatcher:
 
     def rest_host(self, job: Job, fetch: Fetch | None, latency: float) -> None:
         """Call as soon as a request is over, so that no other starts before the host's wait."""
-        if fetch and fetch.status != _PROXY_LOGIN:
+        if fetch:
             self.network.answered(fetch)
         crawl_delay = self.robots.crawl_delay(host_of(job.url))
         self.ledger.pace(self.pacing.after(job, fetch, latency, crawl_delay))
 
     async def received(self, job: Job, fetch: Fetch) -> Page | None:
         """A page that is returned keeps its lease until it is stored."""
-        if job.kind is Kind.ERRAND:
+        if job.kind is Kind.ERRAND and fetch.status < 400:
             self.errands.conclude(job, fetch)
         elif 200 <= fetch.status < 300:
             return await self._answered(job, fetch)
@@ -80,7 +80,7 @@ class Dispatcher:
     async def went_wrong(self, job: Job, fault: Fault, fetch: Fetch | None = None) -> None:
         """The request got an error or no response. Find out whose fault that is."""
         if fault.cause is Cause.OURS or (
-            fault.sign and await self.network.is_to_blame(job.url, fault.sign)
+            fault.sign and await self.network.is_to_blame(job, fault.sign)
         ):
             # Longer than the pause, so that other hosts get to show that the network is back.
             wait = min(max(2.0, 2 * self.network.pause), self.max_wait / 2)
@@ -90,7 +90,7 @@ class Dispatcher:
             self.ledger.pace(pace := self.pacing.after_failure(job))
             is_last_try = self.fetches.retry_wait(job, fault) is None
             if is_last_try and self.pacing.is_failing(pace.failures or 0):
-                self.fetches.unreachable(job, Fault(Cause.NO_SERVER, fault.reason))
+                self.fetches.failed_with_its_host(job, fault)
                 return
         self.failed(job, fault, fetch)
 
@@ -157,4 +157,4 @@ def _fault_in(job: Job, fetch: Fetch) -> Fault:
     if job.kind is not Kind.ROBOTS and challenge_in(fetch):
         return Fault(Cause.FINAL, f"a bot challenge (HTTP {status})")
     cause = Cause.PASSING if status >= 500 or status in _PASSING_CLIENT_ERRORS else Cause.FINAL
-    return Fault(cause, f"HTTP {status}", Sign.PROXY_LOGIN if status == _PROXY_LOGIN else None)
+    return Fault(cause, f"HTTP {status}", sign_in(fetch))

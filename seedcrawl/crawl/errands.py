@@ -5,38 +5,49 @@ from dataclasses import dataclass
 
 from seedcrawl.crawl.faults import Fault
 from seedcrawl.crawl.ledger import Ledger
-from seedcrawl.frontier.jobs import Done, Job
+from seedcrawl.frontier.jobs import Done, Job, Kind
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.urls import url_id
+
+_CHECK_SECONDS = 1.0
 
 
 @dataclass(slots=True)
 class _Errand:
     reply: asyncio.Future[Fetch | None]
     user_agent: str | None
+    tries: int
     askers: int = 0
 
 
 class Errands:
-    """Each is tried once, and its redirect is its answer."""
+    """A redirect is an errand's answer, and so is its last error."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._wanted: dict[int, _Errand] = {}
 
-    async def fetch(self, page_job: Job, url: str, user_agent: str | None = None) -> Fetch | None:
-        """None if it was refused or got no response. On a parked host it waits until cancelled."""
+    def make_way(self, job: Job) -> None:
+        """Call it before a job waits for an errand, which may be for the job's own host."""
+        self._ledger.hold(job)
+        self._ledger.on_change()
+
+    async def fetch(
+        self, url: str, *, user_agent: str | None = None, tries: int = 2
+    ) -> Fetch | None:
+        """None if it was refused, got no response, or is for a host that is parked."""
         key = url_id(url)
-        self._ledger.hold(page_job)
         if (errand := self._wanted.get(key)) is None:
             reply = asyncio.get_running_loop().create_future()
-            errand = self._wanted[key] = _Errand(reply, user_agent)
+            errand = self._wanted[key] = _Errand(reply, user_agent, tries)
             with self._ledger.transaction() as frontier:
                 frontier.add_errand(url)
         self._ledger.on_change()
         errand.askers += 1
         try:
-            return await asyncio.shield(errand.reply)
+            while not (await asyncio.wait([errand.reply], timeout=_CHECK_SECONDS))[0]:
+                self._give_up_parked()
+            return errand.reply.result()
         finally:
             errand.askers -= 1
             if not errand.askers and self._wanted.get(key) is errand:
@@ -53,16 +64,16 @@ class Errands:
 
     def conclude(self, job: Job, fetch: Fetch | None = None) -> None:
         self._ledger.end(job, Done())
-        if errand := self._wanted.pop(url_id(job.subject), None):
-            errand.reply.set_result(fetch)
+        self._reply(job.subject, fetch)
 
     def is_held(self, job: Job) -> bool:
         if abandoned := url_id(job.subject) not in self._wanted:
             self.conclude(job)
         return abandoned
 
-    def retry_wait(self, job: Job, fault: Fault) -> None:
-        return None
+    def retry_wait(self, job: Job, fault: Fault) -> float | None:
+        errand = self._wanted.get(url_id(job.subject))
+        return 1.0 if errand and job.attempts + 1 < errand.tries else None
 
     def redirected(self, job: Job, fetch: Fetch, target: str) -> None:
         self.conclude(job, fetch)
@@ -78,3 +89,13 @@ class Errands:
 
     def unreachable(self, job: Job, fault: Fault) -> None:
         self.conclude(job)
+
+    def _give_up_parked(self) -> None:
+        with self._ledger.transaction() as frontier:
+            parked = frontier.withdraw(Kind.ERRAND, parked_only=True)
+        for url in parked:
+            self._reply(url, None)
+
+    def _reply(self, url: str, fetch: Fetch | None) -> None:
+        if errand := self._wanted.pop(url_id(url), None):
+            errand.reply.set_result(fetch)

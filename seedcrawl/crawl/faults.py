@@ -26,6 +26,7 @@ class Sign(Enum):
     NO_ROUTE = auto()
     REFUSED = auto()
     SILENCE = auto()
+    GATEWAY = auto()
     PROXY_LOGIN = auto()
 
 

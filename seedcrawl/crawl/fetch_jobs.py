@@ -71,6 +71,10 @@ class FetchJobs:
         else:
             self._ledger.end(job, Done(), Page.of(job, fetch).reject(Status.FAILED, fault.reason))
 
+    def failed_with_its_host(self, job: Job, fault: Fault) -> None:
+        page = _unfetched(job, Status.FAILED, fault.reason)
+        self._ledger.end(job, SetAside(HOLD_SECONDS, failed=True), page)
+
     def forbidden(self, job: Job) -> None:
         page = _unfetched(job, Status.REFUSED, FORBIDDEN)
         self._ledger.end(job, Done(requested=False), page)

@@ -29,15 +29,20 @@ class _Lane:
         self._ledger = ledger
         self._capacity = capacity
         self._out: list[Job] = []
-        self.waiting: deque[Job] = deque()
+        self._first_tries: deque[Job] = deque()
+        self._retries: deque[Job] = deque()
+
+    def add(self, job: Job) -> None:
+        (self._retries if job.attempts else self._first_tries).append(job)
 
     def take(self) -> Job | None:
-        if not self.waiting:
+        if not (waiting := self._first_tries or self._retries):
             return None
-        self._out = [job for job in self._out if self._ledger.leased.get(job.id) is job]
+        leased, held = self._ledger.leased, self._ledger.held
+        self._out = [job for job in self._out if leased.get(job.id) is job and job.id not in held]
         if len(self._out) >= self._capacity:
             return None
-        self._out.append(self.waiting.popleft())
+        self._out.append(waiting.popleft())
         return self._out[-1]
 
 
@@ -166,9 +171,9 @@ class Gate:
 
     def _line_up(self, job: Job) -> None:
         if job.id in self.known_to_be_large:
-            self._large.waiting.append(job)
+            self._large.add(job)
         elif job.kind is Kind.ROBOTS or job.host_failures > 0:
-            self._doubtful.waiting.append(job)
+            self._doubtful.add(job)
         else:
             self._ready.append(job)
 

@@ -37,7 +37,7 @@ class GatedHandler(Handler, Protocol):
         """robots.txt does not allow the request."""
 
     def unreachable(self, job: Job, fault: Fault) -> None:
-        """The host is out of reach or failing, which says nothing of this URL."""
+        """No request was sent, because the host's address or its robots.txt was out of reach."""
 
 
 class PageHandler(GatedHandler, Protocol):

@@ -2,50 +2,60 @@
 
 import asyncio
 import time
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple
-from urllib.parse import urlsplit
 
+from seedcrawl.crawl.errands import Errands
 from seedcrawl.crawl.faults import Sign
+from seedcrawl.crawl.witnesses import Witnesses, connects
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.frontier.jobs import Job, Kind
 from seedcrawl.pages.fetch import Fetch
-from seedcrawl.politeness.addresses import is_literal
+from seedcrawl.politeness.addresses import AddressPolicy, is_literal
 from seedcrawl.politeness.names import Names
 from seedcrawl.politeness.proxies import Proxies, Proxy
 from seedcrawl.terminal import duration, say
 from seedcrawl.urls import host_of, site_of
 
-_WITNESSES = 3
+_SITES_BEHIND_A_PROXY = 3
 _SITES_WITHOUT_WITNESS = 5
-_SECONDS_WITHOUT_WITNESS = 60.0
-_CONNECT_SECONDS = 4.0
+_SECONDS_WITHOUT_WITNESS = 120.0
 _FRESH_SECONDS = 1.0
+_SECONDS_BETWEEN_REQUESTS = 10.0
 _LONGEST_PAUSE = 15.0
-_OF_NAMES = (Sign.NO_SUCH_NAME, Sign.NO_NAME_SERVER)
 _LIKELY_OURS = (Sign.NO_NAME_SERVER, Sign.NO_ROUTE)
+_SIGNS = {407: Sign.PROXY_LOGIN, 502: Sign.GATEWAY, 503: Sign.GATEWAY, 504: Sign.GATEWAY}
 
 
-class _Witness(NamedTuple):
-    host: str
-    address: str | None
-    port: int
+def sign_in(fetch: Fetch) -> Sign | None:
+    """For a response that a proxy may have made up."""
+    return None if fetch.header("retry-after") else _SIGNS.get(fetch.status)
 
 
 class Network:
-    """The last sites that answered are the witnesses, so no third party is ever contacted.
+    """It asks the last sites that answered, so no third party is ever contacted.
 
     During an outage no failure counts against a URL, and requests start only now and then, to
     see whether it is over.
     """
 
-    def __init__(self, names: Names, proxies: Proxies) -> None:
+    def __init__(
+        self,
+        *,
+        names: Names,
+        proxies: Proxies,
+        addresses: AddressPolicy,
+        witnesses: Witnesses,
+        errands: Errands,
+    ) -> None:
         self._names = names
         self._proxies = proxies
-        self._witnesses: OrderedDict[str, _Witness] = OrderedDict()
-        self._silent_sites: set[str] = set()
+        self._addresses = addresses
+        self._witnesses = witnesses
+        self._errands = errands
+        self._failed_since_an_answer: set[str] = set()
         self._inquiries: dict[object, tuple[float, asyncio.Future[bool]]] = {}
-        self._last_answer = self._down_since = self._paused_until = 0.0
+        self._last_answer: float | None = None
+        self._down_since = self._paused_until = 0.0
         self._started = time.monotonic()
         self.outage: str | None = None
         self.error: SeedcrawlError | None = None
@@ -56,100 +66,115 @@ class Network:
         return max(0.0, self._paused_until - time.monotonic())
 
     def answered(self, fetch: Fetch) -> None:
+        if sign_in(fetch) and self._proxies.of(fetch.url):
+            return
         self._last_answer = time.monotonic()
-        host = host_of(fetch.url)
-        if (site := site_of(host)) not in self._witnesses:
-            parts = urlsplit(fetch.url)
-            port = parts.port or (443 if parts.scheme == "https" else 80)
-            self._witnesses[site] = _Witness(host, fetch.address, port)
-            if len(self._witnesses) > _WITNESSES:
-                self._witnesses.popitem(last=False)
+        self._witnesses.add(fetch.url, fetch.address)
+        self._failed_since_an_answer.clear()
         if self.outage:
             say(f"The network is back after {duration(self._last_answer - self._down_since)}.")
             self.outage, self._paused_until = None, 0.0
 
-    async def is_to_blame(self, url: str, sign: Sign) -> bool:
-        if proxy := self._proxies.of(url):
-            down = await self._proxy_fails(proxy, sign)
-            outage = f"the proxy at {proxy} does not answer"
-        else:
-            down = await self._network_fails(url, sign)
-            outage = "the network is down"
-        if down and not self.error:
+    async def is_to_blame(self, job: Job, sign: Sign) -> bool:
+        proxy = self._proxies.of(job.url)
+        if proxy or sign in _LIKELY_OURS:
+            self._failed_since_an_answer.add(site_of(host_of(job.url)))
+        outage = await (self._proxy_outage(job, proxy, sign) if proxy else self._outage(sign))
+        if outage and not self.error:
             self._wait_out(outage)
-        return down
+        return outage is not None
 
     def _wait_out(self, outage: str) -> None:
         now = time.monotonic()
         if not self.outage:
             self.outage, self._down_since = outage, now
-            say(f"Waiting, because {outage}. No URL is given up. Ctrl-C stops the crawl safely.")
+            say(f"Waiting, because {outage}. Ctrl-C stops the crawl, and loses nothing.")
         if not self.pause:
             self._paused_until = now + min(_LONGEST_PAUSE, 1 + (now - self._down_since) / 4)
 
-    async def _proxy_fails(self, proxy: Proxy, sign: Sign) -> bool:
-        if sign is Sign.PROXY_LOGIN:
-            # Once the proxy has let us through, this may be a site's own answer.
-            if not self._witnesses:
-                self.error = SeedcrawlError(
-                    f"The proxy at {proxy} wants a login (HTTP 407). Put the right "
-                    "user:password@ in http_proxy and https_proxy, and run the crawl again."
-                )
-            return not self._witnesses
-        if sign is not Sign.SILENCE:
-            # We look up and connect to nothing but the proxy.
-            return True
-        return not await self._inquire(proxy, lambda: _connects(proxy.host, proxy.port))
-
-    async def _network_fails(self, url: str, sign: Sign) -> bool:
-        now = time.monotonic()
-        if sign in (Sign.REFUSED, Sign.PROXY_LOGIN):
-            return False
-        if not self._witnesses:
-            if sign not in _LIKELY_OURS or now - self._started > _SECONDS_WITHOUT_WITNESS:
-                return False
-            self._silent_sites.add(site_of(host_of(url)))
-            return len(self._silent_sites) >= _SITES_WITHOUT_WITNESS
-        # One site that stops answering proves nothing, unless our own system reported the fault.
-        needed = 1 if sign in _LIKELY_OURS else 2
-        witnesses = self._witnesses.values()
-        if sign in _OF_NAMES:
-            names = [witness.host for witness in witnesses if not is_literal(witness.host)]
-            return len(names) >= needed and not await self._inquire(
-                "names", lambda: self._any_resolves(names)
+    async def _proxy_outage(self, job: Job, proxy: Proxy, sign: Sign) -> str | None:
+        if sign is Sign.PROXY_LOGIN and self._last_answer is None:
+            self.error = SeedcrawlError(
+                f"The proxy at {proxy} wants a login (HTTP 407). Put the right user:password@ in "
+                "http_proxy and https_proxy, and run the crawl again."
             )
-        places = {witness.address: witness.port for witness in witnesses if witness.address}
-        if len(places) < needed or (
-            now - self._last_answer < _FRESH_SECONDS and sign is Sign.SILENCE
-        ):
-            return False
-        return not await self._inquire("addresses", lambda: _any_is_reached(places))
+            return str(self.error)
+        # We look up and connect to nothing but the proxy.
+        could_connect = sign in (Sign.SILENCE, Sign.GATEWAY, Sign.PROXY_LOGIN)
+        if not could_connect or not await self._inquire(proxy, lambda: connects(*proxy)):
+            return f"the proxy at {proxy} does not answer"
+        if job.kind is Kind.ERRAND or len(self._failed_since_an_answer) < _SITES_BEHIND_A_PROXY:
+            return None
+        self._errands.make_way(job)
+        works = await self._inquire("through", self._any_answers, _SECONDS_BETWEEN_REQUESTS)
+        is_down = not works and len(self._failed_since_an_answer) >= _SITES_BEHIND_A_PROXY
+        return f"the proxy at {proxy} reaches no site" if is_down else None
 
-    async def _any_resolves(self, names: list[str]) -> bool:
+    async def _outage(self, sign: Sign) -> str | None:
+        if sign in (Sign.REFUSED, Sign.GATEWAY, Sign.PROXY_LOGIN):
+            return None
+        if not self._witnesses:
+            is_early = time.monotonic() - self._started < _SECONDS_WITHOUT_WITNESS
+            is_dark = sign is Sign.NO_ROUTE or (
+                sign in _LIKELY_OURS and not self._names.have_spoken
+            )
+            is_everywhere = len(self._failed_since_an_answer) >= _SITES_WITHOUT_WITNESS
+            reason = "the network seems down (a new crawl waits two minutes for it)"
+            return reason if is_early and is_dark and is_everywhere else None
+        if sign in (Sign.NO_SUCH_NAME, Sign.NO_NAME_SERVER):
+            works = await self._inquire(sign, lambda: self._any_resolves(sign))
+        else:
+            quiet = time.monotonic() - (self._last_answer or self._started)
+            is_busy = sign is Sign.SILENCE and quiet < _FRESH_SECONDS
+            works = is_busy or await self._inquire(sign, lambda: self._any_connects(sign))
+        return None if works else "the network is down"
+
+    async def _any_resolves(self, sign: Sign) -> bool:
+        """Some systems say "no such name" when they are offline, but then they say it of all."""
+        hosts = [host_of(witness.origin) for witness in self._witnesses]
+        names = [host for host in hosts if not is_literal(host)]
+        if len(names) < _witnesses_needed(sign) or (
+            sign is Sign.NO_SUCH_NAME and not self._last_answer
+        ):
+            return True
         answers = await asyncio.gather(*map(self._names.ask, names))
+        if sign is Sign.NO_NAME_SERVER:
+            return not all(answer.unanswered for answer in answers)
         return any(answer.addresses for answer in answers)
 
-    def _inquire(self, subject: object, works: Callable[[], Awaitable[bool]]) -> Awaitable[bool]:
+    async def _any_connects(self, sign: Sign) -> bool:
+        places = {
+            witness.address: witness.port
+            for witness in self._witnesses
+            if witness.address and self._addresses.allows_address(witness.address)
+        }
+        for address, port in places.items() if len(places) >= _witnesses_needed(sign) else ():
+            if await connects(address, port, refusal_counts=True):
+                return True
+        return len(places) < _witnesses_needed(sign)
+
+    async def _any_answers(self) -> bool:
+        """Asks for each witness's robots.txt, in its turn. One that can't be asked is no proof."""
+        witnesses = list(self._witnesses)
+        for witness in witnesses:
+            self._failed_since_an_answer.discard(witness.site)
+            before = self._last_answer
+            await self._errands.fetch(f"{witness.origin}/robots.txt", tries=1)
+            if self._last_answer != before or witness.site not in self._failed_since_an_answer:
+                return True
+        return len(witnesses) < _SITES_BEHIND_A_PROXY
+
+    def _inquire(
+        self, subject: object, works: Callable[[], Awaitable[bool]], fresh: float = _FRESH_SECONDS
+    ) -> Awaitable[bool]:
         """Failures come in bunches, and share one inquiry."""
         asked_at, inquiry = self._inquiries.get(subject) or (0.0, None)
-        if inquiry is None or (inquiry.done() and time.monotonic() - asked_at > _FRESH_SECONDS):
+        if inquiry is None or (inquiry.done() and time.monotonic() - asked_at > fresh):
             inquiry = asyncio.ensure_future(works())
             self._inquiries[subject] = (time.monotonic(), inquiry)
         return asyncio.shield(inquiry)
 
 
-async def _any_is_reached(places: dict[str, int]) -> bool:
-    for address, port in reversed(places.items()):
-        if await _connects(address, port, refusal_counts=True):
-            return True
-    return False
-
-
-async def _connects(host: str, port: int, *, refusal_counts: bool = False) -> bool:
-    """Opens a connection and closes it, with no request."""
-    try:
-        _, writer = await asyncio.wait_for(asyncio.open_connection(host, port), _CONNECT_SECONDS)
-    except OSError as error:
-        return refusal_counts and isinstance(error, ConnectionRefusedError)
-    writer.close()
-    return True
+def _witnesses_needed(sign: Sign) -> int:
+    """One site that stops answering proves nothing, unless our own system reported the fault."""
+    return 1 if sign in _LIKELY_OURS else 2

@@ -3,13 +3,11 @@
 import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
 from seedcrawl.crawl.errands import Errands
-from seedcrawl.crawl.ledger import Ledger
 from seedcrawl.crawl.redirects import REDIRECTS, location_of
 from seedcrawl.frontier.jobs import Job, Kind
 from seedcrawl.pages.fetch import Fetch
@@ -33,19 +31,15 @@ class Reading:
     def __init__(
         self,
         *,
-        ledger: Ledger,
         reader: PageReader,
         errands: Errands,
         user_agent: str,
         cloaking_sample: float,
-        max_wait: float,
     ) -> None:
-        self._ledger = ledger
         self._reader = reader
         self._errands = errands
         self._second_agent = second_user_agent(user_agent)
         self._cloaking_sample = cloaking_sample
-        self._max_wait = max_wait
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="reading")
         self.renderer: Renderer | None = None
 
@@ -82,10 +76,8 @@ class Reading:
     async def _render(self, job: Job, shell: Page) -> Page:
         assert self.renderer and shell.markup
         html, shell.markup = shell.markup.tree.html or "", None
-        # Otherwise it would keep the errands of another page from its host, while it waits here.
-        self._ledger.hold(job)
-        self._ledger.on_change()
-        rendered = await self.renderer.render(job.url, html, partial(self._load, job))
+        self._errands.make_way(job)
+        rendered = await self.renderer.render(job.url, html, self._load)
         target = rendered.navigates_to and web_url(rendered.navigates_to)
         if target and url_id(target) != job.id:
             shell.redirects_to = target
@@ -98,18 +90,16 @@ class Reading:
             logger.debug("Could not read %s as rendered", job.url, exc_info=True)
             return shell.reject(Status.FAILED, "the parser failed on it")
 
-    async def _load(self, job: Job, reference: str) -> Fetch | None:
+    async def _load(self, reference: str) -> Fetch | None:
         url = web_url(reference)
         if url is None or len(url) > self._reader.limits.max_url_length:
             return None
-        return await self._errands.fetch(job, url)
+        return await self._errands.fetch(url)
 
     async def _second_copy(self, job: Job) -> Page | None:
         """A failed second visit proves nothing."""
-        fetch = None
-        with suppress(TimeoutError):
-            errand = self._errands.fetch(job, job.url, self._second_agent)
-            fetch = await asyncio.wait_for(errand, self._max_wait)
+        self._errands.make_way(job)
+        fetch = await self._errands.fetch(job.url, user_agent=self._second_agent, tries=1)
         if fetch and fetch.status in REDIRECTS:
             return replace(Page.of(job, fetch), redirects_to=web_url(location_of(fetch), job.url))
         return await self.read(job, fetch) if fetch and fetch.status < 300 else None

@@ -21,6 +21,7 @@ from seedcrawl.crawl.redirects import RedirectLimits
 from seedcrawl.crawl.screens import build_screens
 from seedcrawl.crawl.seeding import Seeding
 from seedcrawl.crawl.store import LocalStore, Store
+from seedcrawl.crawl.witnesses import Witnesses
 from seedcrawl.frontier.contract import Queue
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.politeness.addresses import AddressPolicy
@@ -86,8 +87,15 @@ class Run:
             config.strategy, classifier, store.notes, store.frontier, config.balance
         )
         self.names = shared_names(config.dns_timeout)
-        self.network = Network(self.names, self.proxies)
+        self.addresses = AddressPolicy(config.allowed_networks, self.proxies.hosts)
         self.errands = Errands(self.ledger)
+        self.network = Network(
+            names=self.names,
+            proxies=self.proxies,
+            addresses=self.addresses,
+            witnesses=Witnesses(store.collection.db),
+            errands=self.errands,
+        )
         self.reading = self._reading()
         self.fetches = self._fetches()
         self.dispatcher = self._dispatcher()
@@ -134,12 +142,10 @@ class Run:
 
     def _reading(self) -> Reading:
         return Reading(
-            ledger=self.ledger,
             reader=self.config.page_reader(),
             errands=self.errands,
             user_agent=self.config.user_agent,
             cloaking_sample=self.config.cloaking_sample,
-            max_wait=self.config.limits.max_wait,
         )
 
     def _fetches(self) -> FetchJobs:
@@ -162,7 +168,7 @@ class Run:
             errands=self.errands,
             reading=self.reading,
             network=self.network,
-            addresses=AddressPolicy(config.allowed_networks, self.proxies.hosts),
+            addresses=self.addresses,
             blocked=Blocks(self.collection.db).refusal,
             scope_refusal=config.scope.refusal,
             pacing=config.pacing,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from seedcrawl.collection.seeds import Probe, SeedStore, Verdict
 from seedcrawl.crawl.ledger import Ledger
 from seedcrawl.frontier.contract import Queue
+from seedcrawl.frontier.jobs import Kind
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.seeds.links import known_site
 from seedcrawl.seeds.seed import Seed
@@ -86,7 +87,7 @@ class Seeding:
         """Replace the picks whose hosts have asked for a long wait."""
         with self._ledger.transaction() as frontier:
             idle = not self._ledger.leased and frontier.next_due() is None
-            stalled = frontier.withdraw_probes(parked_only=not idle)
+            stalled = frontier.withdraw(Kind.PROBE, parked_only=not idle)
         for url in stalled:
             self.probed(Probe(url, Verdict.UNRESOLVED, url, "its host asked for a long wait"), None)
             self._ledger.on_change()

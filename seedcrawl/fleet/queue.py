@@ -17,7 +17,7 @@ class BufferedQueue:
         self._is_quiet = is_quiet
         self._known: dict[int, Known] = {}
         self._sample: list[int] = []
-        self._withdrawn: list[str] = []
+        self._withdrawn: dict[Kind, list[str]] = {Kind.PROBE: [], Kind.ERRAND: []}
 
     def prepare(self, known: dict[int, Known], sample: list[int]) -> None:
         self._known, self._sample = known, sample
@@ -51,9 +51,10 @@ class BufferedQueue:
     def next_due(self, *, errands_only: bool = False) -> float | None:
         return None if self._is_quiet() else 0.0
 
-    def withdraw_probes(self, *, parked_only: bool) -> list[str]:
+    def withdraw(self, kind: Kind, *, parked_only: bool) -> list[str]:
         """Those that the previous call withdrew."""
-        self._post(calls.withdraw_probes(parked_only=parked_only).then(self._withdrawn.extend))
-        withdrawn = self._withdrawn.copy()
-        self._withdrawn.clear()
+        arriving = self._withdrawn[kind]
+        self._post(calls.withdraw(kind, parked_only=parked_only).then(arriving.extend))
+        withdrawn = arriving.copy()
+        arriving.clear()
         return withdrawn

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from seedcrawl.frontier.jobs import Ending, Job, Known, Link, Pace
+from seedcrawl.frontier.jobs import Ending, Job, Kind, Known, Link, Pace
 
 
 class Queue(Protocol):
@@ -33,8 +33,8 @@ class Queue(Protocol):
         None means that none will within ``max_wait``, unless a lease that is out ends.
         """
 
-    def withdraw_probes(self, *, parked_only: bool) -> list[str]:
-        """Remove probes that are not leased, and return the URLs they were for."""
+    def withdraw(self, kind: Kind, *, parked_only: bool) -> list[str]:
+        """Remove the probes or errands that are not leased, and return the URLs they were for."""
 
 
 class Frontier(Queue, Protocol):

@@ -107,8 +107,8 @@ class Hosts:
         self._db.execute(
             """UPDATE hosts SET ready_at = max(ready_at, ?1), rested = 0, slots = ?2,
                delay = coalesce(?3, delay), strikes = coalesce(?4, strikes),
-               failures = iif(failures = 0 AND ready_at > ?7 + coalesce(2 * delay, 0) + 1, 0,
-                   coalesce(?5, failures))
+               failures = iif(strikes > 0 AND ready_at > ?7 OR failures = 0
+                   AND ready_at > ?7 + coalesce(2 * delay, 0) + 9, 0, coalesce(?5, failures))
                WHERE host = ?6""",
             (now + pace.wait, pace.slots, delay, strikes, pace.failures, pace.host, now),
         )
@@ -133,9 +133,9 @@ class Hosts:
             """UPDATE hosts SET in_flight = 0, slots = 1, robots_wanted = 0, pages_held = 0
                WHERE in_flight > 0 OR slots > 1 OR robots_wanted > 0 OR pages_held > 0"""
         )
-        # Each run gives a failing host one more try. A wait that the host asked for stands.
+        # Each run gives a failing host a new chance. A wait that the host asked for stands.
         self._db.execute(
-            """UPDATE hosts SET ready_at = min(ready_at, ? + max(?, coalesce(delay, 0)))
-               WHERE rested = 0 AND failures > 0""",
+            """UPDATE hosts SET ready_at = min(ready_at, ? + max(?, coalesce(delay, 0))),
+               failures = 0 WHERE failures > 0""",
             (now, delay),
         )

@@ -138,9 +138,13 @@ class Retry:
 
 @dataclass(frozen=True, slots=True)
 class SetAside:
-    """The job gives up its place until ``wait`` seconds have passed or the next run starts."""
+    """The job gives up its place until ``wait`` seconds have passed or the next run starts.
+
+    One that ``failed`` goes behind its host's other jobs, which may be sound.
+    """
 
     wait: float
+    failed: bool = False
 
 
 @dataclass(frozen=True, slots=True)

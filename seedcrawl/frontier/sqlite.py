@@ -207,12 +207,12 @@ class SqliteFrontier:
             return None
         return float(max(0.0, min(times) - self._clock()))
 
-    def withdraw_probes(self, *, parked_only: bool) -> list[str]:
+    def withdraw(self, kind: Kind, *, parked_only: bool) -> list[str]:
         rows = self._db.execute(
-            """DELETE FROM jobs WHERE admitted = 1 AND kind = 1 AND state != 1
+            """DELETE FROM jobs WHERE admitted = 1 AND kind = ? AND state != 1
                AND (SELECT ready_at FROM hosts WHERE hosts.host = jobs.host) > ?
                RETURNING host, subject""",
-            (self._parked_after() if parked_only else -1,),
+            (kind, self._parked_after() if parked_only else -1),
         ).fetchall()
         self._hosts.refresh({host for host, _ in rows})
         return [subject for _, subject in rows]
@@ -266,7 +266,10 @@ class SqliteFrontier:
             case Shelve():
                 self._update(job, "state = 5, admitted = 0, attempts = 0")
                 self._budgets.refund(host, budget=not job.redirects)
-            case SetAside(wait):
+            case SetAside(wait, failed):
+                if failed:
+                    last = "merit = min(merit, 0), support = 0, evidence = NULL, arrival = ?"
+                    self._update(job, last, self._arrivals(1))
                 self._update(job, "state = 2, admitted = 0, attempts = 0, due = ?", self._in(wait))
                 self._budgets.refund(host)
             case AwaitRobots():

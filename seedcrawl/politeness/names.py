@@ -30,6 +30,7 @@ class Names:
         self._timeout = timeout
         self._threads = asyncio.Semaphore(at_once)
         self._answers: OrderedDict[str, tuple[float, Answer]] = OrderedDict()
+        self.have_spoken = False
         self._asking: dict[str, asyncio.Task[Answer]] = {}
 
     def recent(self, name: str) -> Answer | None:
@@ -48,6 +49,7 @@ class Names:
         found.add_done_callback(lambda _: self._threads.release())
         await asyncio.wait([found], timeout=self._timeout)
         answer = found.result() if found.done() else Answer(unanswered=True)
+        self.have_spoken |= not answer.unanswered
         lifetime = _FOUND_SECONDS if answer.addresses else _NOT_FOUND_SECONDS
         self._answers.pop(name.rstrip("."), None)
         self._answers[name.rstrip(".")] = (time.monotonic() + lifetime, answer)

@@ -13,7 +13,7 @@ from seedcrawl.urls import host_of
 
 LONGEST_REST = 30 * 24 * 3600.0
 
-_SLOW_DOWN = (429, 503)
+_TOO_MANY, _UNAVAILABLE = 429, 503
 _LONGEST_BACK_OFF = 3600.0
 _STRIKES_ON_TRUST = 3
 # Any site has a broken page or two in a row.
@@ -67,7 +67,10 @@ class Pacing:
         wait = max(delay, ours * (1 + random.uniform(0, self.jitter)))
         strikes = 0
         asked = retry_after(fetch) if fetch else None
-        if fetch and fetch.status in _SLOW_DOWN:
+        if fetch and fetch.status == _UNAVAILABLE and asked is None:
+            # It may be this page alone, so only its own tries lengthen the rest.
+            asked = 2.0 ** min(1 + job.attempts, 6)
+        elif fetch and fetch.status in (_TOO_MANY, _UNAVAILABLE):
             strikes = job.host_history.strikes + 1
             # A host that goes on refusing needs more rest than it asks for.
             if asked is None or strikes > _STRIKES_ON_TRUST:
@@ -98,7 +101,7 @@ def shows_failing(fetch: Fetch | None) -> bool:
     if fetch is None:
         return True
     is_error = fetch.status >= 500 or fetch.status in (407, 408)
-    return is_error and fetch.status not in _SLOW_DOWN and retry_after(fetch) is None
+    return is_error and retry_after(fetch) is None
 
 
 def retry_after(fetch: Fetch) -> float | None:

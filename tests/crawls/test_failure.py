@@ -144,3 +144,44 @@ def test_a_page_that_crashes_the_process_fails_alone(web, project):
     assert project.statuses() == {poison: "failed"} | dict.fromkeys(beside, "kept")
     assert "crashed" in project.pages()[poison]["reason"]
     assert web.requested().count(poison) == 3
+
+
+def test_a_proxy_that_reaches_no_site_is_waited_for(web, project):
+    urls = [web.page(f"http://site{n % 5}.test/{n}") for n in range(40)]
+    pages = dict(web.routes)
+
+    def through_the_proxy(hit):
+        if len(web.requested()) > 10 and not repaired:
+            return Reply(status=502)
+        return pages.get(hit.url, Reply(status=404))
+
+    web.routes, web.fallback, repaired = {}, through_the_proxy, []
+    project.seed(*urls)
+    process = project.start(DOWNLOAD_DELAY=0.05)
+    wait_until_said(process, "reaches no site")
+    time.sleep(4)
+    repaired.append(True)
+    assert "The network is back" in project.finish(process).stderr
+    assert project.statuses() == dict.fromkeys(urls, "kept")
+
+
+def test_a_site_that_is_gone_is_no_outage(web, project):
+    connect_directly(project, {"site0.test": "127.0.0.1"})
+
+    def vanish(_):
+        answer_with(project, {"lame.test": "no name server"})
+        return html(prose("first"), ["http://lame.test/"])
+
+    web[first := f"http://site0.test:{web.port}/"] = vanish
+    project.seed(first)
+    assert "Waiting" not in project.crawl().stderr
+    assert "no name server answered" in project.pages()["http://lame.test/"]["reason"]
+
+
+def test_pages_behind_a_row_of_broken_ones_are_reached_by_the_next_run(web, project):
+    broken = [f"http://site.test/broken{n}" for n in range(5)]
+    web.routes.update(dict.fromkeys(broken, Reply(status=500)))
+    project.seed(*broken, sound := web.page("http://site.test/sound"))
+    for _ in range(2):
+        project.crawl(DOWNLOAD_DELAY=0.01, SEEDCRAWL_HOST_PATIENCE=4, RETRY_TIMES=0)
+    assert project.statuses()[sound] == "kept"

@@ -11,7 +11,7 @@ import pytest
 import trustme
 
 from tests.support.names import connect_directly
-from tests.support.web import Reply, Web, redirect, robots
+from tests.support.web import Reply, Web, html, prose, redirect, robots
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's loopback and /proc")
 
@@ -140,3 +140,19 @@ def test_nothing_listens_and_idle_connections_are_capped(web, direct):
     assert listening, "the test's own server should be listed"
     assert 1 <= len(sockets) < 100
     assert not sockets & listening
+
+
+def test_odd_headers_are_read_and_an_http_1_0_connection_is_not_used_again(web, project):
+    headers = {
+        "http://long.test/": {"Content-Security-Policy": "x" * 40_000},
+        "http://odd.test/": {"X Powered By": "steam"},
+        "http://endless.test/": [("X-More", "x" * 1000)] * 300,
+    }
+    for url, sent in headers.items():
+        web[url] = Reply(html(prose(url)), headers=sent, version="HTTP/1.0")
+    web.fallback = Reply(status=404, version="HTTP/1.0")
+    project.seed(*headers)
+    project.crawl(CONCURRENT_REQUESTS=1)
+    reasons = [project.pages()[url]["reason"] for url in headers]
+    assert reasons == [None, None, "its headers are larger than 256 KiB"]
+    assert web.connections == len(web.hits) == 6

@@ -118,7 +118,7 @@ def test_probes_ignore_the_limits_but_hold_a_place_for_their_seed(bench):
 def test_probes_of_a_parked_host_can_be_withdrawn(bench):
     bench.frontier.add_probes([A, B])
     bench.frontier.pace(Pace("a.test", wait=3600))
-    assert bench.frontier.withdraw_probes(parked_only=True) == [A]
+    assert bench.frontier.withdraw(Kind.PROBE, parked_only=True) == [A]
     assert bench.drain() == [B]
 
 
@@ -206,7 +206,7 @@ def test_a_restart_tries_a_failing_host_but_not_one_that_asked_us_to_wait(bench)
     bench.frontier.pace(Pace("b.test", wait=600, failures=0))
     bench.frontier.pace(Pace("b.test", wait=0, failures=1))
     bench.restart()
-    assert [(job.url, job.host_failures) for job in bench.frontier.lease(9)] == [(A, 8)]
+    assert [(job.url, job.host_failures) for job in bench.frontier.lease(9)] == [(A, 0)]
 
 
 def test_evidence_replaces_the_merit_and_is_recalled_until_the_url_is_done(bench):

@@ -20,6 +20,7 @@ class Reply:
     content_type: str | None = "text/html; charset=utf-8"
     delay: float = 0.0
     hang_up: bool = False
+    version: str = "HTTP/1.1"
 
 
 @dataclass
@@ -151,6 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(reply)
 
     def _send(self, reply):
+        self.protocol_version = reply.version
         self.send_response(reply.status)
         headers = reply.headers.items() if isinstance(reply.headers, dict) else reply.headers
         for name, value in headers:

@@ -151,9 +151,9 @@ def end(outcomes: Iterable[Outcome], worker: str) -> Call[list[tuple[str, bytes]
     return Call("end", {"endings": endings}, lambda rows: [(o.decode(), got) for o, got in rows])
 
 
-def withdraw_probes(*, parked_only: bool) -> Call[list[str]]:
-    args = {"parked_only": parked_only}
-    return Call("withdraw_probes", args, lambda urls: [url.decode() for url in urls])
+def withdraw(kind: Kind, *, parked_only: bool) -> Call[list[str]]:
+    args = {"kind": int(kind), "parked_only": parked_only}
+    return Call("withdraw", args, lambda urls: [url.decode() for url in urls])
 
 
 def _details(job: Job, ending: Ending) -> dict[str, Any]:

@@ -34,7 +34,7 @@ _MORE_PARTS = {
     "reprioritise": (),
     "seeding": (),
     "share_robots": (),
-    "withdraw_probes": (),
+    "withdraw": (),
 }
 
 

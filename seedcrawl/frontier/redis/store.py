@@ -47,5 +47,5 @@ class RedisFrontier:
     def next_due(self, *, errands_only: bool = False) -> float | None:
         return self._run(calls.lease(self._name, 0, errands_only=errands_only)).due
 
-    def withdraw_probes(self, *, parked_only: bool) -> list[str]:
-        return self._run(calls.withdraw_probes(parked_only=parked_only))
+    def withdraw(self, kind: Kind, *, parked_only: bool) -> list[str]:
+        return self._run(calls.withdraw(kind, parked_only=parked_only))

@@ -78,7 +78,13 @@ function endings.Shelve(job, name)
 end
 
 function endings.SetAside(job, name, aside)
-  change_job(job, { state = LATER, admitted = false, attempts = 0, due = now + aside.wait })
+  local changes = { state = LATER, admitted = false, attempts = 0, due = now + aside.wait }
+  if aside.failed then
+    changes.merit, changes.support, changes.arrival = math.min(job.merit, 0), 0, crawl.arrivals
+    crawl.arrivals = crawl.arrivals + 1
+    call('HDEL', EVIDENCE, job.id)
+  end
+  change_job(job, changes)
   spend(name, -1, -1)
 end
 

@@ -3,7 +3,8 @@ for _, pace in ipairs(args.paces) do
   local host = host_named(pace.host, pace.site)
   local floor = host.crawl_delay_until > now and host.crawl_delay or 0
   -- A failure beside a Retry-After is not counted, or a new run would cut that wait short.
-  local was_asked = host.failures == 0 and host.ready_at > now + 2 * (host.delay or 0) + 1
+  local was_asked = (host.strikes > 0 and host.ready_at > now)
+    or (host.failures == 0 and host.ready_at > now + 2 * (host.delay or 0) + 9)
   host.failures = was_asked and 0 or pace.failures or host.failures
   host.ready_at = math.max(host.ready_at, now + math.max(pace.wait, floor))
   host.slots = floor > 0 and 1 or pace.slots

@@ -23,11 +23,12 @@ function parts.jobs(id)
   end
 end
 
--- A failing host gets one more try. Until a host answers, it may have a delay that it had not.
+-- A failing host gets a new chance. Until a host answers, it may have a delay that it had not.
 function parts.hosts(name)
   local host = host_named(name)
   host.slots = 1
   if host.failures > 0 then
+    host.failures = 0
     host.ready_at = math.min(host.ready_at, now + math.max(crawl.delay, host.delay or 0))
   end
 end

@@ -1,6 +1,6 @@
--- Removes this worker's probes that are not leased, and returns the URLs they were for.
+-- Removes this worker's probes or errands that are not leased, and returns their URLs.
 local subjects = {}
-for _, id in ipairs(call('ZRANGEBYSCORE', key('owned:', me), PROBE, PROBE)) do
+for _, id in ipairs(call('ZRANGEBYSCORE', key('owned:', me), args.kind, args.kind)) do
   local job = load_job(id)
   local is_parked = host_named(host_of(job.url)).ready_at > parked_after
   if job.state ~= LEASED and (is_parked or not args.parked_only) then
