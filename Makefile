@@ -8,8 +8,9 @@ demo: install
 	$(BIN)/seedcrawl demo
 
 # Most tests wait on a crawl in another process, so more run at once than there are cores.
+# Tests that share a server are a group, which stays in one process.
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses 4 $(TESTS)
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup $(TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -25,7 +25,7 @@ from seedcrawl.search.opensearch.updating import (
 from seedcrawl.terminal import say
 
 _LOCK_SECONDS = 1.0
-_FORBIDDEN = 403
+_NO_LOGIN, _FORBIDDEN, _MISSING = 401, 403, 404
 
 
 class OpenSearchSearcher:
@@ -84,9 +84,13 @@ class OpenSearchSearcher:
         except OSError as error:
             raise cannot_keep_ledger(self._folder, error) from error
         except RefusalError as error:
-            if error.status != _FORBIDDEN:
+            # A cluster that takes no writes, as with a full disk, can still be searched.
+            if error.status == _FORBIDDEN:
+                self._only_read(f"{self._index.address} may be read but not changed.")
+            elif error.status in (_NO_LOGIN, _MISSING):
                 raise
-            self._only_read(f"{self._index.address} may be read but not changed.")
+            else:
+                say(f"The index may be out of date. {error}")
             return True
 
     def _only_read(self, why: str) -> None:
