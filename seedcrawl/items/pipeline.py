@@ -57,6 +57,8 @@ class ItemPipeline:
         return pipeline
 
     def process_item(self, item: Any) -> Any:
+        # A spider may yield one object again, and dropping that must not undo its first time.
+        self._under_way.pop(id(item), None)
         content = self._fields.read(item)
         if not content.text:
             self._count("without_text")
