@@ -15,6 +15,7 @@ from seedcrawl.crawl.run import Run
 from seedcrawl.errors import SeedcrawlError
 
 _ADDON = "seedcrawl.addon.Addon"
+_SPIDERS = "seedcrawl.spiders"
 
 
 def load_settings(given: Mapping[str, Any]) -> tuple[Settings, Config]:
@@ -23,7 +24,9 @@ def load_settings(given: Mapping[str, Any]) -> tuple[Settings, Config]:
         settings = get_project_settings()
     except Exception as error:
         raise SeedcrawlError(f"The settings that scrapy.cfg names don't load: {error}") from error
-    if _ADDON not in settings["ADDONS"]:
+    # Someone else's project may have the add-on only for its pipelines.
+    spiders = settings.getlist("SPIDER_MODULES") or [_SPIDERS]
+    if _ADDON not in settings["ADDONS"] or _SPIDERS not in spiders:
         settings = Settings()
         settings.setmodule("seedcrawl.settings", priority="project")
     try:
