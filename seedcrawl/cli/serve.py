@@ -11,13 +11,10 @@ from typing import TYPE_CHECKING
 from seedcrawl.cli.arguments import REDIS_FLAGS, add_command, add_directory, add_settings, checked
 from seedcrawl.cli.status import _from_redis
 from seedcrawl.cli.why import _in_redis
-from seedcrawl.errors import SeedcrawlError
-from seedcrawl.sources.credentials import without_logins
 from seedcrawl.terminal import say
 
 if TYPE_CHECKING:
     from seedcrawl.cli.arguments import Commands
-    from seedcrawl.web.desk import Desk
 
 _HIGHEST_PORT = 65535
 
@@ -63,24 +60,18 @@ def _run(args: argparse.Namespace) -> None:
         read_only=args.read_only,
     )
     desk.open().close()
-    with listen(args.host, args.port) as listener, closing(desk):
-        _prepare_search(desk, is_needed=args.opensearch is not None)
+    with listen(args.host, args.port) as listener, closing(desk.searcher):
+        if args.opensearch is None:
+            desk.searcher.start()
+        else:
+            desk.searcher.check()
 
         def announce() -> None:
             manner = ", read-only" * desk.read_only + ", with a token" * access.needs_token
             say(f"Serving {args.directory}{manner}. Ctrl-C stops it.")
             print(address_of(listener), flush=True)
 
-        serve(build_app(desk, access), listener, announce)
-
-
-def _prepare_search(desk: Desk, *, is_needed: bool) -> None:
-    try:
-        desk.searcher()
-    except SeedcrawlError as error:
-        if is_needed:
-            raise
-        say(f"Search is not available, but all else is. {without_logins(str(error))}")
+        serve(build_app(desk, access), listener, on_ready=announce, on_stop=desk.searcher.give_up)
 
 
 def _port(value: object) -> int:

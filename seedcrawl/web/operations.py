@@ -34,7 +34,7 @@ class Operation:
 
 
 def _search(desk: Desk, *, q: str | None, **options: Any) -> Results:
-    return desk.searcher().search(Query(q or "", with_facets=True, **options))
+    return desk.searcher.search(Query(q or "", with_facets=True, **options))
 
 
 def _status(desk: Desk) -> CrawlStatus:

@@ -4,7 +4,7 @@ import errno
 import signal
 import socket
 from collections.abc import Callable
-from contextlib import suppress
+from types import FrameType
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -40,7 +40,21 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def serve(app: ASGIApp, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+class _Server(uvicorn.Server):
+    on_stop: Callable[[], None]
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self.on_stop()
+        super().handle_exit(sig, frame)
+
+
+def serve(
+    app: ASGIApp,
+    listener: socket.socket,
+    *,
+    on_ready: Callable[[], None],
+    on_stop: Callable[[], None],
+) -> None:
     """Returns after Ctrl-C or SIGTERM, once the requests in hand are answered."""
     config = uvicorn.Config(
         app,
@@ -53,10 +67,13 @@ def serve(app: ASGIApp, listener: socket.socket, on_ready: Callable[[], None]) -
         server_header=False,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
-    server = uvicorn.Server(config)
+    server = _Server(config)
+    server.on_stop = on_stop
     # uvicorn raises the signal again when it is done, and this handler also covers its start.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     on_ready()
-    with suppress(KeyboardInterrupt):
-        server.run(sockets=[listener])
+    server.run(sockets=[listener])
+    # Closing may have to wait for another process's indexing, which a further signal cuts short.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)

@@ -9,6 +9,8 @@ import pytest
 
 from seedcrawl._zstd import zstd
 from seedcrawl.cli.main import main
+from seedcrawl.search.embedded.updating import folder_of
+from seedcrawl.search.folders import locked
 from tests.collection import format_1_web
 from tests.web.sample import HOME, QUEUED
 from tests.web.served import Served
@@ -51,6 +53,20 @@ def test_format_1_is_served_unchanged_and_ctrl_c_is_clean(project):
     served.process.send_signal(signal.SIGINT)
     assert "Interrupted" not in project.finish(served.process).stderr
     assert database.read_bytes() == stored
+
+
+def test_all_but_search_works_while_the_index_is_being_made(copy):
+    with locked(folder_of(copy.directory), seconds=None):
+        served = Served(copy)
+        kept = served.api("status")["kept"]
+    assert served.api("search")["total"] == kept
+    served.stop()
+
+
+def test_opensearch_is_passed_on(dived, web, refused):
+    """The web is no OpenSearch, which has to be said before any visitor comes."""
+    assert "OpenSearch" in refused("serve", dived.directory, "--port", 0, "--opensearch", web.url)
+    assert web.hits
 
 
 def test_a_report_names_no_folder_of_this_machine(copy, capsys):

@@ -122,6 +122,9 @@ def test_facets_paging_and_links_work_without_javascript(served, tab):
     page.get_by_role("link", name="Scuba wrecks").click()
     expect(page.locator("#duplicates a")).to_have_text(COPY.removeprefix("http://"))
 
+    page.goto(served.address("/", q="lionfish unheardof"))
+    expect(page.locator("#count")).to_contain_text("No page has all of these words. 1 page has")
+
     page.get_by_role("link", name="Dashboard").click()
     page.locator("#failures").get_by_role("link", name="404").click()
     expect(page.locator("tbody a")).to_have_text(MISSING.removeprefix("http://"))
