@@ -33,8 +33,10 @@ def locked(folder: Path, *, seconds: float | None) -> Iterator[bool]:
 def drop_indexes(directory: Path) -> None:
     """An index keeps removed text in its files for a time, so forgetting deletes them all."""
     try:
-        for lock in (directory / _INDEXES).glob("*.lock"):
-            with locked(folder := lock.with_suffix(""), seconds=None):
+        # A lock without a folder may be that of an index that is just being started.
+        found = (*directory.glob(f"{_INDEXES}/*.lock"), *directory.glob(f"{_INDEXES}/*/"))
+        for folder in {each.with_name(each.name.removesuffix(".lock")) for each in found}:
+            with locked(folder, seconds=None):
                 delete(folder)
     except OSError as error:
         raise SeedcrawlError(

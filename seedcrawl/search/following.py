@@ -50,16 +50,26 @@ class Follower:
         with self._starting:
             if self._running and not self._running.done():
                 return
-            if self._closed or not self._is_due():
+            if self._closed:
+                return
+            self._raise_any_failure()
+            if not self._is_due():
                 return
             running = self._running = self._thread.submit(self.catch_up, self._stop_if_closed)
         if wait([running], _WAIT_SECONDS).done and not self._closed:
-            running.result()
+            with self._starting:
+                self._raise_any_failure()
 
     def close(self) -> None:
         with self._starting:
             self._closed = True
         self._thread.shutdown()
+
+    def _raise_any_failure(self) -> None:
+        """Once, so that an index never falls behind unnoticed."""
+        if self._running and self._running.done():
+            ended, self._running = self._running, None
+            ended.result()
 
     def _is_due(self) -> bool:
         marks = self._marks()

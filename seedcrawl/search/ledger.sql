@@ -25,7 +25,7 @@ CREATE TABLE anchors (
     PRIMARY KEY (target, source)
 ) WITHOUT ROWID;
 
--- Kept pages' levels of PageRank, when it was last computed.
+-- Levels of PageRank, as last computed. A page without a row is at 0.
 CREATE TABLE levels (
     id    INTEGER PRIMARY KEY,
     level INTEGER NOT NULL

@@ -6,13 +6,13 @@ A change here is a change of every index's format.
 
 import re
 import unicodedata
-from functools import lru_cache
 from threading import Lock
 
 import tantivy
 
 _LONGEST_TERM = 64
 _LONGEST_TITLE = 500
+_WORDS_REMEMBERED = 300_000
 # Each character is a term, and a word is a phrase of them. Korean has spaces, but joins its
 # particles to its nouns.
 _UNSPACED = (
@@ -57,13 +57,21 @@ def pieces_of(text: str) -> list[str]:
     return _pattern(text).split(text)
 
 
-@lru_cache(maxsize=200_000)
-def term_of(word: str) -> str:
-    folded = _folded(word)
-    if not folded.isascii():
-        return folded
-    with _STEMMING:
-        return _STEMMER.analyze(folded)[0]
+class _Terms(dict[str, str]):
+    """Every word is looked up, so this does without the bookkeeping of ``lru_cache``."""
+
+    def __missing__(self, word: str) -> str:
+        if (term := _folded(word)).isascii():
+            with _STEMMING:
+                [term] = _STEMMER.analyze(term)
+        if len(self) >= _WORDS_REMEMBERED:
+            self.clear()
+        if len(word) <= _LONGEST_TERM:
+            self[word] = term
+        return term
+
+
+term_of = _Terms().__getitem__
 
 
 def is_unspaced(term: str) -> bool:

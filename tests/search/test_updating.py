@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from seedcrawl.collection.collection import Collection
+from seedcrawl.errors import SeedcrawlError
 from seedcrawl.pages.page import Status
 from seedcrawl.search import feed
 from seedcrawl.search.contract import Query
@@ -205,3 +206,12 @@ def test_an_open_searcher_lets_go_of_an_index_that_was_deleted(library):
         library.sql("DELETE FROM pages WHERE url = ?", A)
         drop_indexes(library.directory)
         assert urls_of(searcher.search(Query("auk"))) == [B]
+
+
+def test_an_open_searcher_says_when_it_can_no_longer_keep_up(library):
+    with library.add(page(A, text="auk")).open() as searcher:
+        library.sql("PRAGMA user_version = 99")
+        deadline = time.monotonic() + 60
+        with pytest.raises(SeedcrawlError, match="Upgrade seedcrawl"):
+            while time.monotonic() < deadline:
+                searcher.search(Query("auk"))
