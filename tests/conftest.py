@@ -55,3 +55,10 @@ def redis(tmp_path):
 @pytest.fixture
 def fleet(project, redis):
     return Fleet(project, redis)
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_module_left_behind():
+    """Scrapy sets it when a command runs in this process, and crawls would inherit it."""
+    yield
+    os.environ.pop("SCRAPY_SETTINGS_MODULE", None)

@@ -43,6 +43,7 @@ def _run(args: argparse.Namespace) -> None:
     from seedcrawl.cli.project import load_settings
     from seedcrawl.collection.collection import Collection
     from seedcrawl.collection.figures import read_figures
+    from seedcrawl.collection.status import is_shared
     from seedcrawl.crawl.inputs import with_stored_scope
     from seedcrawl.curation.reclassify import reclassify
 
@@ -56,6 +57,11 @@ def _run(args: argparse.Namespace) -> None:
         with Progress(at_once=True) as progress:
             changes = reclassify(collection, config, judging, partial(progress, "Reclassifying"))
         kept = read_figures(collection).kept
+        if is_shared(collection):
+            say(
+                "Redis still has the old figures and originals. To go on with the new ones, start "
+                "the workers under a new SEEDCRAWL_NAME."
+            )
     if for_people(args):
         print_text(_in_words(changes, before, kept))
         return

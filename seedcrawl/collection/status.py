@@ -46,7 +46,7 @@ class WorkerStanding:
     pages: int | None = None
     jobs_in_hand: int | None = None
     seconds_running: float | None = None
-    seconds_since_a_job_ended: float | None = None
+    seconds_without_progress: float | None = None
     waiting_for: str | None = None
     outage: str | None = None
     cpu_seconds: float | None = None

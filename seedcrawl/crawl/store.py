@@ -6,6 +6,7 @@ from typing import Protocol
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.robots import RobotsStore
+from seedcrawl.collection.status import is_shared
 from seedcrawl.crawl.annotator import Annotator
 from seedcrawl.crawl.inputs import Inputs
 from seedcrawl.crawl.ledger import Ledger
@@ -19,9 +20,6 @@ from seedcrawl.metrics.dispersion import Dispersion
 from seedcrawl.pages.page import Page
 from seedcrawl.strategies.base import Strategy
 from seedcrawl.terminal import say
-
-SHARED_CRAWL = "shared crawl"
-"""The note in a collection whose frontier is in Redis."""
 
 _SIGN_OF_LIFE = "crawl.running"
 
@@ -61,7 +59,7 @@ class LocalStore:
         self._inputs = inputs
         config = inputs.config
         self.collection = self.notes = collection = Collection(inputs.directory, writable=True)
-        if collection.recall(SHARED_CRAWL):
+        if is_shared(collection):
             _take_over_from_redis(collection)
         self._frontier = SqliteFrontier(collection.db, config.limits)
         self.frontier: Queue = self._frontier
@@ -105,7 +103,7 @@ def _take_over_from_redis(collection: Collection) -> None:
     from seedcrawl.upkeep.rebuilding import rebuild_frontier
 
     say(
-        "This collection was crawled through Redis, and REDIS_URL is not set. Its queue is being "
-        "rebuilt from its own pages, to go on in one process."
+        "This collection was crawled through Redis, which this run does not use. Its queue is "
+        "being rebuilt from its own pages."
     )
     rebuild_frontier(collection)

@@ -12,7 +12,7 @@ from seedcrawl.terminal import duration
 _TIMEOUTS_UNTIL_STUCK = 10
 _REPORTED = (
     *("host", "pid", "directory", "pages", "jobs_in_hand", "seconds_running"),
-    *("seconds_since_a_job_ended", "waiting_for", "outage", "cpu_seconds", "round_trips"),
+    *("seconds_without_progress", "waiting_for", "outage", "cpu_seconds", "round_trips"),
 )
 
 
@@ -77,11 +77,7 @@ def _under_way(signs: Signs, live: list[WorkerStanding]) -> Diagnosis:
     if all(worker.outage for worker in live):
         return Diagnosis(State.WAITING, "network", live[0].outage)
     if signs.record.counts["leased"] or signs.due == 0:
-        # One that last reported waiting for seeds has only just been given work.
-        quiet = min(
-            0 if worker.waiting_for == "seeds" else worker.seconds_since_a_job_ended or 0
-            for worker in live
-        )
+        quiet = min(worker.seconds_without_progress or 0 for worker in live)
         if quiet > _TIMEOUTS_UNTIL_STUCK * signs.timeout + signs.record.run.limits.max_wait:
             detail = f"work is due, but no job has ended for {duration(quiet)}"
             return Diagnosis(State.STUCK, "no_progress", detail)

@@ -3,13 +3,13 @@
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.figures import Tally
-from seedcrawl.crawl.store import SHARED_CRAWL
+from seedcrawl.collection.status import SHARED_CRAWL
 from seedcrawl.fleet.claims import described
 from seedcrawl.fleet.measuring import stored_state
 from seedcrawl.fleet.options import FleetOptions
@@ -49,7 +49,12 @@ def is_loaded(collection: Collection, scripts: Scripts) -> bool:
     )
 
 
-def load(collection: Collection, scripts: Scripts, options: FleetOptions) -> Loaded:
+def load(
+    collection: Collection,
+    scripts: Scripts,
+    options: FleetOptions,
+    on_progress: Callable[[int], None] = lambda _: None,
+) -> Loaded:
     """Add to the crawl in Redis, which must be there. It may be repeated, and workers may run."""
     if collection.recall(SHARED_CRAWL):
         rebuild_frontier(collection)
@@ -64,9 +69,10 @@ def load(collection: Collection, scripts: Scripts, options: FleetOptions) -> Loa
                 for host, ready_at, delay, strikes, failures in hosts
             )
         )
-    finished = queued = 0
+    sent = finished = queued = 0
     for pages in _in_parts(_finished(collection)):
         finished += scripts.run(Call("adopt", {"pages": pages, "site_links": {}}, int))
+        on_progress(sent := sent + len(pages))
     for pairs in _in_parts(db.execute("SELECT source, target FROM site_links")):
         targets = defaultdict(list)
         for source, target in pairs:
@@ -84,7 +90,8 @@ def load(collection: Collection, scripts: Scripts, options: FleetOptions) -> Loa
         queued += len(links)
     with collection.transaction():
         collection.remember(COLLECTION_ID, collection_id := uuid.uuid4().hex)
-        collection.remember(SHARED_CRAWL, {"name": options.name, "redis": options.address})
+        note = {"name": options.name, "redis": options.address, "options": options.query}
+        collection.remember(SHARED_CRAWL, note)
     if finished or collection.pages.last_seq():
         # It may hold the pages of collections that were counted before. Theirs come again.
         scripts.server.delete(scripts.key("dispersion"))

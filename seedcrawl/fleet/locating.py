@@ -32,7 +32,7 @@ def locate(wishes: Wishes, collection: Collection | None) -> FleetOptions | None
     if not (note := collection and collection.recall(SHARED_CRAWL)):
         return options
     if options is None or not (wishes.names_redis or options.address == note["redis"]):
-        options = FleetOptions(url=note["redis"])
+        options = FleetOptions(url=f"{note['redis']}?{note.get('options', '')}".removesuffix("?"))
     return replace(options, name=wishes.name or note["name"])
 
 

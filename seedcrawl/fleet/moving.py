@@ -1,9 +1,9 @@
 """Loading a collection into Redis before any worker starts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.judges import last_threshold
@@ -18,7 +18,6 @@ from seedcrawl.fleet.locating import has_ended
 from seedcrawl.fleet.options import FleetOptions
 from seedcrawl.fleet.standing import read_fleet_figures
 from seedcrawl.frontier.redis.crawl_record import RunTerms, create_record, read_record
-from seedcrawl.frontier.redis.scripts import Call, Scripts
 from seedcrawl.strategies.choosing import steering_of
 from seedcrawl.upkeep.handing_in import hand_in, opened_notes
 from seedcrawl.upkeep.rebuilding import long_transaction, rebuild
@@ -43,7 +42,7 @@ def move_to_redis(
     if has_ended(options):
         raise SeedcrawlError("The collection's private Redis has ended. Give --redis URL.")
     [(records,)] = collection.db.execute("SELECT count(*) FROM pages")
-    scripts = _Counting(connect(options), partial(on_progress, "Loading"), records)
+    scripts = connect(options)
     with explaining(options):
         check_server(scripts, options)
         if created := read_record(scripts) is None:
@@ -55,7 +54,9 @@ def move_to_redis(
         if is_shared(collection):
             with long_transaction(collection):
                 rebuild(collection, partial(on_progress, "Queueing links"))
-        loaded = load(collection, scripts, options)
+        loaded = load(
+            collection, scripts, options, lambda sent: on_progress("Loading", sent, records)
+        )
         record = read_record(scripts) or record
         fetched = read_fleet_figures(scripts, record, is_running=False).fetched
     return Moved(created, loaded.finished, fetched, record.counts["queued"])
@@ -76,17 +77,3 @@ def _terms_of(collection: Collection, config: Config) -> RunTerms:
         terms=run.terms | {"classifier": collection.recall("classifier")},
         steering=steering_of(config.strategy, has_topic=topic is not None),
     )
-
-
-class _Counting(Scripts):
-    """Reports the pages that have been sent."""
-
-    def __init__(self, plain: Scripts, on_progress: Callable[[int, int], None], total: int) -> None:
-        super().__init__(plain.server, plain.name, plain.worker)
-        self._on_progress, self._total, self._sent = on_progress, total, 0
-
-    def send(self, calls: Sequence[Call[Any]]) -> list[Any]:
-        replies = super().send(calls)
-        self._sent += sum(len(call.args.get("pages", ())) for call in calls)
-        self._on_progress(self._sent, self._total)
-        return replies

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from seedcrawl.fleet.seeds import _url_in
+from seedcrawl.fleet.seeds import url_in
 from seedcrawl.fleet.view import FrontierView
 from seedcrawl.frontier.redis.calls import start_urls_key
 from seedcrawl.frontier.redis.scripts import Scripts
@@ -17,4 +17,4 @@ def push(scripts: Scripts, urls: Sequence[str]) -> None:
 
 def pushed_urls(view: FrontierView) -> dict[bytes, str]:
     """The URL in each entry that has one, oldest first."""
-    return {entry: url for entry in reversed(view.pushed_entries()) if (url := _url_in(entry))}
+    return {entry: url for entry in reversed(view.pushed_entries()) if (url := url_in(entry))}

@@ -25,7 +25,7 @@ def add_seeds(seeds: Iterable[Seed], batch: str) -> Call[None]:
 def take_pushed(name: str, entries: Sequence[bytes]) -> Call[None]:
     """Of several workers that saw a malformed entry, the one that removed it reports it."""
     key = start_urls_key(name)
-    urls = {entry: _url_in(entry) for entry in entries}
+    urls = {entry: url_in(entry) for entry in entries}
 
     def report(taken: list[bytes]) -> None:
         for entry in taken:
@@ -53,7 +53,7 @@ def _entry(seed: Seed, batch: str) -> dict[str, Any]:
     return {"record": json.dumps(asdict(seed) | {"batch": batch}), "link": link_row(link)}
 
 
-def _url_in(entry: bytes) -> str | None:
+def url_in(entry: bytes) -> str | None:
     """scrapy-redis takes a URL, or JSON with one."""
     try:
         text = entry.decode("utf-8-sig").strip()

@@ -31,7 +31,7 @@ class Working(Task):
         self._ledger = ledger = store.shared_ledger
         self._progress: ProgressLine | None = None
         self._stop: str | None = None
-        self._started = self._last_ending = time.monotonic()
+        self._started = self._last_progress = time.monotonic()
         with run.collection.transaction():
             note_start(run, judging)
         for start in range(0, len(listed), _SEEDS_IN_A_STEP):
@@ -73,10 +73,13 @@ class Working(Task):
         return stored
 
     def _note_ending(self, *_: object) -> None:
-        self._last_ending = time.monotonic()
+        self._last_progress = time.monotonic()
 
     def _report(self) -> dict[str, Any]:
         now, run = time.monotonic(), self._run
+        if self.waiting_for() and not run.ledger.leased:
+            # Time with nothing to do is no sign of being stuck.
+            self._last_progress = now
         return {
             "host": socket.gethostname(),
             "pid": os.getpid(),
@@ -84,7 +87,7 @@ class Working(Task):
             "pages": self._store.keeper.stored,
             "jobs_in_hand": len(run.ledger.leased),
             "seconds_running": round(now - self._started, 1),
-            "seconds_since_a_job_ended": round(now - self._last_ending, 1),
+            "seconds_without_progress": round(now - self._last_progress, 1),
             "waiting_for": self.waiting_for(),
             "outage": run.network.outage,
             "cpu_seconds": round(time.process_time(), 2),
