@@ -188,6 +188,8 @@ def _next_steps(standing: Standing) -> Iterator[str]:
         return
     directory = shlex.quote(standing.directory)
     yield "Next"
+    yield f"  seedcrawl search {directory} QUERY"
+    yield f"  seedcrawl serve {directory}"
     yield f"  seedcrawl export {directory} > pages.jsonl"
     yield f"  seedcrawl why {directory} URL"
 

@@ -9,8 +9,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from seedcrawl.cli.arguments import REDIS_FLAGS, add_command, add_directory, add_settings, checked
-from seedcrawl.cli.status import _from_redis
-from seedcrawl.cli.why import _in_redis
+from seedcrawl.cli.status import standing_from_redis
+from seedcrawl.cli.why import explanation_from_redis
 from seedcrawl.terminal import say
 
 if TYPE_CHECKING:
@@ -54,8 +54,8 @@ def _run(args: argparse.Namespace) -> None:
     access = Access(args.host, args.allow_host, token)
     desk = Desk(
         args.directory,
-        shared_standing=partial(_from_redis, args),
-        in_redis=partial(_in_redis, args),
+        shared_standing=partial(standing_from_redis, args),
+        in_redis=partial(explanation_from_redis, args),
         opensearch=args.opensearch,
         read_only=args.read_only,
     )

@@ -48,7 +48,7 @@ def _run(args: argparse.Namespace) -> None:
     if args.directory is None:
         if args.history or args.seeds:
             raise SeedcrawlError("--history and --seeds read a collection. Give its folder.")
-        _show(args, _from_redis(args, None))
+        _show(args, standing_from_redis(args, None))
         return
     with Collection(args.directory) as collection:
         if args.history:
@@ -56,14 +56,14 @@ def _run(args: argparse.Namespace) -> None:
         elif args.seeds:
             print_records(map(asdict, collection.seeds.all()))
         elif is_shared(collection):
-            _show(args, _from_redis(args, collection))
+            _show(args, standing_from_redis(args, collection))
         else:
             if given_settings(args).get("REDIS_URL"):
                 say("The collection is not part of a crawl on Redis. Leave it out to see that one.")
             _show(args, read_standing(collection, running=collection.is_being_crawled()))
 
 
-def _from_redis(args: argparse.Namespace, collection: Collection | None) -> Standing:
+def standing_from_redis(args: argparse.Namespace, collection: Collection | None) -> Standing:
     from seedcrawl.cli.sharing import absence, crawl_of, reached
     from seedcrawl.fleet.standing import read_fleet_standing
     from seedcrawl.fleet.view import FrontierView

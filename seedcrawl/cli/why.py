@@ -43,7 +43,9 @@ def _run(args: argparse.Namespace) -> None:
             shown = without_credentials(args.url)
             raise SeedcrawlError(f"{shown!r} is not a URL. Start it with http:// or https://.")
         explanation = explain(
-            collection, url, partial(_in_redis, args) if is_shared(collection) else None
+            collection,
+            url,
+            partial(explanation_from_redis, args) if is_shared(collection) else None,
         )
     if for_people(args):
         print_text(_in_words(explanation))
@@ -51,7 +53,9 @@ def _run(args: argparse.Namespace) -> None:
         print_records([asdict(explanation)])
 
 
-def _in_redis(args: argparse.Namespace, collection: Collection, url: str) -> Explanation | None:
+def explanation_from_redis(
+    args: argparse.Namespace, collection: Collection, url: str
+) -> Explanation | None:
     from seedcrawl.cli.sharing import absence, crawl_of, reached
     from seedcrawl.collection.explain import Explanation
     from seedcrawl.fleet.asking import explain_from_redis

@@ -13,18 +13,24 @@ class Blocks:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        # Only the holder of the collection's lock changes blocks, so these stay true for it.
-        self._sites = {site for (site,) in db.execute("SELECT site FROM blocked_sites")}
+        self._version: int | None = None
+        self._sites: set[str] = set()
+        self._catch_up()
         self._has_urls = bool(db.execute("SELECT 1 FROM blocked_urls LIMIT 1").fetchone())
 
     def refusal(self, url: str) -> str | None:
         """Why the URL may not be requested, or None if it may."""
         if site := self.site_covering(host_of(url)):
-            return f"its site, {site}, was blocked by seedcrawl forget"
+            return f"its site, {site}, is blocked"
         query = "SELECT 1 FROM blocked_urls WHERE id = ?"
         if self._has_urls and self._db.execute(query, (url_id(url),)).fetchone():
             return "it was blocked by seedcrawl forget"
         return None
+
+    def latest_refusal(self, url: str) -> str | None:
+        """For a running crawl, since ``seedcrawl serve`` blocks sites without the crawl's lock."""
+        self._catch_up()
+        return self.refusal(url)
 
     def site_covering(self, host: str) -> str | None:
         while host and self._sites:
@@ -56,3 +62,10 @@ class Blocks:
 
     def url_count(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM blocked_urls").fetchone()[0])
+
+    def _catch_up(self) -> None:
+        """The version changes when another connection commits."""
+        [(version,)] = self._db.execute("PRAGMA data_version")
+        if version != self._version:
+            self._version = version
+            self._sites = {site for (site,) in self._db.execute("SELECT site FROM blocked_sites")}

@@ -1,14 +1,18 @@
 """What decided whether a stored page is on topic."""
 
+import json
 from dataclasses import dataclass
+from functools import lru_cache
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.judges import Judge, judge_of
 from seedcrawl.collection.labels import Label, LabelStore
 from seedcrawl.collection.pages import PageRecord
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.topics.classifier import Classifier
 from seedcrawl.topics.judgement import Grounds
 from seedcrawl.topics.loading import load_judges
+from seedcrawl.topics.topic import Topic
 from seedcrawl.urls import url_id
 
 _ROUNDING = 0.0011
@@ -47,13 +51,19 @@ def decision_on(collection: Collection, record: PageRecord) -> Decision | None:
 def _grounds(judge: Judge, record: PageRecord, relevance: float) -> Grounds | None:
     """Judge the page as it was judged then. The grounds hold only if the result is the same."""
     try:
-        _, classifier = load_judges(judge.topic, judge.model)
+        classifier = _classifier(json.dumps(judge.topic and judge.topic.to_dict()), judge.model)
     except SeedcrawlError:
         return None
     page = (record["title"], record["text"])
     if classifier is None or abs(classifier.judge_page(*page).relevance - relevance) > _ROUNDING:
         return None
     return classifier.explain_page(*page)
+
+
+@lru_cache(maxsize=2)
+def _classifier(topic: str, model: str) -> Classifier | None:
+    """A server explains many pages, and loading takes most of a second."""
+    return load_judges(Topic.from_dict(json.loads(topic)), model)[1]
 
 
 def _deciding(grounds: Grounds, relevance: float, threshold: float) -> str:

@@ -169,7 +169,7 @@ class Run:
             reading=self.reading,
             network=self.network,
             addresses=self.addresses,
-            blocked=Blocks(self.collection.db).refusal,
+            blocked=Blocks(self.collection.db).latest_refusal,
             scope_refusal=config.scope.refusal,
             pacing=config.pacing,
             redirect_limits=RedirectLimits(

@@ -172,11 +172,11 @@ def test_the_dashboard_follows_a_crawl_from_an_empty_collection(project, web, ta
     expect(kept).to_have_text("1")
     expect(state).to_have_text("running")
     assert served.post("/api/block", site="b.test", blocked=True).status == 200
-    assert "goes on without it" in served.get("/sites").text
     go_on.set()
     project.finish(crawl)
     expect(state).to_have_text("finished")
-    expect(kept).to_have_text("3")
+    expect(kept).to_have_text("2")
+    assert web.of("b.test") == []
     served.stop()
     expect(page.locator("#connection")).to_contain_text("No update")
 
