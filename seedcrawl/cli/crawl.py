@@ -77,16 +77,14 @@ def _demo(args: argparse.Namespace) -> None:
 
 
 def _crawl(args: argparse.Namespace) -> None:
-    from seedcrawl.cli.project import load_settings, run_scrapy
+    from seedcrawl.cli.project import check_resumable, load_settings, run_scrapy
     from seedcrawl.cli.worker_settings import add_feeds
-    from seedcrawl.collection.collection import Collection
     from seedcrawl.components.runs import start_run
 
     settings, config = load_settings(given := given_settings(args))
     add_feeds(settings, args.append_to, args.write_to)
-    if args.SEEDCRAWL_DIR and config.directory and not (config.names_input or config.fleet):
-        # Only a resume was asked for, so a mistyped folder must not get the example.
-        Collection(config.directory).close()
+    if args.SEEDCRAWL_DIR:
+        check_resumable(config)
     if args.workers:
         from seedcrawl.cli.workers import crawl_with_workers
 

@@ -8,6 +8,7 @@ from scrapy.settings import Settings
 from scrapy.utils.project import get_project_settings
 
 from seedcrawl.addon import Addon
+from seedcrawl.collection.collection import Collection
 from seedcrawl.components.launch import launch
 from seedcrawl.components.runs import attach, config_of
 from seedcrawl.config.config import Config
@@ -35,6 +36,12 @@ def load_settings(given: Mapping[str, Any]) -> tuple[Settings, Config]:
         raise SeedcrawlError(f"A setting that holds a table must be JSON: {error}.") from error
     Addon.update_pre_crawler_settings(settings)
     return settings, config_of(settings)
+
+
+def check_resumable(config: Config) -> None:
+    """If only a resume was asked for, a mistyped folder must not get the example."""
+    if config.directory and not (config.names_input or config.fleet):
+        Collection(config.directory).close()
 
 
 def run_scrapy(settings: Settings, run: Run, *, must_finish: bool = False) -> None:

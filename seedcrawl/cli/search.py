@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import calendar
-import datetime
 import re
 from contextlib import closing
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from seedcrawl.cli.arguments import add_command, add_directory, add_json, checked
+from seedcrawl.cli.days import first_day, last_day
 from seedcrawl.cli.output import for_people, print_records
 from seedcrawl.cli.progress import Progress
 from seedcrawl.config.values import whole_number
@@ -40,8 +39,13 @@ def register(commands: Commands) -> None:
     add("--subtopic", metavar="NAME", help="only pages of this sub-topic")
     add("--site", metavar="HOST", help="only pages on this host or its subdomains")
     add("--language", metavar="CODE", help="only pages in this language, such as en")
-    add("--since", metavar="DATE", type=_first_day, help="from this YYYY, YYYY-MM or YYYY-MM-DD")
-    add("--until", metavar="DATE", type=_last_day, help="up to and including this date")
+    add(
+        "--since",
+        metavar="DATE",
+        type=checked(first_day),
+        help="from this YYYY, YYYY-MM or YYYY-MM-DD",
+    )
+    add("--until", metavar="DATE", type=checked(last_day), help="up to and including this date")
     add("--ranking", choices=RANKINGS, default="bm25", help="bm25 (default) or tf-idf cosine")
     add("--opensearch", metavar="URL", help="search this OpenSearch, not the built-in index")
     add_json(parser)
@@ -97,26 +101,3 @@ def _about(hit: Hit) -> str:
 
 def _one_line(text: str) -> str:
     return printable(" ".join(text.split()))
-
-
-def _first_day(text: str) -> datetime.date:
-    return _period(text)[0]
-
-
-def _last_day(text: str) -> datetime.date:
-    return _period(text)[1]
-
-
-def _period(text: str) -> tuple[datetime.date, datetime.date]:
-    try:
-        if not (found := _PERIOD.fullmatch(text.strip())):
-            raise ValueError
-        year, month, day = found.groups()
-        first = datetime.date(int(year), int(month or 1), int(day or 1))
-    except ValueError:
-        raise argparse.ArgumentTypeError(
-            f"{text!r} must be a date: YYYY, YYYY-MM or YYYY-MM-DD"
-        ) from None
-    last_month = int(month or 12)
-    last_day = int(day or calendar.monthrange(first.year, last_month)[1])
-    return first, datetime.date(first.year, last_month, last_day)

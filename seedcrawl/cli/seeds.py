@@ -16,11 +16,9 @@ from seedcrawl.cli.arguments import (
     given_settings,
 )
 from seedcrawl.cli.output import for_people, print_records, print_text
-from seedcrawl.terminal import say
 
 if TYPE_CHECKING:
     from seedcrawl.cli.arguments import Commands
-    from seedcrawl.seeds.seed import Seed
 
 
 def register(commands: Commands) -> None:
@@ -43,7 +41,9 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    seeds = _choose(args)
+    from seedcrawl.cli.picking import pick_seeds
+
+    seeds = pick_seeds(given_settings(args), offline=args.offline, graph=args.graph)
     if args.plain:
         print_text("\n".join(seed.url for seed in seeds))
     elif for_people(args):
@@ -52,35 +52,3 @@ def _run(args: argparse.Namespace) -> None:
             print_text(f"{seed.url}\n    {subtopics}score {seed.score:.2f}. {seed.why}")
     else:
         print_records(map(asdict, seeds))
-
-
-def _choose(args: argparse.Namespace) -> list[Seed]:
-    from seedcrawl.cli.project import load_settings, run_scrapy
-    from seedcrawl.crawl.inputs import default_directory, resolve_inputs
-    from seedcrawl.crawl.post_files import post_files
-    from seedcrawl.crawl.probing import Probing
-    from seedcrawl.seeds.from_posts import candidates_in_files
-    from seedcrawl.seeds.graph import write_graphml
-    from seedcrawl.seeds.selection import Selection
-    from seedcrawl.topics.loading import load_judges
-    from seedcrawl.topics.topic import load_topic
-
-    settings, config = load_settings(given_settings(args) | {"SEEDCRAWL_URLS": None})
-    topic = load_topic(config.topic) if config.topic else None
-    files = post_files(config, topic, config.directory or default_directory(topic))
-    vectors, classifier = load_judges(topic, config.model)
-    candidates = candidates_in_files(files, classifier, config.seed_options)
-    selection = Selection(candidates, config.seed_options, vectors)
-    if args.offline:
-        seeds = selection.fill()
-        for note in selection.notes():
-            say(note)
-    else:
-        inputs = resolve_inputs(config, or_example=False)
-        say(f"Checking the picks. The answers are cached in {inputs.directory}.")
-        probing = Probing(inputs, selection)
-        run_scrapy(settings, probing.run, must_finish=True)
-        seeds = probing.seeds
-    if args.graph:
-        write_graphml(args.graph, candidates, config.seed_options, seeds)
-    return seeds

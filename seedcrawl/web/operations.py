@@ -14,7 +14,7 @@ from seedcrawl.web.parameters import Parameter, choice, day, number, text, truth
 from seedcrawl.web.seed_graph import SeedGraph
 from seedcrawl.web.status import CrawlStatus, History
 
-# OpenSearch gives no hit past the 10,000th.
+# A deep page costs as much as all the pages before it.
 DEEPEST_SEARCH = 9900
 
 
