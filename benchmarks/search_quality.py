@@ -54,6 +54,7 @@ def questions(articles: list[Article]) -> dict[str, Questions]:
     """Each is a query and the URL that it should find."""
     rng = random.Random(0)
     sets: dict[str, Questions] = {"title": [], "six in a row": [], "six scattered": []}
+    sets["six scattered, long"] = []
     shortened: Questions = []
     for article in articles:
         url, words = url_of(article.id), re.findall(r"\w+", " ".join(article.paragraphs))
@@ -61,6 +62,8 @@ def questions(articles: list[Article]) -> dict[str, Questions]:
         sets["title"].append((article.title, url))
         sets["six in a row"].append((" ".join(words[start : start + 6]), url))
         sets["six scattered"].append((" ".join(rng.sample(words, min(6, len(words)))), url))
+        long = [word for word in words if len(word) > 3]
+        sets["six scattered, long"].append((" ".join(rng.sample(long, min(6, len(long)))), url))
         if len(name := re.findall(r"\w+", article.title)) > 1:
             shortened.append((max(name, key=len), url))
     # People name what is well known more often. Links stand in for that, which favours PageRank.
@@ -103,7 +106,7 @@ def main() -> None:
             for page in pages_of(wiki):
                 collection.pages.put(page)
         with closing(open_searcher(directory)) as searcher:
-            for name in ("title", "six in a row", "six scattered"):
+            for name in ("title", "six in a row", "six scattered", "six scattered, long"):
                 report(name, searcher, sets[name])
             compare("with both", searcher, sets)
         for variant, change in _VARIANTS.items():

@@ -10,6 +10,8 @@ from seedcrawl.urls import host_of
 # Beside the BM25 of title and text together, whose weight is 1.
 TITLE_WEIGHT = 1.0
 ANCHOR_WEIGHT = 0.3
+# Times the sum of the words' idf, for a page that has them side by side as they were typed.
+IN_ORDER_WEIGHT = 1.5
 # PageRank settles close calls. It is bounded, because links can be made at will.
 BOOST_PER_LEVEL = 0.02
 TOP_LEVEL = 8

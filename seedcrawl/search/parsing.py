@@ -19,13 +19,15 @@ _PART = re.compile(r'((?<!\S)-(?=[\w"“”]))?(?:["“”]([^"“”]*)["“”
 class ParsedQuery:
     """``words`` were typed without quotes: ``node.js`` is one, of two terms.
 
-    ``title`` is the ``title_key`` of a page that is named by the query. With nothing ``wanted``,
-    a query matches every page that is not excluded, unless it ``matches_nothing``.
+    ``in_order`` is all that is wanted as one phrase, or empty if it already is one. ``title`` is
+    the ``title_key`` of a page that is named by the query. With nothing ``wanted``, a query
+    matches every page that is not excluded, unless it ``matches_nothing``.
     """
 
     words: tuple[Phrase, ...]
     phrases: tuple[Phrase, ...]
     excluded: tuple[Phrase, ...]
+    in_order: Phrase
     title: str
     matches_nothing: bool
 
@@ -56,6 +58,7 @@ def parse_query(text: str) -> ParsedQuery:
         words=tuple(dict.fromkeys(words)),
         phrases=tuple(dict.fromkeys(phrases)),
         excluded=tuple(dict.fromkeys(excluded)),
+        in_order=tuple(terms_of(" ".join(named))[:MOST_TERMS]) if len(named) > 1 else (),
         title=title_key(" ".join(named)),
         matches_nothing=room == MOST_TERMS and bool(text.strip()),
     )

@@ -8,12 +8,18 @@ from tantivy import Occur
 from tantivy import Query as Match
 
 from seedcrawl.search.contract import Query
-from seedcrawl.search.documents import ANCHOR_WEIGHT, BOOST_PER_LEVEL, TITLE_WEIGHT, TOP_LEVEL
+from seedcrawl.search.documents import (
+    ANCHOR_WEIGHT,
+    BOOST_PER_LEVEL,
+    IN_ORDER_WEIGHT,
+    TITLE_WEIGHT,
+    TOP_LEVEL,
+)
 from seedcrawl.search.embedded.fields import SCHEMA
 from seedcrawl.search.parsing import ParsedQuery, Phrase, language_key, site_key, subtopic_key
 
 _MOST_PER_IDF = 2.2  # k1 + 1
-_MOST_WEIGHT = (1 + TITLE_WEIGHT + ANCHOR_WEIGHT) * (1 + BOOST_PER_LEVEL * TOP_LEVEL)
+_MOST_BOOST = 1 + BOOST_PER_LEVEL * TOP_LEVEL
 
 
 class Matching:
@@ -30,12 +36,14 @@ class Matching:
         self._filters = _filters(query)
         self._excluded = [_phrase("body", phrase) for phrase in parsed.excluded]
         self.wanted = (*self._all, *self._any)
+        self._in_order = () if partial else parsed.in_order
+        self._whole_idf = sum(self._idf("body", phrase) for phrase in self.wanted)
 
     @property
     def highest_score(self) -> float:
         """What no page can reach."""
-        idf = sum(self._idf("body", phrase) for phrase in self.wanted)
-        return _MOST_PER_IDF * _MOST_WEIGHT * (idf or 1)
+        per_idf = _MOST_PER_IDF * (1 + TITLE_WEIGHT + ANCHOR_WEIGHT) + IN_ORDER_WEIGHT
+        return per_idf * _MOST_BOOST * (self._whole_idf or 1)
 
     def tiers(self) -> list[tuple[int, Match]]:
         """Pages with the query as their title, pages with its words, and pages only linked by them.
@@ -44,6 +52,9 @@ class Matching:
         """
         own, anchors = self._words_in("body"), self._evidence("anchors", ANCHOR_WEIGHT)
         evidence = self._evidence("title", TITLE_WEIGHT) + anchors
+        if self._in_order:
+            bonus = IN_ORDER_WEIGHT * self._whole_idf
+            evidence.append(Match.const_score_query(_phrase("body", self._in_order), bonus))
         tiers, named = [], []
         if self._title and self._searcher.doc_freq("title_key", self._title):
             named = [_filter("title_key", self._title)]
