@@ -13,8 +13,8 @@ from seedcrawl.collection.collection import Collection
 from seedcrawl.config.config import Config
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.fleet.amending import Amendments
-from seedcrawl.fleet.connection import explaining
-from seedcrawl.fleet.locating import Wishes, find_record, has_ended, locate, reach
+from seedcrawl.fleet.connection import connect, explaining
+from seedcrawl.fleet.locating import Wishes, find_record, has_ended, locate
 from seedcrawl.fleet.options import FleetOptions
 from seedcrawl.frontier.redis.crawl_record import CrawlRecord
 from seedcrawl.frontier.redis.scripts import Scripts
@@ -50,7 +50,7 @@ def crawl_of(
 @contextmanager
 def reached(options: FleetOptions, collection: Collection | None) -> Iterator[Found]:
     """Whatever Redis refuses inside it becomes a SeedcrawlError."""
-    scripts = reach(options)
+    scripts = connect(options)
     try:
         with explaining(options):
             yield Found(scripts, find_record(scripts, options, collection))

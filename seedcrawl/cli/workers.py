@@ -17,8 +17,7 @@ from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.status import Standing, read_standing
 from seedcrawl.config.config import Config
 from seedcrawl.errors import SeedcrawlError
-from seedcrawl.fleet.connection import explaining
-from seedcrawl.fleet.locating import reach
+from seedcrawl.fleet.connection import connect, explaining
 from seedcrawl.fleet.options import FleetOptions
 from seedcrawl.fleet.private import PrivateRedis, find_redis_server
 from seedcrawl.fleet.process_group import ProcessGroup
@@ -95,7 +94,7 @@ class _Alone:
 class _OnRedis(_Alone):
     def __init__(self, options: FleetOptions) -> None:
         self._options = options
-        self._scripts = reach(options)
+        self._scripts = connect(options)
 
     def dismiss(self, worker: str, *, died: bool) -> None:
         # Otherwise its leases run out by themselves.

@@ -62,6 +62,12 @@ class SeedStore:
         rows = self._db.execute(f"{_SEEDS} WHERE batch = ? ORDER BY seq", (batch,))
         return list(map(_seed, rows))
 
+    def latest(self, count: int) -> list[tuple[Seed, str]]:
+        """Each with its batch, oldest first."""
+        query = "SELECT url, subtopics, score, why, shared_as, batch FROM seeds ORDER BY seq DESC"
+        rows = self._db.execute(f"{query} LIMIT ?", (count,)).fetchall()
+        return [(_seed(row[:-1]), row[-1]) for row in reversed(rows)]
+
     def count(self) -> int:
         return int(self._db.execute("SELECT count(DISTINCT id) FROM seeds").fetchone()[0])
 

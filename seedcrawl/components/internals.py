@@ -1,5 +1,6 @@
 """Every use of Scrapy's and Twisted's private parts. pyproject.toml bounds Scrapy for them."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from typing import Any
@@ -12,6 +13,7 @@ from scrapy.core.downloader.handlers.http11 import (
 )
 from scrapy.core.engine import ExecutionEngine
 from scrapy.crawler import Crawler
+from twisted.internet.main import CONNECTION_LOST
 from twisted.web.client import HTTPConnectionPool
 from twisted.web.http_headers import InvalidHeaderName
 from twisted.web.iweb import IPolicyForHTTPS
@@ -77,10 +79,25 @@ class _Parser(_LenientHTTPClientParser):
 
 
 class _Protocol(_LenientHTTP11ClientProtocol):
+    may_write: Callable[[], bool] | None = None
+
+    def connectionMade(self) -> None:  # noqa: N802
+        super().connectionMade()
+        if may_write := _Protocol.may_write:
+            # Under TLS, the socket is one layer down.
+            tcp: Any = getattr(self.transport, "transport", self.transport)
+            write = tcp.writeSomeData
+            tcp.writeSomeData = lambda data: write(data) if may_write() else CONNECTION_LOST
+
     def request(self, request: Any) -> Any:
         response = super().request(request)
         self._parser.__class__ = _Parser
         return response
+
+
+def guard_writes(may_write: Callable[[], bool]) -> None:
+    """Break a connection rather than write to it, unless ``may_write`` agrees at that moment."""
+    _Protocol.may_write = may_write
 
 
 class _Factory(_LenientHTTP11ClientFactory):

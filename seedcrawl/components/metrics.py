@@ -127,7 +127,7 @@ class Metrics:
         yield _gauge("leases_in_hand", "Jobs that this process has", len(run.ledger.leased))
         yield _gauge("network_outage", "Whether it waits for the network", bool(run.network.outage))
         if shared := self._shared:
-            is_away = bool(shared.shared_ledger.exchange.away_since)
+            is_away = shared.shared_ledger.exchange.is_away
             yield _gauge("redis_outage", "Whether it waits for Redis", is_away)
             yield _counter("redis_round_trips", "Round trips to Redis", shared.scripts.round_trips)
             yield _counter("worker_pages", "Pages that this worker stored", shared.keeper.stored)

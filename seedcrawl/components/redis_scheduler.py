@@ -3,6 +3,7 @@
 from scrapy.crawler import Crawler
 from scrapy_redis.scheduler import Scheduler
 
+from seedcrawl.components.internals import guard_writes
 from seedcrawl.components.runs import run_of
 from seedcrawl.components.scheduler import FrontierScheduler
 from seedcrawl.crawl.run import Run
@@ -19,6 +20,8 @@ class RedisScheduler(FrontierScheduler, Scheduler):  # type: ignore[misc]
         FrontierScheduler.__init__(self, crawler, run)
         Scheduler.__init__(self, store.scripts.server, persist=True)
         self._shared = store.shared_ledger
+        # A worker may freeze with a request all but sent, and wake when the host is another's.
+        guard_writes(self._shared.holds_its_leases)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> FrontierScheduler:  # type: ignore[override]

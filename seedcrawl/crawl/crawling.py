@@ -42,6 +42,7 @@ class Crawling(Task):
         self._run = run
         self._plan = plan
         self._collection = collection = run.collection
+        run.annotator.labels.update(judging.labels)
         with run.ledger.transaction() as frontier:
             note_start(run, judging)
             plan.begin(collection, frontier)
@@ -93,7 +94,6 @@ class ProgressLine:
 def note_start(run: Run, judging: Judging) -> None:
     """Record how pages are judged from now on. Call it inside a transaction of the collection."""
     collection, classifier = run.collection, judging.classifier
-    run.annotator.labels.update(judging.labels)
     if (
         classifier
         and (earlier := collection.recall("classifier", classifier.name)) != classifier.name

@@ -37,9 +37,8 @@ class Choosing:
         # Paths differ between machines, and a worker need not have files that are done with.
         names = sorted(Path(posts).name for posts in config.posts), sorted(config.sources)
         self._inputs = hashlib.sha256(ascii(names).encode()).hexdigest()[:16]
-        has_seeds = scripts.server.exists(scripts.key("seeds"), start_urls_key(scripts.name))
-        by_default = config.topic and not (config.urls or has_seeds)
-        self._is_wanted = bool(config.posts or config.sources or by_default)
+        self._by_default = not (config.posts or config.sources)
+        self._is_wanted = bool(config.topic and not config.urls) or not self._by_default
         if self._is_wanted:
             # At once, so that a worker which starts beside this one knows that seeds will come.
             scripts.run(self._step())
@@ -85,5 +84,6 @@ class Choosing:
         return is_mine
 
     def _step(self, *, done: bool = False, succeeded: bool = False) -> Call[str]:
-        args = {"inputs": self._inputs, "done": done, "succeeded": succeeded}
+        args: dict[str, object] = {"inputs": self._inputs, "done": done, "succeeded": succeeded}
+        args |= {"by_default": self._by_default, "list": start_urls_key(self._store.scripts.name)}
         return Call("seeding", args, bytes.decode)

@@ -5,6 +5,7 @@ import secrets
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from redis import exceptions
 from redis.backoff import NoBackoff
@@ -17,13 +18,18 @@ from seedcrawl.fleet.options import FleetOptions
 from seedcrawl.frontier.redis.scripts import Scripts
 
 _OLDEST = (6, 2)
-_CONNECT_SECONDS = 5
+_SECONDS = 10
 _NOTHING_LOST = "Nothing is lost: start the workers again."
 
 
 def connect(options: FleetOptions) -> Scripts:
     """Each connection has a worker's name of its own. It sends nothing yet."""
-    params = {"socket_connect_timeout": _CONNECT_SECONDS, "protocol": 2, **options.params}
+    params: dict[str, Any] = {
+        "socket_connect_timeout": _SECONDS,
+        "socket_timeout": _SECONDS,
+        "protocol": 2,
+    }
+    params |= options.params
     # A step that is sent twice must be known to be, so the client never retries by itself.
     params |= {"decode_responses": False, "retry_on_timeout": False, "retry": Retry(NoBackoff(), 0)}
     if password := os.environ.get("REDISCLI_AUTH"):

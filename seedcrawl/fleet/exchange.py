@@ -17,7 +17,8 @@ from seedcrawl.frontier.redis.calls import id_number
 from seedcrawl.frontier.redis.scripts import Call, Scripts
 from seedcrawl.terminal import duration, say
 
-_LONGEST_PAUSE = 2.0
+_PAUSE = 0.5
+_SLOW_SECONDS = 2.0
 _LONGEST_BETWEEN_RENEWALS = 1.0
 # Leaves time for a request that starts now to be under way before the lease could pass.
 _TRUSTED_SHARE = 0.7
@@ -48,7 +49,9 @@ class Exchange:
         self._held = held
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="redis")
         self._renewed = (-float("inf"), -float("inf"))
-        self.away_since: float | None = None
+        self._sent_at: float | None = None
+        self._away_since: float | None = None
+        self.reminders: Callable[[], Sequence[Call[Any]]] = list
         self.report: Callable[[], dict[str, Any]] = dict
         self.on_renewal: Callable[[Renewal], None] = lambda _: None
 
@@ -62,14 +65,20 @@ class Exchange:
     def is_current(self) -> bool:
         return self._since_renewal() < _TRUSTED_SHARE * self._options.lease_seconds
 
+    @property
+    def is_away(self) -> bool:
+        """Whether Redis has failed, or is taking far too long."""
+        is_slow = self._sent_at is not None and time.monotonic() - self._sent_at > _SLOW_SECONDS
+        return is_slow or self._away_since is not None
+
     async def send(self, calls: Sequence[Call[Any]], lease: Call[Any] | None) -> None:
         """Reads each reply. After a failure ``lease`` waits until the leases are sorted out."""
-        was_cut_off = False
+        was_cut_off, self._sent_at = False, time.monotonic()
         while True:
             began = (time.monotonic(), time.time())
             renews = was_cut_off or self.renewal_due <= 0
             batch = [*([self._renew(was_cut_off)] if renews else []), *calls]
-            batch += [lease] if lease and not was_cut_off else []
+            batch += self.reminders() if was_cut_off else [lease] if lease else []
             try:
                 loop = asyncio.get_running_loop()
                 replies = await loop.run_in_executor(self._thread, self._send, batch, was_cut_off)
@@ -77,9 +86,10 @@ class Exchange:
             except RedisError as error:
                 was_cut_off = True
                 await self._wait_out(error)
-        if self.away_since:
-            say(f"Redis is back after {duration(time.monotonic() - self.away_since)}.")
-            self.away_since = None
+        self._sent_at = None
+        if self._away_since:
+            say(f"Redis is back after {duration(time.monotonic() - self._away_since)}.")
+            self._away_since = None
         self._renewed = began if renews else self._renewed
         for call, reply in zip(batch, replies, strict=True):
             call.read(reply)
@@ -94,13 +104,13 @@ class Exchange:
             return
         if not is_passing(error):
             raise explained(error, self._options) from None
-        if self.away_since is None:
-            self.away_since = time.monotonic()
+        if self._away_since is None:
+            self._away_since = self._sent_at
             say(
                 f"Waiting, because the Redis at {self._options.address} does not answer. No URL "
                 "is given up. Ctrl-C stops this worker safely."
             )
-        await asyncio.sleep(min(_LONGEST_PAUSE, 0.1 + (time.monotonic() - self.away_since) / 4))
+        await asyncio.sleep(_PAUSE)
 
     def _renew(self, was_cut_off: bool) -> Call[None]:
         def read(reply: Any) -> None:

@@ -51,7 +51,7 @@ def _start(config: Config, options: FleetOptions, scripts: Scripts) -> Run:
     """All that the user gave is checked before Redis or the collection is touched."""
     is_bare = not config.names_input and not _has_pages(config.directory)
     record = _await_crawl(scripts) if is_bare else read_record(scripts)
-    inputs = _inputs(config, record, options.name, is_bare=is_bare)
+    inputs = _inputs(config, record, options.name)
     listed = listed_seeds(config.urls)
     if record is None:
         find_files(config.posts)
@@ -62,10 +62,10 @@ def _start(config: Config, options: FleetOptions, scripts: Scripts) -> Run:
     with ExitStack() as undo:
         collection = undo.enter_context(_open_collection(inputs.directory, scripts, options))
         seconds = max(options.lease_seconds, _SECONDS_TO_START)
-        record = join(scripts, ours, seconds=seconds, may_lead=not is_bare)
+        record = join(scripts, ours, seconds=seconds)
         undo.callback(leave, scripts)
         terms.check_terms(options.name, ours, record.run)
-        config = terms.under_limits_of(inputs.config, record.run, is_bare=is_bare)
+        config = terms.under_limits_of(options.name, inputs.config, record.run)
         try:
             store = SharedStore(
                 collection=collection,
@@ -103,15 +103,13 @@ def _await_crawl(scripts: Scripts) -> CrawlRecord | None:
     return record
 
 
-def _inputs(config: Config, record: CrawlRecord | None, name: str, *, is_bare: bool) -> Inputs:
+def _inputs(config: Config, record: CrawlRecord | None, name: str) -> Inputs:
     if record is None:
         return resolve_inputs(config, or_example=False)
     theirs = terms.topic_of(record.run)
     if not config.topic:
         config = replace(config, directory=config.directory or default_directory(theirs))
-    inputs = resolve_inputs(
-        terms.with_defaults(config, record.run, is_bare=is_bare), or_example=False
-    )
+    inputs = resolve_inputs(terms.with_defaults(config, record.run), or_example=False)
     names_theirs = (
         theirs and (config.topic or theirs.name).strip().casefold() == theirs.name.casefold()
     )

@@ -17,18 +17,21 @@ from seedcrawl.fleet.exchange import Exchange, Renewal
 from seedcrawl.fleet.keeper import Keeper
 from seedcrawl.fleet.options import FleetOptions
 from seedcrawl.fleet.queue import BufferedQueue
-from seedcrawl.fleet.seeds import read_seed, take_pushed
+from seedcrawl.fleet.seeds import add_seeds, read_seed, take_pushed
 from seedcrawl.fleet.tallies import tally_of
+from seedcrawl.fleet.waits import Waits
 from seedcrawl.frontier.contract import Queue
-from seedcrawl.frontier.jobs import Done, Ending, Job
+from seedcrawl.frontier.jobs import Done, Ending, Job, Pace
 from seedcrawl.frontier.redis import calls
 from seedcrawl.frontier.redis.calls import Leases, Outcome, Recalled
 from seedcrawl.frontier.redis.scripts import Call, Scripts
 from seedcrawl.pages.page import Page
 from seedcrawl.strategies.base import Strategy
+from seedcrawl.urls import host_of
 
 _T = TypeVar("_T")
 
+_SEEDS_TO_REMIND_OF = 500
 _POLL_SECONDS = (0.02, 0.25)
 # Redis does nothing else during a step, so a sitemap's links go in parts.
 _LINKS_IN_A_STEP = 2000
@@ -61,6 +64,8 @@ class SharedLedger(Ledger):
         self._stirred = asyncio.Event()
         self.exchange = Exchange(scripts, options, crawl_id, self._keys_in_hand)
         self.exchange.on_renewal = self._renewed
+        self.exchange.reminders = self.reminders
+        self._waits = Waits(keeper.notes.db)
         self.queue = BufferedQueue(self.post, self._is_quiet)
         self.strategy = Strategy()
         self.on_robots: Callable[[str, bytes], None] = lambda *_: None
@@ -73,6 +78,25 @@ class SharedLedger(Ledger):
         self._post_paces()
         self._outbox.append(call)
         self._stirred.set()
+
+    def pace(self, pace: Pace) -> None:
+        super().pace(pace)
+        try:
+            self._waits.note(pace)
+        except sqlite3.Error as cause:
+            self.fail(write_error(self._keeper.collection.directory, cause))
+
+    def reminders(self) -> list[Call[None]]:
+        """What a Redis that came back with older data can't work out again by itself."""
+        self.seeds_known = 0
+        in_flight = (
+            Pace(host_of(job.url), job.host_history.delay or 0) for job in self.leased.values()
+        )
+        seeds = self._keeper.collection.seeds.latest(_SEEDS_TO_REMIND_OF)
+        return [
+            calls.pace([*self._waits.running(), *in_flight]),
+            *(add_seeds([seed], batch) for seed, batch in seeds),
+        ]
 
     def ask(self, call: Call[_T]) -> asyncio.Future[_T]:
         answer: asyncio.Future[_T] = asyncio.get_running_loop().create_future()
@@ -92,7 +116,7 @@ class SharedLedger(Ledger):
 
     def is_finished(self) -> bool:
         last = self._last
-        is_over = self._is_quiet() and last and not last.is_seeding and self.seeds_known > 0
+        is_over = self._is_quiet() and last and not last.is_seeding and last.has_begun
         return bool(is_over) and not self._waits_for_seeds
 
     def hold(self, job: Job) -> None:
@@ -131,13 +155,16 @@ class SharedLedger(Ledger):
     def may_send(self) -> bool:
         return self.exchange.is_current
 
+    def holds_its_leases(self) -> bool:
+        return self.exchange.is_current and not self._lost
+
     def has_lost(self, job: Job) -> bool:
         return job.id in self._lost
 
     def waiting_for(self) -> str:
         """Why this worker has no job."""
         last = self._last
-        if self.exchange.away_since or last is None:
+        if self.exchange.is_away or last is None:
             return "Redis"
         if last.due is not None:
             return "hosts to rest"

@@ -5,13 +5,10 @@ from pathlib import Path
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.status import PRIVATE_SOCKET, SHARED_CRAWL
-from seedcrawl.fleet.connection import connect
 from seedcrawl.fleet.loading import is_loaded
 from seedcrawl.fleet.options import FleetOptions
 from seedcrawl.frontier.redis.crawl_record import CrawlRecord, read_record
 from seedcrawl.frontier.redis.scripts import Scripts
-
-_ANSWER_SECONDS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,11 +31,6 @@ def locate(wishes: Wishes, collection: Collection | None) -> FleetOptions | None
     if options is None or not (wishes.names_redis or options.address == note["redis"]):
         options = FleetOptions(url=f"{note['redis']}?{note.get('options', '')}".removesuffix("?"))
     return replace(options, name=wishes.name or note["name"])
-
-
-def reach(options: FleetOptions) -> Scripts:
-    """A command does not wait for a frozen Redis as long as a worker does."""
-    return connect(replace(options, params={"socket_timeout": _ANSWER_SECONDS, **options.params}))
 
 
 def has_ended(options: FleetOptions) -> bool:

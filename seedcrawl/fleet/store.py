@@ -100,13 +100,13 @@ class SharedStore:
             self._complete_collection()
         except sqlite3.Error as cause:
             shared.fail(write_error(self.collection.directory, cause))
-        if not shared.exchange.away_since:
+        if not shared.exchange.is_away:
             with suppress(RedisError):
                 self.scripts.run(self._publication())
         self.note_orderly_end()
 
     def note_orderly_end(self) -> None:
-        if not self._has_left and not self.shared_ledger.exchange.away_since:
+        if not self._has_left and not self.shared_ledger.exchange.is_away:
             self._has_left = True
             # Its leases then run out by themselves.
             with suppress(RedisError):

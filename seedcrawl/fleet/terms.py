@@ -1,17 +1,22 @@
 """What the workers of one crawl must agree on, and what a newcomer takes from the others."""
 
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, TypeVar
 
-from seedcrawl.config.config import Config
+from seedcrawl.config.config import Config, read_config
 from seedcrawl.crawl.inputs import storable_scope
 from seedcrawl.curation.judging import Judging
 from seedcrawl.errors import SeedcrawlError
+from seedcrawl.frontier.jobs import Limits
 from seedcrawl.frontier.redis.crawl_record import RunTerms
+from seedcrawl.politeness.pacing import Pacing, Throttle
 from seedcrawl.strategies.choosing import steering_of
 from seedcrawl.terminal import say
 from seedcrawl.topics.topic import Topic
 
+_T = TypeVar("_T", Config, Limits, Pacing)
+
+_ADVICE = "Give every worker the same, or stop them all and start again with the new one."
 _SETTINGS = {
     "classifier": "SEEDCRAWL_MODEL",
     "strategy": "SEEDCRAWL_STRATEGY",
@@ -35,7 +40,12 @@ def terms_of(config: Config, judging: Judging) -> RunTerms:
             "relevance_threshold": config.relevance_threshold,
             "duplicate_threshold": config.duplicate_threshold,
         },
-        defaults={"model": judging.model, "scope": storable_scope(config)},
+        defaults={
+            "model": judging.model,
+            "scope": storable_scope(config),
+            "host_delays": dict(config.pacing.host_delays),
+            "throttle": config.pacing.throttle and asdict(config.pacing.throttle),
+        },
         limits=config.limits,
         steering=steering_of(config.strategy, has_topic=classifier is not None),
         delay=config.pacing.delay,
@@ -47,30 +57,44 @@ def topic_of(run: RunTerms) -> Topic | None:
     return None if stored is None else Topic.from_dict(stored)
 
 
-def with_defaults(config: Config, run: RunTerms, *, is_bare: bool) -> Config:
-    """Every worker keeps the crawl's scope. One that names no input takes the rest as well."""
+def with_defaults(config: Config, run: RunTerms) -> Config:
+    """Every worker keeps the crawl's scope.
+
+    One that names no input also takes the crawl's value for each setting left at its default.
+    """
     config = config.with_scope_settings(run.defaults["scope"] | config.scope_settings)
     config = replace(config, model=config.model or run.defaults["model"])
-    if not is_bare:
+    if config.names_input:
         return config
-    shared: dict[str, Any] = {name: run.terms[name] for name in _SETTINGS if name != "classifier"}
-    return replace(config, **shared)
+    stock = read_config({})
+    judging = {name: run.terms[name] for name in _SETTINGS if name != "classifier"}
+    limits = _where_unset(config.limits, stock.limits, asdict(run.limits))
+    pacing = _where_unset(config.pacing, stock.pacing, _pacing_of(run))
+    if taken := _differences(config, limits, pacing.delay):
+        say(f"This worker names no topic or seeds, so it takes the crawl's {taken}.")
+    return replace(_where_unset(config, stock, judging), limits=limits, pacing=pacing)
 
 
-def under_limits_of(config: Config, run: RunTerms, *, is_bare: bool) -> Config:
-    """The run's limits hold for all its workers, and its delay is the least that any keeps."""
-    ours, theirs = asdict(config.limits), asdict(run.limits)
-    differences = [
-        f"{_LIMITS[name]}={theirs[name]}" for name in _LIMITS if ours[name] != theirs[name]
-    ]
-    if config.pacing.delay < run.delay:
-        differences.append(f"DOWNLOAD_DELAY={run.delay:g}")
-    if differences and not is_bare:
-        say(
-            f"This worker joins a run that has {', '.join(differences)}, which holds for all. To "
-            "change that, stop every worker first."
+def under_limits_of(name: str, config: Config, run: RunTerms) -> Config:
+    """The run's limits hold for all its workers, and its delays are the least that any keeps."""
+    if config.with_scope_settings(run.defaults["scope"]).scope != config.scope:
+        raise SeedcrawlError(
+            f"The workers of the crawl {name!r} have another scope than this one: "
+            f"{run.defaults['scope'] or 'none'}. {_ADVICE}"
         )
-    pacing = replace(config.pacing, delay=max(config.pacing.delay, run.delay))
+    ours, theirs = config.pacing, _pacing_of(run)
+    delay = max(ours.delay, run.delay)
+    if differences := _differences(config, run.limits, delay):
+        say(
+            f"This worker joins a run that has {differences}, which holds for all. To change "
+            "that, stop every worker first."
+        )
+    host_delays = {
+        host: max(ours.host_delays.get(host, 0), theirs["host_delays"].get(host, run.delay))
+        for host in {*ours.host_delays, *theirs["host_delays"]}
+    }
+    throttle = ours.throttle or theirs["throttle"]
+    pacing = replace(ours, delay=delay, host_delays=host_delays, throttle=throttle)
     return replace(config, limits=run.limits, pacing=pacing)
 
 
@@ -84,18 +108,33 @@ def check_topic(name: str, ours: Topic | None, theirs: Topic | None) -> None:
 
 def check_terms(name: str, ours: RunTerms, theirs: RunTerms) -> None:
     check_topic(name, topic_of(ours), topic_of(theirs))
-    advice = "Give every worker the same, or stop them all and start again with the new one."
     if topic_of(ours) != topic_of(theirs):
         raise SeedcrawlError(
             f"The workers of the crawl {name!r} have other phrases or examples for their topic "
-            f"than this one. {advice}"
+            f"than this one. {_ADVICE}"
         )
     for term, setting in _SETTINGS.items():
         if ours.terms[term] != theirs.terms[term]:
             raise SeedcrawlError(
                 f"The workers of the crawl {name!r} go by {setting}={theirs.terms[term]}, and this "
-                f"one by {ours.terms[term]}. {advice}"
+                f"one by {ours.terms[term]}. {_ADVICE}"
             )
+
+
+def _pacing_of(run: RunTerms) -> dict[str, Any]:
+    throttle = run.defaults["throttle"] and Throttle(**run.defaults["throttle"])
+    return {"delay": run.delay, "host_delays": run.defaults["host_delays"], "throttle": throttle}
+
+
+def _where_unset(ours: _T, stock: _T, theirs: dict[str, Any]) -> _T:
+    unset = [name for name in theirs if getattr(ours, name) == getattr(stock, name)]
+    return replace(ours, **{name: theirs[name] for name in unset})
+
+
+def _differences(config: Config, limits: Limits, delay: float) -> str:
+    ours, theirs = asdict(config.limits), asdict(limits)
+    found = [f"{_LIMITS[name]}={theirs[name]}" for name in _LIMITS if ours[name] != theirs[name]]
+    return ", ".join(found + [f"DOWNLOAD_DELAY={delay:g}"] * (config.pacing.delay != delay))
 
 
 def _about(topic: Topic | None) -> str:

@@ -32,8 +32,10 @@ class Working(Task):
         self._progress: ProgressLine | None = None
         self._stop: str | None = None
         self._started = self._last_progress = time.monotonic()
-        with run.collection.transaction():
-            note_start(run, judging)
+        run.annotator.labels.update(judging.labels)
+        # If another worker has the collection locked, that one has noted the same.
+        store.keeper.try_to_write(lambda: note_start(run, judging))
+        store.scripts.send(ledger.reminders())
         for start in range(0, len(listed), _SEEDS_IN_A_STEP):
             store.scripts.run(add_seeds(listed[start : start + _SEEDS_IN_A_STEP], "listed"))
         self._choosing = Choosing(run, store, judging)
@@ -54,7 +56,7 @@ class Working(Task):
         return [*self._progress.parts(figures, self._ledger.queued), here]
 
     def waiting_for(self) -> str | None:
-        if self._ledger.leased and not self._ledger.exchange.away_since:
+        if self._ledger.leased and not self._ledger.exchange.is_away:
             return None
         return self._ledger.waiting_for()
 
@@ -64,7 +66,7 @@ class Working(Task):
 
     def summary(self) -> str:
         stored = f"This worker stored {counted(self._store.keeper.stored, 'page')}."
-        if not self._ledger.exchange.away_since:
+        if not self._ledger.exchange.is_away:
             with suppress(RedisError):
                 standing = read_fleet_standing(
                     self._store.scripts, self._run.collection, self._stop

@@ -1,5 +1,7 @@
 """Lifting blocks, in a collection and its caches."""
 
+import sqlite3
+
 from seedcrawl.collection.blocks import Blocks
 from seedcrawl.collection.collection import Collection
 from seedcrawl.errors import SeedcrawlError
@@ -8,7 +10,7 @@ from seedcrawl.urls import host_of
 
 
 def lift_blocks(collections: list[Collection], targets: Targets | None) -> None:
-    """None lifts them all. The next run takes up the URLs that were shelved for their block."""
+    """None lifts them all."""
     for position, collection in enumerate(collections):
         with collection.transaction():
             db = collection.db
@@ -17,6 +19,21 @@ def lift_blocks(collections: list[Collection], targets: Targets | None) -> None:
                 db.execute("DELETE FROM blocked_sites")
             elif (missed := _unblock(Blocks(db), targets)) and position == 0:
                 raise SeedcrawlError(f"Nothing was changed, since {missed[0]}.")
+            queue_unblocked(db)
+
+
+def queue_unblocked(db: sqlite3.Connection) -> None:
+    """The URLs that a lifted block held back count as queued again. They have no page's row."""
+    blocks = Blocks(db)
+    held = db.execute(
+        "SELECT id, url FROM jobs WHERE state = 5 AND id NOT IN (SELECT id FROM pages)"
+    )
+    freed = [(job_id,) for job_id, url in held.fetchall() if not blocks.refusal(url)]
+    if db.executemany("UPDATE jobs SET state = 0 WHERE id = ?", freed).rowcount > 0:
+        db.execute(
+            """UPDATE meta SET value = json_set(value, '$.stop', 'upkeep')
+               WHERE key = 'last run' AND json_extract(value, '$.stop') = 'finished'"""
+        )
 
 
 def _unblock(blocks: Blocks, targets: Targets) -> list[str]:

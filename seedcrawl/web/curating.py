@@ -14,6 +14,7 @@ from seedcrawl.errors import SeedcrawlError
 from seedcrawl.topics.examples import subtopic_named
 from seedcrawl.upkeep.folder import opened_folder
 from seedcrawl.upkeep.targets import Targets
+from seedcrawl.upkeep.unblocking import queue_unblocked
 from seedcrawl.urls import url_id
 from seedcrawl.web.desk import Desk
 from seedcrawl.web.refusal import RefusalError
@@ -89,6 +90,7 @@ def _changing_blocks(directory: Path) -> Iterator[Blocks]:
     with closing(database.connect(directory, writable=True)) as db:
         db.execute("BEGIN IMMEDIATE")
         yield Blocks(db)
+        queue_unblocked(db)
         db.execute("COMMIT")
 
 

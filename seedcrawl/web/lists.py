@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from seedcrawl.urls import url_id
+from seedcrawl.urls import host_of, url_id, web_url
 from seedcrawl.web.desk import Desk
 from seedcrawl.web.survey import Failure
 from seedcrawl.web.yields import FETCHED, SeedYield, SiteYield
@@ -70,6 +70,8 @@ def list_pages(
     desk: Desk, *, limit: int, offset: int = 0, **filters: str | bool | None
 ) -> PageList:
     given = {name: value for name, value in filters.items() if value is not None}
+    if "site" in given and (typed := web_url(f"http://{given['site']}/")):
+        given["site"] = host_of(typed)
     where = " AND ".join(_CONDITIONS[name] for name in given) or "TRUE"
     values = [url_id(str(value)) if name in _BY_ID else value for name, value in given.items()]
     with desk.open() as collection, collection.snapshot():

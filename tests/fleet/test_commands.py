@@ -140,7 +140,7 @@ def test_collections_are_loaded_and_each_finds_its_redis_again(
         assert "seedcrawl merge" in run("status", fleet.folder(0), text=True)
         assert run("why", fleet.folder(0), second)["status"] == "elsewhere"
         shared = {"REDIS_URL": flags[1], "SEEDCRAWL_NAME": "trip", "SEEDCRAWL_URLS": None}
-        said = project.crawl(SEEDCRAWL_DIR=fleet.folder(0), **shared).stderr
+        said = project.crawl(SEEDCRAWL_DIR=fleet.folder(0), SEEDCRAWL_MAX_PAGES=9, **shared).stderr
         assert "holds 2 of the crawl's 3 fetched pages" in said
         assert run("status", fleet.folder(1))["state"] == "finished"
     assert web.requested() == [third]

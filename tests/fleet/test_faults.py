@@ -122,7 +122,34 @@ def test_a_locked_collection_holds_no_worker_up(web, project, fleet, crawl):
     workers, urls = crawl()
     with closing(sqlite3.connect(project.directory / "collection.sqlite3", timeout=30)) as frozen:
         frozen.execute("BEGIN IMMEDIATE")
-        assert all("locked" in said for said in fleet.finish(workers))
+        workers += fleet.start(1, SEEDCRAWL_MAX_DEPTH=PAGES)
+        assert all("locked" in said for said in fleet.finish(workers)[:3])
     assert sorted(web.requested()) == sorted(urls)
     project.crawl(SEEDCRAWL_MAX_DEPTH=PAGES)
     assert_whole_and_polite(web, project, urls)
+
+
+def test_a_redis_that_forgets_is_reminded_of_waits_and_seeds(web, project, fleet, redis):
+    busy = [f"http://busy.test/{n}" for n in range(3)]
+    web.routes.update(dict.fromkeys(busy, Reply(status=429, headers={"Retry-After": "3600"})))
+    project.seed(web.page("http://first.test/"))
+    settings = {"DOWNLOAD_DELAY": DELAY, "SEEDCRAWL_WAIT_FOR_SEEDS": True}
+    [worker] = fleet.start(1, **settings)
+    web.wait_for(lambda: fleet.reports().get(worker.pid, {}).get("waiting_for") == "seeds")
+    redis.client.save()
+    redis.client.lpush("seeds:start_urls", *busy)
+    web.wait_for(lambda: web.requested("busy.test"))
+    time.sleep(0.5)
+    redis.kill()
+    redis.start()
+    redis.client.lpush("seeds:start_urls", last := web.page("http://last.test/"))
+    web.wait_for(lambda: last in web.requested())
+    worker.terminate()
+    fleet.finish([worker])
+    assert project.status()["queued"] == 3
+
+    redis.kill()
+    redis.start()
+    project.crawl()
+    assert project.status()["queued"] == 3
+    assert len(web.requested("busy.test")) == 1

@@ -129,6 +129,8 @@ def test_crawls_of_other_names_do_not_meet_and_another_topic_is_refused(web, pro
     assert not fleet.folder(1).exists()
     said = project.crawl(SEEDCRAWL_STRATEGY="breadth", expect=1, **elsewhere).stderr
     assert "SEEDCRAWL_STRATEGY=learning, and this one by breadth" in said
+    said = project.crawl(SEEDCRAWL_DENY_SITES="site.test", expect=1, **elsewhere).stderr
+    assert "have another scope" in said
     assert "Another crawl is using" in project.crawl(REDIS_URL=None, expect=1).stderr
 
     project.crawl(SEEDCRAWL_TOPIC="security", SEEDCRAWL_NAME="other", SEEDCRAWL_DIR=fleet.folder(2))
@@ -149,3 +151,14 @@ def test_a_crawl_moves_to_redis_and_back_and_fetches_nothing_twice(web, project,
     assert "11 pages: 9 kept, 2 duplicate" in project.crawl(REDIS_URL=None).stderr
     assert len(web.requested()) == 11
     project.seedcrawl("check", project.directory)
+
+
+def test_a_worker_that_names_no_input_keeps_the_crawls_limit_and_delays(web, project, fleet):
+    project.seed(*(web.page(f"http://slow.test/{n}") for n in range(9)))
+    project.crawl(SEEDCRAWL_MAX_PAGES=1, DOWNLOAD_SLOTS='{"slow.test": {"delay": 0.5}}')
+    bare = {"SEEDCRAWL_URLS": None, "DOWNLOAD_DELAY": None}
+    assert "takes the crawl's SEEDCRAWL_MAX_PAGES=1" in project.crawl(**bare).stderr
+    assert len(web.requested()) == 1
+    project.crawl(SEEDCRAWL_MAX_PAGES=3, **bare)
+    assert len(web.requested()) == 3
+    assert min(web.gaps("slow.test")) >= 0.5

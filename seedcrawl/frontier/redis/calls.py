@@ -26,13 +26,17 @@ from seedcrawl.urls import host_of, origin_of, site_of, url_id
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Leases:
-    """The jobs, and how the crawl stands. ``leased`` and ``owned`` count over all workers."""
+    """The jobs, and how the crawl stands. ``leased`` and ``owned`` count over all workers.
+
+    ``has_begun`` says that there are seeds, or that a worker has tried to choose some.
+    """
 
     jobs: list[Job]
     due: float | None
     leased: int
     owned: int
     is_seeding: bool
+    has_begun: bool
     new_seeds: list[bytes]
     pushed: list[bytes]
 
@@ -119,6 +123,7 @@ def lease(name: str, count: int, *, errands_only: bool, seeds_known: int = 0) ->
             leased=reply[b"leased"],
             owned=reply[b"owned"],
             is_seeding=bool(reply[b"seeder"]),
+            has_begun=reply[b"has_begun"],
             new_seeds=reply[b"seeds"],
             pushed=reply[b"pushed"],
         )

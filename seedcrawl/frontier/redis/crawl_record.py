@@ -68,10 +68,10 @@ def create_record(scripts: Scripts, run: RunTerms) -> None:
     )
 
 
-def join(scripts: Scripts, run: RunTerms, *, seconds: float, may_lead: bool = True) -> CrawlRecord:
+def join(scripts: Scripts, run: RunTerms, *, seconds: float) -> CrawlRecord:
     """The worker is in, unless the record that comes back has other terms."""
     stored = run.stored()
-    args = {"run": may_lead and stored, "terms": stored["terms"], "seconds": seconds}
+    args = {"run": stored, "seconds": seconds}
     reply = scripts.run(Call("join", args, unread))
     record = _record(reply[b"crawl"])
     if reply[b"is_first"]:

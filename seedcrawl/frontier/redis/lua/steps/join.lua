@@ -2,11 +2,11 @@
 dismiss_the_dead()
 local is_first = call('ZCARD', key('workers')) == 0
 local earlier = limits
-if is_first and args.run then
+if is_first then
   for name, value in pairs(args.run) do crawl[name] = value end
   limits = crawl.limits
 end
-if is_first or crawl.terms == args.terms then
+if is_first or crawl.terms == args.run.terms then
   crawl.run = crawl.run + (is_first and 1 or 0)
   call('ZADD', key('workers'), now + args.seconds, me)
 end

@@ -37,5 +37,6 @@ end
 return reply({
   jobs = jobs, due = next_due(args.errands_only), leased = crawl.leased, owned = crawl.owned,
   seeder = crawl.seeder, seeds = call('LRANGE', key('seeds'), args.seeds_known, args.seeds_known + 999),
+  has_begun = call('EXISTS', key('seeds'), key('begun')) > 0,
   pushed = call('LRANGE', args.list, -500, -1),
 })

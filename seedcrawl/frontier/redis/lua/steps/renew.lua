@@ -1,11 +1,12 @@
 -- Renews this worker's leases, takes back those of dead workers, and returns the ones it has lost.
 if crawl.id ~= args.crawl then return redis.error_reply('NOCRAWL') end
 if args.was_cut_off then
-  -- If Redis was away, the others could not renew either, and it may have forgotten a request.
+  -- If Redis was away, the others could not renew either, and it may have forgotten their waits.
+  -- They try twice a second, and remind it.
   for _, worker in ipairs(call('ZRANGE', key('workers'), 0, -1)) do
     call('ZADD', key('workers'), 'GT', now + args.seconds / 2, worker)
   end
-  crawl.not_before = now + crawl.delay
+  crawl.not_before = now + math.max(crawl.delay, 1.5)
 end
 local was_dismissed = not call('ZSCORE', key('workers'), me)
 -- A dismissed worker comes back once its hands are empty.
