@@ -19,6 +19,7 @@ from seedcrawl.search.opening import open_searcher
 from seedcrawl.search.opensearch import answering, client, remote, updating
 from seedcrawl.search.opensearch.indexing import index_into
 from tests.search.library import Library, copy_of, marked, page, urls_of
+from tests.search.rankings import CASES
 from tests.support.opensearch_server import Gateway, OpenSearchServer
 from tests.support.project import records
 from tests.support.web import prose
@@ -161,6 +162,15 @@ def test_three_shards_answer_as_the_built_in_index_does(library, server, monkeyp
 
         with pytest.raises(SeedcrawlError, match="leave out --opensearch"):
             theirs.search(Query("ferry", ranking="tfidf"))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_opensearch_ranks(library, server, case):
+    def indexed():
+        index_into(library.directory, server.url)
+        return opened(library, server.url)
+
+    case(library, indexed)
 
 
 def test_pagerank_settles_a_tie(library, server):

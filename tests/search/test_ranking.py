@@ -14,9 +14,12 @@ from seedcrawl.search.contract import RANKINGS, Query
 from seedcrawl.search.ledger import Ledger
 from seedcrawl.urls import url_id
 from tests.search.library import copy_of, page, redirect, urls_of
+from tests.search.rankings import CASES, FILLER, SHOP, A, B
 
-A, B, SHOP = "http://a.test/", "http://b.test/", "http://shop.test/"
-FILLER = "Some other words stand here. " * 5
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_built_in_index_ranks(library, case):
+    case(library, library.open)
 
 
 def test_the_page_with_the_exact_title_is_first(library):

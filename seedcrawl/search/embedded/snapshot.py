@@ -32,14 +32,15 @@ class Snapshot:
         with noticing_damage():
             parsed = parse_query(query.text)
             results = self._search(parsed, query, partial=False)
-            if results.total or not parsed.alternatives or self._has_all_words(parsed, query):
+            has_them = any(hit.score >= 1 for hit in results.hits)
+            if has_them or not parsed.alternatives or self._has_all_words(parsed):
                 return results
             return self._search(parsed, query, partial=True)
 
-    def _has_all_words(self, parsed: ParsedQuery, query: Query) -> bool:
-        """Whatever the filters, which only ever narrow a search."""
-        unfiltered = Query(query.text, limit=0, ranking=query.ranking)
-        return self._search(parsed, unfiltered, partial=False).total > 0
+    def _has_all_words(self, parsed: ParsedQuery) -> bool:
+        """Whatever the filters, which only ever narrow a search, and whatever links say."""
+        unfiltered = Matching(self._searcher, parsed, Query(""), partial=False)
+        return self._best(unfiltered.own_words(), 0, 0)[0] > 0
 
     def _search(self, parsed: ParsedQuery, query: Query, *, partial: bool) -> Results:
         matching = Matching(self._searcher, parsed, query, partial=partial)

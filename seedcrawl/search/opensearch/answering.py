@@ -33,10 +33,14 @@ def answer(index: RemoteIndex, query: Query) -> Results:
     def search(query: Query, *, partial: bool) -> Results:
         return _search(index, Matching(parsed, query, rarity, partial=partial), query, partial)
 
+    def has_all_words() -> bool:
+        """Whatever the filters, which only ever narrow a search, and whatever links say."""
+        unfiltered = Matching(parsed, Query(""), rarity, partial=False)
+        body = {"query": unfiltered.own_words(), "size": 0, "track_total_hits": 1}
+        return bool(index.client.ask("POST", SEARCH, body)["hits"]["total"]["value"])
+
     results = search(query, partial=False)
-    # Filters only ever narrow a search, so they don't decide whether some words will do.
-    unfiltered = Query(query.text, limit=0)
-    if results.total or not parsed.alternatives or search(unfiltered, partial=False).total:
+    if any(hit.score >= 1 for hit in results.hits) or not parsed.alternatives or has_all_words():
         return results
     return search(query, partial=True)
 

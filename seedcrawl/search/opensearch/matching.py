@@ -45,6 +45,8 @@ class Matching:
         self._any = parsed.alternatives if partial else ()
         # A page must have one phrase of each group.
         self._groups = [(phrase,) for phrase in self._all] + ([self._any] if self._any else [])
+        self._own = [_any(_phrase("body", phrase) for phrase in group) for group in self._groups]
+        self._excluded = [_phrase("body", phrase) for phrase in parsed.excluded]
         self.wanted = (*self._all, *self._any)
 
     def clause(self) -> Json:
@@ -56,11 +58,10 @@ class Matching:
         if self._parsed.matches_nothing:
             return {"match_none": {}}
         named = [{"term": {"title_key": self._parsed.title}}] if self._parsed.title else []
-        own = [_any(_phrase("body", phrase) for phrase in group) for group in self._groups]
         titles = [self._evidence("title_terms", each, TITLE_WEIGHT) for each in self.wanted]
         tier = {
             "must": [_one_point(_EVERY)],
-            "filter": own,
+            "filter": self._own,
             "should": [*map(_one_point, named), *([self._weighed(_any(titles))] if titles else [])],
         }
         found = [_any(self._body_or_anchors(group)) for group in self._groups]
@@ -69,9 +70,13 @@ class Matching:
                 "must": [self._weighed({"bool": {"must": found or [_EVERY]}})],
                 "should": [{"bool": tier}],
                 "filter": self._filters,
-                "must_not": [_phrase("body", phrase) for phrase in self._parsed.excluded],
+                "must_not": self._excluded,
             }
         }
+
+    def own_words(self) -> Json:
+        """The pages that match by their title and text alone."""
+        return {"bool": {"filter": [*self._own, *self._filters], "must_not": self._excluded}}
 
     def _body_or_anchors(self, phrases: Iterable[Phrase]) -> Iterable[Json]:
         for phrase in phrases:
