@@ -30,9 +30,9 @@ Questions = list[tuple[str, str]]
 _LINK = re.compile(r'<a href="([^"]+)">([^<]*)</a>')
 _PER_VARIANT = 1_000
 _VARIANTS: dict[str, Callable[[Document], Document]] = {
-    "text alone": lambda document: replace(document, anchors=(), boost=1.0),
+    "text alone": lambda document: replace(document, anchors=(), own_anchor="", boost=1.0),
     "with anchors": lambda document: replace(document, boost=1.0),
-    "with PageRank": lambda document: replace(document, anchors=()),
+    "with PageRank": lambda document: replace(document, anchors=(), own_anchor=""),
 }
 
 

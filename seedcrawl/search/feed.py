@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.pages.page import Status
-from seedcrawl.search.documents import BOOST_PER_LEVEL, Document, Sink
+from seedcrawl.search.documents import Document, Sink, boost_of
 from seedcrawl.search.intake import Intake, OnProgress
 from seedcrawl.search.ledger import Ledger, digest_of
 from seedcrawl.urls import host_of, site_of
@@ -105,18 +105,22 @@ class Feed:
         record = self._collection.pages.record(page_id)
         if record is None or record["status"] != Status.KEPT:
             return None
+        site = site_of(host_of(record["url"]))
+        anchors = self._ledger.anchors(page_id)
+        own_anchor = anchors.pop(digest_of(site), "")
         return Document(
             id=page_id,
             url=record["url"],
             title=record["title"],
             text=record["text"],
-            site=site_of(host_of(record["url"])),
+            site=site,
             language=record["language"],
             date=_first_date(record["published"], record["fetched_at"]),
             subtopics=tuple(record["subtopics"]),
             duplicates=self._ledger.duplicates(page_id),
-            anchors=self._ledger.anchors(page_id),
-            boost=1 + BOOST_PER_LEVEL * self._ledger.level(page_id),
+            anchors=tuple(filter(None, anchors.values())),
+            own_anchor=own_anchor,
+            boost=boost_of(self._ledger.level(page_id), len(anchors)),
         )
 
 

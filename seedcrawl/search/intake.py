@@ -117,7 +117,7 @@ class Intake:
         site = digest_of(row.site)
         db.executemany(
             "INSERT INTO new_anchors VALUES (?, ?, ?, ?)",
-            [(target, number, site, text) for target, text in links.items() if text],
+            [(target, number, site, text) for target, text in links.items()],
         )
         self._note_change(row.id, row.status == Status.KEPT, alias)
         self._pages += 1

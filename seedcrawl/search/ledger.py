@@ -19,7 +19,7 @@ WITH RECURSIVE names (id) AS (
 )
 SELECT site, text FROM names CROSS JOIN anchors ON target = names.id
 WHERE source IS NOT (SELECT number FROM pages WHERE id = ?1)
-GROUP BY site, text ORDER BY site, count(*) DESC, text
+GROUP BY site, text ORDER BY site, text = '', count(*) DESC, text
 """
 
 
@@ -58,14 +58,14 @@ class Ledger:
     def count(self, table: str) -> int:
         return int(self.db.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
-    def anchors(self, page_id: int) -> tuple[str, ...]:
-        """What each linking site most often calls the page."""
+    def anchors(self, page_id: int) -> dict[int, str]:
+        """What each linking site most often calls the page, if anything, by the site's digest."""
         by_site: dict[int, str] = {}
         for site, text in self.db.execute(_ANCHORS, (page_id,)):
             by_site.setdefault(site, text)
             if len(by_site) == _MOST_SITES:
                 break
-        return tuple(by_site.values())
+        return by_site
 
     def duplicates(self, page_id: int) -> int:
         query = "SELECT count(*) FROM pages WHERE alias = ? AND duplicate"

@@ -21,6 +21,33 @@ def a_link_with_all_the_words_hides_no_page_that_has_some(library, opened):
         assert (urls_of(results), results.partial) == ([SHOP], False)
 
 
+def links_count_by_the_number_of_other_sites(library, opened):
+    def linking(*urls):
+        return [page(url, "Links", FILLER * 4, links=[(SHOP, "kestrel")]) for url in urls]
+
+    def lead():
+        """The shop's score as a share of the birds'."""
+        with opened() as searcher:
+            scores = {hit.url: hit.score - 1 for hit in searcher.search(Query("kestrel")).hits}
+        return scores[SHOP] / scores[A]
+
+    farm = [f"http://n{n}.farm.test/" for n in range(100)]
+    library.add(
+        page(A, "Birds of prey", f"A kestrel hovers. The kestrel eats. A kestrel. {FILLER * 8}"),
+        page(SHOP, "Cheap loans", f"Our office is in Kestrel Road. {FILLER * 3}"),
+        *(page(url, "Links", FILLER * 4) for url in farm),
+    )
+    unlinked = lead()
+    library.add(*linking(*farm, f"{SHOP}about"))
+    leads = [lead()]
+    assert leads[0] < min(1, 1.02 * unlinked)
+    for sites in (range(1), range(1, 4)):
+        library.add(*linking(*(f"http://fan{n}.test/" for n in sites)))
+        leads.append(lead())
+    assert 1.2 * leads[0] < 1.1 * leads[1] < leads[2]
+
+
 CASES = [
+    links_count_by_the_number_of_other_sites,
     a_link_with_all_the_words_hides_no_page_that_has_some,
 ]

@@ -11,7 +11,7 @@ from seedcrawl.search.parsing import Phrase, subtopic_key
 from seedcrawl.search.snippets import snippet_of
 from seedcrawl.search.terms import terms_of, title_key
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Raise it with any change to these fields, to the terms or to the ledger."""
 
 
@@ -19,7 +19,7 @@ def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("id", indexed=True)
     # The body is the title and the text.
-    for name in ("body", "title", "anchors"):
+    for name in ("body", "title", "anchors", "echoes"):
         builder.add_text_field(name, tokenizer_name="whitespace")
     for name in ("title_key", "hosts", "subtopic_key"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
@@ -43,6 +43,7 @@ def laid_out(document: Document) -> tantivy.Document:
         "body": [title, " ".join(terms_of(document.text))],
         "title": [title],
         "anchors": document.anchor_terms,
+        "echoes": document.echo_terms,
         "title_key": [title_key(document.title)],
         "hosts": document.hosts,
         "subtopic_key": [subtopic_key(name) for name in document.subtopics],

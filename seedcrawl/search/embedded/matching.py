@@ -11,6 +11,7 @@ from seedcrawl.search.contract import Query
 from seedcrawl.search.documents import (
     ANCHOR_WEIGHT,
     BOOST_PER_LEVEL,
+    ECHO_WEIGHT,
     IN_ORDER_WEIGHT,
     TITLE_WEIGHT,
     TOP_LEVEL,
@@ -42,7 +43,7 @@ class Matching:
     @property
     def highest_score(self) -> float:
         """What no page can reach."""
-        per_idf = _MOST_PER_IDF * (1 + TITLE_WEIGHT + ANCHOR_WEIGHT) + IN_ORDER_WEIGHT
+        per_idf = _MOST_PER_IDF * (1 + TITLE_WEIGHT + ANCHOR_WEIGHT + ECHO_WEIGHT) + IN_ORDER_WEIGHT
         return per_idf * _MOST_BOOST * (self._whole_idf or 1)
 
     def tiers(self) -> list[tuple[int, Match]]:
@@ -51,7 +52,8 @@ class Matching:
         So no links, however many, lift a page over one that has the words itself.
         """
         own, anchors = self._words_in("body"), self._evidence("anchors", ANCHOR_WEIGHT)
-        evidence = self._evidence("title", TITLE_WEIGHT) + anchors
+        echoes = self._evidence("echoes", ECHO_WEIGHT)
+        evidence = self._evidence("title", TITLE_WEIGHT) + anchors + echoes
         if self._in_order:
             bonus = IN_ORDER_WEIGHT * self._whole_idf
             evidence.append(Match.const_score_query(_phrase("body", self._in_order), bonus))
@@ -63,7 +65,7 @@ class Matching:
         if anchors:
             either = self._words_in("body", "anchors")
             linked = _boolean(should=anchors)
-            tiers.append((0, self._narrowed([linked, *either], [], [_boolean(must=own)])))
+            tiers.append((0, self._narrowed([linked, *either], echoes, [_boolean(must=own)])))
         return tiers
 
     def own_words(self) -> Match:

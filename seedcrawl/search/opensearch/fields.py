@@ -15,7 +15,7 @@ FORMAT = f"1.{embedded.FORMAT_VERSION}"
 """Raise the first number with any change to these fields. The second covers terms and ledger."""
 
 # The body is the title and the text.
-_TERMS = ("body", "title_terms", "anchors")
+_TERMS = ("body", "title_terms", "anchors", "echoes")
 _KEYS = ("title_key", "hosts", "subtopic_key", *FACETS)
 # Lucene refuses a document with a term of over 32,766 bytes.
 _LONGEST_KEY = 8_000
@@ -43,6 +43,7 @@ def laid_out(document: Document) -> Json:
         "body": [title, " ".join(terms_of(document.text))],
         "title_terms": [title],
         "anchors": document.anchor_terms,
+        "echoes": document.echo_terms,
     }
     shown = ("url", "title", "text", "site", "language", "duplicates")
     return {

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable
 
 from seedcrawl.search.contract import Query
-from seedcrawl.search.documents import ANCHOR_WEIGHT, TITLE_WEIGHT
+from seedcrawl.search.documents import ANCHOR_WEIGHT, ECHO_WEIGHT, TITLE_WEIGHT
 from seedcrawl.search.opensearch.client import Json
 from seedcrawl.search.opensearch.remote import SEARCH, RemoteIndex
 from seedcrawl.search.parsing import ParsedQuery, Phrase, language_key, site_key, subtopic_key
 
-_FIELDS = ("body", "title_terms", "anchors")
+_FIELDS = ("body", "title_terms", "anchors", "echoes")
 # Far above what BM25 with every weight can reach, even while deleted documents skew it.
 _MOST_PER_IDF = 16
 _EVERY: Json = {"match_all": {}}
@@ -82,6 +82,7 @@ class Matching:
         for phrase in phrases:
             yield _phrase("body", phrase)
             yield self._evidence("anchors", phrase, ANCHOR_WEIGHT)
+            yield self._evidence("echoes", phrase, ECHO_WEIGHT)
 
     def _evidence(self, field: str, phrase: Phrase, weight: float) -> Json:
         """A word is as rare as it is in bodies. Every word is rare among titles or anchors."""
