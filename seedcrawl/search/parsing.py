@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from seedcrawl.search.terms import is_unspaced, terms_of, title_key
+from seedcrawl.search.terms import LONGEST_TITLE, is_unspaced, terms_of, title_key
 from seedcrawl.urls import host_of, web_url
 
 Phrase = tuple[str, ...]
@@ -14,14 +14,17 @@ MOST_TERMS = 200
 # A quote that is never closed runs to the end.
 _PART = re.compile(r'((?<!\S)-(?=[\w"“”]))?(?:["“”]([^"“”]*)["“”]?|([^\s"“”]+))')
 
+_AS_TYPED = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
+
 
 @dataclass(frozen=True, kw_only=True)
 class ParsedQuery:
     """``words`` were typed without quotes: ``node.js`` is one, of two terms.
 
     ``in_order`` is all that is wanted as one phrase, or empty if it already is one. ``title`` is
-    the ``title_key`` of a page that is named by the query. With nothing ``wanted``, a query
-    matches every page that is not excluded, unless it ``matches_nothing``.
+    the ``title_key`` of a page that is named by the query, and ``signed_title`` the key of one
+    whose title has the exclusions too, which is therefore spared them. With nothing ``wanted``, a
+    query matches every page that is not excluded, unless it ``matches_nothing``.
     """
 
     words: tuple[Phrase, ...]
@@ -29,6 +32,7 @@ class ParsedQuery:
     excluded: tuple[Phrase, ...]
     in_order: Phrase
     title: str
+    signed_title: str
     matches_nothing: bool
 
     @property
@@ -60,8 +64,14 @@ def parse_query(text: str) -> ParsedQuery:
         excluded=tuple(dict.fromkeys(excluded)),
         in_order=tuple(terms_of(" ".join(named))[:MOST_TERMS]) if len(named) > 1 else (),
         title=title_key(" ".join(named)),
+        signed_title=_signed_key(text) if excluded else "",
         matches_nothing=room == MOST_TERMS and bool(text.strip()),
     )
+
+
+def title_keys(title: str) -> list[str]:
+    """What a page with this title is named by."""
+    return list(filter(None, (title_key(title), _signed_key(title.translate(_AS_TYPED)))))
 
 
 def site_key(site: str) -> str:
@@ -77,6 +87,15 @@ def language_key(language: str) -> str:
 
 def subtopic_key(subtopic: str) -> str:
     return _encodable(subtopic.strip().casefold())
+
+
+def _signed_key(text: str) -> str:
+    """Tells ``ls -la`` from ``ls la``. Empty if no word has a minus."""
+    if "-" not in text or len(text) > LONGEST_TITLE:
+        return ""
+    parts = [(minus, title_key(quoted or bare)) for minus, quoted, bare in _PART.findall(text)]
+    signed = " ".join(minus + key for minus, key in parts if key)
+    return signed if "-" in signed else ""
 
 
 def _encodable(text: str) -> str:

@@ -11,7 +11,7 @@ from threading import Lock
 import tantivy
 
 _LONGEST_TERM = 64
-_LONGEST_TITLE = 500
+LONGEST_TITLE = 500
 _WORDS_REMEMBERED = 300_000
 # Each character is a term, and a word is a phrase of them. Korean has spaces, but joins its
 # particles to its nouns.
@@ -45,7 +45,7 @@ def terms_of(text: str) -> list[str]:
 
 def title_key(text: str) -> str:
     """Equal for titles that differ only in case, accents and punctuation."""
-    return " ".join(map(_folded, _words(composed(text[:_LONGEST_TITLE]))))
+    return " ".join(map(_folded, _words(composed(text[:LONGEST_TITLE]))))
 
 
 def composed(text: str) -> str:

@@ -47,7 +47,25 @@ def links_count_by_the_number_of_other_sites(library, opened):
     assert 1.2 * leads[0] < 1.1 * leads[1] < leads[2]
 
 
+def a_title_with_a_minus_does_not_exclude_itself(library, opened):
+    titles = ["ls -la explained", "-40 degrees", "Travel -Guide to Rome", "-273", "-5 at noon"]
+    library.add(
+        *(page(f"{A}{n}", title, FILLER) for n, title in enumerate(titles[:-1])),
+        page(f"{A}4", "\N{MINUS SIGN}5 at noon", FILLER),
+        page(B, "Degrees", "degrees"),
+        page(SHOP, "40 degrees", FILLER),
+    )
+    with opened() as searcher:
+        for n, title in enumerate(titles):
+            results = searcher.search(Query(title))
+            assert (urls_of(results)[0], results.partial) == (f"{A}{n}", False)
+        assert urls_of(searcher.search(Query("-40 degrees"))) == [f"{A}1", B]
+        assert urls_of(searcher.search(Query("degrees -40"))) == [B]
+        assert urls_of(searcher.search(Query("-40 degrees", site="b.test"))) == [B]
+
+
 CASES = [
+    a_title_with_a_minus_does_not_exclude_itself,
     links_count_by_the_number_of_other_sites,
     a_link_with_all_the_words_hides_no_page_that_has_some,
 ]

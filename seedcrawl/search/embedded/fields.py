@@ -7,11 +7,11 @@ import tantivy
 
 from seedcrawl.search.contract import Hit
 from seedcrawl.search.documents import Document
-from seedcrawl.search.parsing import Phrase, subtopic_key
+from seedcrawl.search.parsing import Phrase, subtopic_key, title_keys
 from seedcrawl.search.snippets import snippet_of
-from seedcrawl.search.terms import terms_of, title_key
+from seedcrawl.search.terms import terms_of
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Raise it with any change to these fields, to the terms or to the ledger."""
 
 
@@ -44,7 +44,7 @@ def laid_out(document: Document) -> tantivy.Document:
         "title": [title],
         "anchors": document.anchor_terms,
         "echoes": document.echo_terms,
-        "title_key": [title_key(document.title)],
+        "title_key": title_keys(document.title),
         "hosts": document.hosts,
         "subtopic_key": [subtopic_key(name) for name in document.subtopics],
         "subtopic": list(document.subtopics),

@@ -31,11 +31,14 @@ class Matching:
     ) -> None:
         self._searcher = searcher
         self._size = searcher.doc_freq("any", True)
-        self._title = parsed.title
+        self._titles = {3: parsed.signed_title, 2: parsed.title}
         self._all = parsed.phrases if partial else parsed.wanted
         self._any = parsed.alternatives if partial else ()
         self._filters = _filters(query)
         self._excluded = [_phrase("body", phrase) for phrase in parsed.excluded]
+        if parsed.signed_title:
+            spared = [_filter("title_key", parsed.signed_title)]
+            self._excluded = [_boolean(should=self._excluded, must_not=spared)]
         self.wanted = (*self._all, *self._any)
         self._in_order = () if partial else parsed.in_order
         self._whole_idf = sum(self._idf("body", phrase) for phrase in self.wanted)
@@ -57,10 +60,13 @@ class Matching:
         if self._in_order:
             bonus = IN_ORDER_WEIGHT * self._whole_idf
             evidence.append(Match.const_score_query(_phrase("body", self._in_order), bonus))
-        tiers, named = [], []
-        if self._title and self._searcher.doc_freq("title_key", self._title):
-            named = [_filter("title_key", self._title)]
-            tiers.append((2, self._narrowed([*named, *own], evidence)))
+        tiers = []
+        named: list[Match] = []
+        for tier, title in self._titles.items():
+            if title and self._searcher.doc_freq("title_key", title):
+                titled = _filter("title_key", title)
+                tiers.append((tier, self._narrowed([titled, *own], evidence, named)))
+                named.append(titled)
         tiers.append((1, self._narrowed(own, evidence, named)))
         if anchors:
             either = self._words_in("body", "anchors")

@@ -7,9 +7,9 @@ from seedcrawl.search.documents import Document
 from seedcrawl.search.embedded import fields as embedded
 from seedcrawl.search.ledger import digest_of
 from seedcrawl.search.opensearch.client import Json
-from seedcrawl.search.parsing import Phrase, subtopic_key
+from seedcrawl.search.parsing import Phrase, subtopic_key, title_keys
 from seedcrawl.search.snippets import snippet_of
-from seedcrawl.search.terms import terms_of, title_key
+from seedcrawl.search.terms import terms_of
 
 FORMAT = f"1.{embedded.FORMAT_VERSION}"
 """Raise the first number with any change to these fields. The second covers terms and ledger."""
@@ -51,7 +51,7 @@ def laid_out(document: Document) -> Json:
         **{name: list(filter(None, values)) for name, values in terms.items()},
         # As the feed computes it, so that a ledger can be restored from the index.
         "digest": digest_of(*vars(document).values()),
-        "title_key": title_key(document.title),
+        "title_key": title_keys(document.title),
         "hosts": document.hosts,
         "subtopic": document.subtopics,
         "subtopic_key": [subtopic_key(name) for name in document.subtopics],

@@ -47,22 +47,26 @@ class Matching:
         self._groups = [(phrase,) for phrase in self._all] + ([self._any] if self._any else [])
         self._own = [_any(_phrase("body", phrase) for phrase in group) for group in self._groups]
         self._excluded = [_phrase("body", phrase) for phrase in parsed.excluded]
+        if parsed.signed_title:
+            spared = _titled(parsed.signed_title)
+            self._excluded = [{"bool": {"filter": _any(self._excluded), "must_not": spared}}]
         self.wanted = (*self._all, *self._any)
 
     def clause(self) -> Json:
         """Pages with the query as their title, pages with its words, and pages only linked by them.
 
-        A score is that tier, from 2 to 0, plus a fraction for BM25. OpenSearch allows 1,024
+        A score is that tier, from 3 to 0, plus a fraction for BM25. OpenSearch allows 1,024
         clauses, so each phrase may be named at most five times.
         """
         if self._parsed.matches_nothing:
             return {"match_none": {}}
-        named = [{"term": {"title_key": self._parsed.title}}] if self._parsed.title else []
+        keys = ((self._parsed.title, 1), (self._parsed.signed_title, 2))
+        named = [_points(_titled(key), points) for key, points in keys if key]
         titles = [self._evidence("title_terms", each, TITLE_WEIGHT) for each in self.wanted]
         tier = {
-            "must": [_one_point(_EVERY)],
+            "must": [_points(_EVERY, 1)],
             "filter": self._own,
-            "should": [*map(_one_point, named), *([self._weighed(_any(titles))] if titles else [])],
+            "should": [*named, *([self._weighed(_any(titles))] if titles else [])],
         }
         found = [_any(self._body_or_anchors(group)) for group in self._groups]
         return {
@@ -117,5 +121,9 @@ def _any(clauses: Iterable[Json]) -> Json:
     return {"bool": {"should": list(clauses)}}
 
 
-def _one_point(clause: Json) -> Json:
-    return {"constant_score": {"filter": clause}}
+def _titled(key: str) -> Json:
+    return {"term": {"title_key": key}}
+
+
+def _points(clause: Json, points: float) -> Json:
+    return {"constant_score": {"filter": clause, "boost": points}}
