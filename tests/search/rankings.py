@@ -1,5 +1,7 @@
 """Rankings that every back end must get right. Each case takes a library, and a way to open it."""
 
+import pytest
+
 from seedcrawl.search.contract import Query
 from tests.search.library import page, urls_of
 
@@ -64,7 +66,20 @@ def a_title_with_a_minus_does_not_exclude_itself(library, opened):
         assert urls_of(searcher.search(Query("-40 degrees", site="b.test"))) == [B]
 
 
+def words_count_for_more_side_by_side_as_typed(library, opened):
+    library.add(
+        page(A, text=f"The train left by night. Night fell. The train stopped. {FILLER}"),
+        page(B, text=f"A night train. {FILLER * 3}"),
+    )
+    with opened() as searcher:
+        typed, turned = (searcher.search(Query(text)) for text in ("night train", "train night"))
+    assert (urls_of(typed), urls_of(turned)) == ([B, A], [A, B])
+    # The bonus weighs as much beside BM25 in every back end.
+    assert (typed.hits[0].score - 1) / (turned.hits[1].score - 1) == pytest.approx(2.7, abs=0.1)
+
+
 CASES = [
+    words_count_for_more_side_by_side_as_typed,
     a_title_with_a_minus_does_not_exclude_itself,
     links_count_by_the_number_of_other_sites,
     a_link_with_all_the_words_hides_no_page_that_has_some,

@@ -54,6 +54,7 @@ QUERIES = [
     *map(Query, ["zero-day", "c++", "node.js", '"open', "AND", "title:*", "(\\", "?", "\ud800"]),
     *map(Query, ["東京", "夜行列車に乗る", "ПОЕЗД zurich", "قطار", "रात", "ﷺ" * 600, "x" * 40_000]),
     Query(" ".join(WORDS)),
+    Query(" ".join(f"w{n}" for n in range(198)) + " ferry -times", site="boats.test"),
     Query("night ferry", site="WWW.boats.test"),
     Query("night ferry", site="boats.test", subtopic="sea"),
     Query("night ferry", language="ja"),

@@ -40,15 +40,6 @@ def test_a_word_counts_for_more_in_a_title_and_when_repeated(library):
     assert library.urls("auk") == [A, B, SHOP]
 
 
-def test_words_count_for_more_side_by_side_as_typed(library):
-    library.add(
-        page(A, text=f"The train left by night. Night fell. The train stopped. {FILLER}"),
-        page(B, text=f"A night train. {FILLER * 3}"),
-    )
-    assert library.urls("night train") == [B, A]
-    assert library.urls("train night") == [A, B]
-
-
 @pytest.mark.parametrize("mention", ["", "lighthouse"])
 @pytest.mark.parametrize("host", ["farm.test", "n{}.farm.test"])
 def test_a_hundred_links_from_one_site_do_not_put_an_unrelated_page_first(library, host, mention):

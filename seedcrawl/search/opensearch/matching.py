@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from seedcrawl.search.contract import Query
-from seedcrawl.search.documents import ANCHOR_WEIGHT, ECHO_WEIGHT, TITLE_WEIGHT
+from seedcrawl.search.documents import ANCHOR_WEIGHT, ECHO_WEIGHT, IN_ORDER_WEIGHT, TITLE_WEIGHT
 from seedcrawl.search.opensearch.client import Json
 from seedcrawl.search.opensearch.remote import SEARCH, RemoteIndex
 from seedcrawl.search.parsing import ParsedQuery, Phrase, language_key, site_key, subtopic_key
@@ -12,6 +12,8 @@ from seedcrawl.search.parsing import ParsedQuery, Phrase, language_key, site_key
 _FIELDS = ("body", "title_terms", "anchors", "echoes")
 # Far above what BM25 with every weight can reach, even while deleted documents skew it.
 _MOST_PER_IDF = 16
+# Since version 3, OpenSearch leaves the factor k1 + 1 out of BM25.
+_BM25_SCALE = 1 / 2.2
 _EVERY: Json = {"match_all": {}}
 
 
@@ -51,6 +53,8 @@ class Matching:
             spared = _titled(parsed.signed_title)
             self._excluded = [{"bool": {"filter": _any(self._excluded), "must_not": spared}}]
         self.wanted = (*self._all, *self._any)
+        self._in_order = () if partial else parsed.in_order
+        self._whole_idf = sum(rarity.idf("body", phrase) for phrase in self.wanted)
 
     def clause(self) -> Json:
         """Pages with the query as their title, pages with its words, and pages only linked by them.
@@ -62,11 +66,14 @@ class Matching:
             return {"match_none": {}}
         keys = ((self._parsed.title, 1), (self._parsed.signed_title, 2))
         named = [_points(_titled(key), points) for key, points in keys if key]
-        titles = [self._evidence("title_terms", each, TITLE_WEIGHT) for each in self.wanted]
+        extra = [self._evidence("title_terms", each, TITLE_WEIGHT) for each in self.wanted]
+        if self._in_order:
+            bonus = IN_ORDER_WEIGHT * _BM25_SCALE * self._whole_idf
+            extra.append(_points(_phrase("body", self._in_order), bonus))
         tier = {
             "must": [_points(_EVERY, 1)],
             "filter": self._own,
-            "should": [*named, *([self._weighed(_any(titles))] if titles else [])],
+            "should": [*named, *([self._weighed(_any(extra))] if extra else [])],
         }
         found = [_any(self._body_or_anchors(group)) for group in self._groups]
         return {
@@ -96,7 +103,7 @@ class Matching:
     def _weighed(self, clause: Json) -> Json:
         """Multiplied by PageRank's boost, and scaled to below 1."""
         # Lucene's idf still counts deleted documents, which matters most where it is near 0.
-        highest = _MOST_PER_IDF * (1 + sum(self._rarity.idf("body", each) for each in self.wanted))
+        highest = _MOST_PER_IDF * (1 + self._whole_idf)
         factor = {"field": "boost", "factor": 1 / highest}
         return {"function_score": {"query": clause, "field_value_factor": factor}}
 
