@@ -20,6 +20,7 @@ from seedcrawl.config import values
 from seedcrawl.errors import SeedcrawlError
 from seedcrawl.exports.choice import EVERY_STATUS, Choice, Filters
 from seedcrawl.exports.exporting import export
+from seedcrawl.search.checking import check_filters
 from seedcrawl.search.contract import Query, Results, Searcher
 from seedcrawl.search.opening import open_searcher
 
@@ -128,6 +129,7 @@ class Collection:
             with_facets=facets,
         )
         with _damage_reported():
+            check_filters(self._directory, asked)
             with self._lock:
                 searcher = self._searcher = self._searcher or open_searcher(self._directory)
             return searcher.search(asked)

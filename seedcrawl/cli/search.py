@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import re
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from seedcrawl.cli.arguments import add_command, add_directory, add_json, checked
@@ -18,8 +17,6 @@ from seedcrawl.terminal import counted, printable, say
 
 if TYPE_CHECKING:
     from seedcrawl.cli.arguments import Commands
-
-_PERIOD = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?")
 
 
 def register(commands: Commands) -> None:
@@ -52,13 +49,19 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
+    from seedcrawl.search.checking import check_filters
     from seedcrawl.search.opening import open_searcher
 
     names = ("limit", "offset", "subtopic", "site", "language", "since", "until", "ranking")
     query = Query(" ".join(args.query), **{name: getattr(args, name) for name in names})
+    # An index on OpenSearch may be another collection's, with other sub-topics.
+    ours = args.opensearch is None
+    check_filters(args.directory, query if ours else replace(query, subtopic=None))
     with Progress() as progress:
         searcher = open_searcher(args.directory, opensearch=args.opensearch, on_progress=progress)
     with closing(searcher):
+        if not ours and not getattr(searcher, "foreign", False):
+            check_filters(args.directory, query)
         results = searcher.search(query)
         if getattr(searcher, "behind", False):
             say("Another process is updating the index, so some pages may be missing.")

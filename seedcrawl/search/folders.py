@@ -30,6 +30,16 @@ def locked(folder: Path, *, seconds: float | None) -> Iterator[bool]:
         yield _takes(file.fileno(), seconds)
 
 
+def vanished(directory: Path) -> SeedcrawlError | None:
+    """The error for a collection that went away while it was open, if it did."""
+    if directory.exists():
+        return None
+    return SeedcrawlError(
+        f"There is no collection in {directory} any more: the folder was moved or deleted. "
+        "Put it back, or open it where it is now."
+    )
+
+
 def drop_indexes(directory: Path) -> None:
     """An index keeps removed text in its files for a time, so forgetting deletes them all."""
     try:

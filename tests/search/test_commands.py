@@ -1,12 +1,15 @@
 """``seedcrawl search`` and ``seedcrawl index``, on real crawls."""
 
+import shutil
 import signal
 import subprocess
 import sys
 import threading
+from datetime import date
 
 import pytest
 
+import seedcrawl
 from seedcrawl._zstd import zstd
 from seedcrawl.cli.main import main
 from tests.collection import format_1_web
@@ -107,6 +110,33 @@ def test_flags_filter_and_page(library, run):
     assert "No page matches" in run("search", "tern").err
     assert "some of them" in run("search", "auk", "tern").err
     assert "YYYY-MM-DD" in run("search", "auk", "--since", "2021-02-29", expect=2).err
+
+
+@pytest.mark.parametrize(
+    ("filters", "advice"),
+    [
+        ({"subtopic": "fish"}, "Use one of: birds."),
+        ({"language": "english"}, "ISO 639"),
+        ({"site": "two words"}, "Sites must be"),
+        ({"since": date(2021, 1, 1), "until": date(2020, 1, 1)}, "Swap them"),
+    ],
+)
+def test_a_bad_filter_is_refused_as_in_an_export(library, run, filters, advice):
+    library.add(page(A, "Auk", subtopics=("birds",)))
+    flags = [f"--{name}={value}" for name, value in filters.items()]
+    refusal = run("search", "auk", *flags, expect=1).err
+    assert refusal == run("export", *flags, expect=1).err
+    with pytest.raises(seedcrawl.SeedcrawlError, match=advice) as raised:
+        seedcrawl.open_collection(library.directory).search("auk", **filters)
+    assert str(raised.value) in refusal
+
+
+def test_a_folder_that_vanished_is_not_taken_for_a_full_disk(library):
+    with seedcrawl.open_collection(library.add(page(A, "Auk")).directory) as collection:
+        assert collection.search("auk", site="https://a.test/x").total == 1
+        shutil.rmtree(library.directory)
+        with pytest.raises(seedcrawl.SeedcrawlError, match="moved or deleted"):
+            collection.search("auk")
 
 
 def test_a_terminal_gets_a_list_that_it_will_not_obey(library, run, monkeypatch):

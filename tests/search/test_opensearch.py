@@ -205,6 +205,8 @@ def test_the_commands_carry_over_every_kind_of_removal(project, server):
     library.add(page(FERRY, "Night ferry"))
     [hit] = records(project.seedcrawl("search", library.directory, "ferry", *there).stdout)
     assert hit["url"] == FERRY
+    refused = project.seedcrawl("search", library.directory, "a", "--subtopic=x", *there, expect=1)
+    assert "no sub-topic 'x'" in refused.stderr
 
     with pytest.raises(SeedcrawlError, match=r"--shards 2\. Add --rebuild"):
         index_into(library.directory, server.url, shards=1)
@@ -219,6 +221,10 @@ def test_an_open_searcher_follows_the_collection(library, server):
         library.add(page(FERRY, "Night ferry"))
         # A search waits only briefly for the update that it begins.
         assert any(searcher.search(Query("ferry")).total for _ in range(2_000))
+        shutil.rmtree(library.directory)
+        with pytest.raises(SeedcrawlError, match="There is no collection"):
+            for _ in range(2_000):
+                searcher.search(Query("ferry"))
 
 
 def test_a_killed_run_resumes_with_just_what_is_missing(project, server, gateway, monkeypatch):

@@ -15,7 +15,7 @@ from seedcrawl.search.documents import Document
 from seedcrawl.search.embedded.checksums import are_sound
 from seedcrawl.search.embedded.fields import FORMAT_VERSION, SCHEMA, laid_out
 from seedcrawl.search.feed import Feed
-from seedcrawl.search.folders import delete, index_folder
+from seedcrawl.search.folders import delete, index_folder, vanished
 from seedcrawl.search.intake import OnProgress
 from seedcrawl.search.ledger import Ledger
 
@@ -82,7 +82,7 @@ def update(
 
 
 def cannot_index(directory: Path, error: Exception) -> SeedcrawlError:
-    return SeedcrawlError(
+    return vanished(directory) or SeedcrawlError(
         f"Can't index {directory}: {error}. Make room on its disk and in the temporary folder, "
         f"or delete {folder_of(directory).parent}, which is made again."
     )

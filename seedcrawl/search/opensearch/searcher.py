@@ -31,7 +31,8 @@ _NO_LOGIN, _FORBIDDEN, _MISSING = 401, 403, 404
 class OpenSearchSearcher:
     """It never makes an index, and keeps one up to date only if it is the collection's own.
 
-    ``behind`` says that another process was updating it.
+    ``behind`` says that another process was updating it, and ``foreign`` that it is another
+    collection's.
     """
 
     def __init__(self, directory: Path, url: str, on_progress: OnProgress | None = None) -> None:
@@ -43,6 +44,7 @@ class OpenSearchSearcher:
             self._index = RemoteIndex(Client(address))
             resources.callback(self._index.client.close)
             self._updates = True
+            self.foreign = False
             self._check_index()
             self._follower = Follower(directory, self._catch_up)
             resources.callback(self._follower.close)
@@ -69,6 +71,7 @@ class OpenSearchSearcher:
                 raise SeedcrawlError(
                     f"{whose} To search it all the same, end the URL with /{address.index}."
                 )
+            self.foreign = True
             self._only_read(whose)
         elif not is_writable(self._folder):
             self._only_read(f"Can't write to {self._folder.parent}.")

@@ -14,7 +14,7 @@ from seedcrawl.errors import SeedcrawlError
 from seedcrawl.search.documents import Document
 from seedcrawl.search.embedded.updating import Updated
 from seedcrawl.search.feed import Feed
-from seedcrawl.search.folders import delete, index_folder
+from seedcrawl.search.folders import delete, index_folder, vanished
 from seedcrawl.search.intake import OnProgress
 from seedcrawl.search.ledger import Ledger
 from seedcrawl.search.opensearch.address import Address
@@ -91,7 +91,7 @@ def update(directory: Path, index: RemoteIndex, on_progress: OnProgress | None) 
 
 
 def cannot_keep_ledger(folder: Path, error: Exception) -> SeedcrawlError:
-    return SeedcrawlError(
+    return vanished(folder.parent.parent) or SeedcrawlError(
         f"Can't keep track of the index in {folder}: {error}. Make it writable, and make room on "
         "its disk and in the temporary folder."
     )
