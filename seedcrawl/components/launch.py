@@ -22,8 +22,10 @@ def launch(process: Any, crawler: Crawler) -> None:
     # A closed terminal is a request to stop, and no page is to blame for it.
     if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
-    # What is loaded by now lives to the end, so the collector need not walk it again.
+    # What is loaded by now lives to the end, so the collector need not walk it again. A page's
+    # links are mostly freed before so many objects have piled up.
     gc.freeze()
+    gc.set_threshold(5000, 5, 5)
     # Our matrices are small, and BLAS's other threads would only spin between calls.
     with threadpool_limits(1):
         process.crawl(crawler)
