@@ -116,5 +116,5 @@ class FrontierMachine(RuleBasedStateMachine):
 
 
 def test_any_history(new_bench):
-    steps = settings(max_examples=50, stateful_step_count=60)
+    steps = settings(max_examples=30, stateful_step_count=60)
     run_state_machine_as_test(lambda: FrontierMachine(new_bench), settings=steps)

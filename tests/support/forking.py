@@ -12,14 +12,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(
-    [
-        "tests.support.forking",
-        "seedcrawl.cli.project",
-        "seedcrawl.cli.main",
-        "seedcrawl.fleet.joining",
-    ]
-)
+_IMPORTED_AHEAD = """
+    tests.support.forking seedcrawl.cli.main seedcrawl.cli.picking seedcrawl.fleet.joining
+    seedcrawl.components.redis_scheduler seedcrawl.spiders.seeds scrapy.cmdline scrapy.shell
+    scrapy.commands.check scrapy.commands.parse scrapy.extensions.remote_control
+    scrapy.extensions.telnet scrapy.extensions.feedexport scrapy.downloadermiddlewares.cookies
+"""
+_CONTEXT.set_forkserver_preload(_IMPORTED_AHEAD.split())
 _READ_AT_IMPORT = ("PYTHON", "HF_", "XDG_", "SSL_", "LC_", "LANG", "HOME")
 _FIRST_ENV = dict(os.environ)
 

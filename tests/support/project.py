@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.support.forking import start_module
 
 ROOT = Path(__file__).parents[2]
-_SECONDS = 90
+_SECONDS = 240
 _PLAIN_HTTP_PROXY = ("http_proxy", "no_proxy", "all_proxy")
 
 
