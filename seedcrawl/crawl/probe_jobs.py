@@ -9,6 +9,7 @@ from seedcrawl.crawl.ledger import Ledger
 from seedcrawl.frontier.jobs import Done, Job, Redirected
 from seedcrawl.pages.fetch import Fetch
 from seedcrawl.pages.page import LISTINGS, Page
+from seedcrawl.politeness.robots import FORBIDDEN
 from seedcrawl.rendering.shells import NEEDS_SCRIPTS
 from seedcrawl.seeds.links import can_be_seed
 from seedcrawl.urls import host_of, names_a_file, site_of, url_key, web_url
@@ -67,7 +68,7 @@ class ProbeJobs:
         self._conclude(job, Verdict.UNRESOLVED, reason)
 
     def forbidden(self, job: Job) -> None:
-        self._conclude(job, Verdict.UNRESOLVED, "forbidden by robots.txt")
+        self._conclude(job, Verdict.UNRESOLVED, FORBIDDEN)
 
     def unreachable(self, job: Job, fault: Fault) -> None:
         if fault.cause is Cause.NO_SERVER:

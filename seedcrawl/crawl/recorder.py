@@ -2,6 +2,7 @@
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.figures import read_figures, record_figures
+from seedcrawl.collection.snapshots import dispersion_snapshot, put_dispersion_snapshot
 from seedcrawl.metrics.dispersion import Dispersion
 from seedcrawl.words import word_hashes
 
@@ -17,16 +18,13 @@ class Recorder:
         """``afresh`` is for a transaction that will measure and store every page again."""
         self._collection = collection
         if afresh:
-            collection.db.execute(
-                "REPLACE INTO snapshots VALUES ('dispersion', ?, ?)",
-                (collection.pages.last_seq(), Dispersion().to_bytes()),
+            put_dispersion_snapshot(
+                collection.db, collection.pages.last_seq(), Dispersion().to_bytes()
             )
-        row = collection.db.execute(
-            "SELECT through, state FROM snapshots WHERE name = 'dispersion'"
-        ).fetchone()
-        self.dispersion = Dispersion.from_bytes(row[1]) if row else Dispersion()
+        through, state = dispersion_snapshot(collection.db)
+        self.dispersion = Dispersion() if state is None else Dispersion.from_bytes(state)
         self._count_at_snapshot = self.dispersion.count
-        for text in collection.pages.kept_texts(after_seq=row[0] if row else 0):
+        for text in collection.pages.kept_texts(after_seq=through):
             self.dispersion.add(word_hashes(text))
         self._pages_until_sample = _FIRST_SAMPLE_GAP
 
@@ -40,8 +38,7 @@ class Recorder:
                 record_figures(collection, figures)
             self._pages_until_sample = max(_FIRST_SAMPLE_GAP, int(figures.fetched * _SAMPLE_GROWTH))
         if dispersion.count - self._count_at_snapshot >= (1 if final else _PAGES_PER_SNAPSHOT):
-            collection.db.execute(
-                "REPLACE INTO snapshots VALUES ('dispersion', ?, ?)",
-                (collection.pages.last_seq(), dispersion.to_bytes()),
+            put_dispersion_snapshot(
+                collection.db, collection.pages.last_seq(), dispersion.to_bytes()
             )
             self._count_at_snapshot = dispersion.count

@@ -46,18 +46,17 @@ class Keeper:
         return self._has_overflow or bool(self._seeds)
 
     def store(self, pages: Sequence[Page]) -> None:
-        def put() -> None:
-            # After a crash a page may be there already, and the better of the two must stay.
-            known = self.collection.pages.status
-            rest[:] = [page for page in pages if known(url_id(page.url)) is not None]
-            for page in pages:
-                if not any(page is other for other in rest):
-                    self.collection.pages.put(page)
+        known: list[Page] = []
 
-        rest = list(pages)
-        if pages and not self.try_to_write(put):
-            rest = list(pages)
-        if rest:
+        def put_new() -> None:
+            # After a crash a page may be there already, and the better of the two must stay.
+            for page in pages:
+                if self.collection.pages.status(url_id(page.url)) is None:
+                    self.collection.pages.put(page)
+                else:
+                    known.append(page)
+
+        if rest := known if pages and self.try_to_write(put_new) else pages:
             with self.notes.transaction():
                 for page in rest:
                     self.notes.pages.put(page)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.figures import Tally
-from seedcrawl.collection.status import SHARED_CRAWL
+from seedcrawl.collection.status import SHARED_CRAWL, is_shared
 from seedcrawl.fleet.claims import described
 from seedcrawl.fleet.measuring import stored_state
 from seedcrawl.fleet.options import FleetOptions
@@ -56,7 +56,7 @@ def load(
     on_progress: Callable[[int], None] = lambda _: None,
 ) -> Loaded:
     """Add to the crawl in Redis, which must be there. It may be repeated, and workers may run."""
-    if collection.recall(SHARED_CRAWL):
+    if is_shared(collection):
         rebuild_frontier(collection)
     db, now = collection.db, time.time()
     resting = db.execute(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.figures import read_figures, record_figures
+from seedcrawl.collection.snapshots import dispersion_snapshot, put_dispersion_snapshot
 from seedcrawl.metrics.dispersion import Dispersion
 from seedcrawl.words import word_hashes
 
@@ -44,9 +45,7 @@ def measure(collection: Collection, write: Callable[[Callable[[], None]], bool])
 
     def store() -> None:
         if _place(collection) == place:
-            collection.db.execute(
-                "REPLACE INTO snapshots VALUES ('dispersion', ?, ?)", (through, state)
-            )
+            put_dispersion_snapshot(collection.db, through, state)
             collection.remember("dispersion", (dispersion.raw, dispersion.unit))
             collection.remember("measured at", time.time())
             sample_figures(collection)
@@ -62,8 +61,7 @@ def sample_figures(collection: Collection, *, final: bool = False) -> None:
 
 
 def stored_state(collection: Collection) -> bytes | None:
-    row = collection.db.execute("SELECT state FROM snapshots WHERE name = 'dispersion'").fetchone()
-    return None if row is None else bytes(row[0])
+    return dispersion_snapshot(collection.db)[1]
 
 
 def _place(collection: Collection) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 from seedcrawl.collection.collection import Collection
 from seedcrawl.collection.figures import read_figures, record_figures
+from seedcrawl.collection.snapshots import put_dispersion_snapshot
 from seedcrawl.collection.status import State, read_standing
 from seedcrawl.metrics.dispersion import Dispersion
 
@@ -14,10 +15,7 @@ SELECT (SELECT count(*) FROM pages WHERE counted)
 def save_dispersion(collection: Collection, dispersion: Dispersion) -> None:
     """``dispersion`` is that of all the pages that are kept now."""
     collection.remember("dispersion", (dispersion.raw, dispersion.unit))
-    collection.db.execute(
-        "REPLACE INTO snapshots VALUES ('dispersion', ?, ?)",
-        (collection.pages.last_seq(), dispersion.to_bytes()),
-    )
+    put_dispersion_snapshot(collection.db, collection.pages.last_seq(), dispersion.to_bytes())
 
 
 def settle_totals(collection: Collection) -> None:

@@ -1,13 +1,10 @@
 """What a page's scripts get when their hosts fail."""
 
-import shutil
-
-import pytest
-
+from tests.rendering.stage import needs_chromium
 from tests.support.web import Reply, in_turn, prose
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium: apt-get install chromium")
+@needs_chromium
 def test_a_script_is_tried_again_and_one_on_a_parked_host_is_given_up(web, project):
     build = Reply(f"app.textContent = '{prose(0)}'", content_type="text/javascript")
     web["http://site.test/app.js"] = in_turn(Reply(status=500), build)

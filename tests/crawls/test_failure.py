@@ -1,9 +1,9 @@
 """Hosts that fail, crowds of hosts, our own network going down, and pages that crash us."""
 
-import socket
 import time
 
 from tests.support.names import answer_with, connect_directly
+from tests.support.redis_server import free_port
 from tests.support.web import Reply, Web, html, in_turn, prose
 
 CRASHING_PIPELINE = """
@@ -88,9 +88,7 @@ def test_the_sites_at_one_address_share_a_rate(web, project):
 
 
 def test_a_dead_proxy_is_waited_for(project):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        port = unused.getsockname()[1]
+    port = free_port()
     project.env["http_proxy"] = f"http://name:secret@127.0.0.1:{port}"
     urls = [f"http://site{n}.test/" for n in range(30)]
     project.seed(*urls)
