@@ -37,7 +37,7 @@ def register(commands: Commands) -> None:
 
 def _run(args: argparse.Namespace) -> None:
     from seedcrawl.api.dashboard import read_dashboard, save_report
-    from seedcrawl.web.views import report_of
+    from seedcrawl.web.screens.report import report_of
 
     with working("Reading the collection"):
         report = report_of(read_dashboard(args.directory, given_settings(args)))

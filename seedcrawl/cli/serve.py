@@ -68,28 +68,29 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from seedcrawl.web.app import address_of, build_app, listen, serve
+    from seedcrawl.web.app import build_app
+    from seedcrawl.web.context import Collections
     from seedcrawl.web.guard import TOKEN_VARIABLE, Access
-    from seedcrawl.web.operations import Context
+    from seedcrawl.web.server import address_of, listen, serve
 
     token = args.token if args.token is not None else os.environ.get(TOKEN_VARIABLE) or None
-    access = Access(args.host, args.allow_host, token)
-    context = Context(
+    access = Access(args.host, args.allow_host, token, read_only=args.read_only)
+    collections = Collections(
         args.directory, given_settings(args), opensearch=args.opensearch, read_only=args.read_only
     )
-    with listen(args.host, args.port) as listener, closing(context.search):
-        context.search.start()
+    with listen(args.host, args.port) as listener, closing(collections):
+        collections.start()
 
         def announce() -> None:
-            manner = ", read-only" * context.read_only + ", with a token" * access.needs_token
+            manner = ", read-only" * collections.read_only + ", with a token" * access.needs_token
             say(f"Serving {args.directory}{manner}. Ctrl-C stops it.")
             print(address_of(listener), flush=True)
 
         serve(
-            build_app(context, access),
+            build_app(collections, access),
             listener,
             on_ready=announce,
-            on_stop=context.search.give_up,
+            on_stop=collections.give_up,
         )
 
 

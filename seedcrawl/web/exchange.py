@@ -1,6 +1,7 @@
 """Reads an operation's values from a request, and makes a reply of its result or its error."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -22,6 +23,12 @@ from seedcrawl.web.templating import render
 _T = TypeVar("_T")
 
 _LARGEST_BODY = 65536
+_FOR_A_PROGRAM = re.compile(r"(/c/[^/]+)?/(openapi\.json|api(/.*)?)", re.DOTALL)
+_HEADINGS: dict[int, str] = {
+    HTTPStatus.FORBIDDEN: "Not allowed",
+    HTTPStatus.NOT_FOUND: "Not found",
+    HTTPStatus.SERVICE_UNAVAILABLE: "Not available now",
+}
 _STATUS_OF_ERROR: dict[type[SeedcrawlError], HTTPStatus] = {
     RequestError: HTTPStatus.BAD_REQUEST,
     FilterError: HTTPStatus.BAD_REQUEST,
@@ -31,8 +38,12 @@ _STATUS_OF_ERROR: dict[type[SeedcrawlError], HTTPStatus] = {
 
 
 def is_for_a_program(request: Request) -> bool:
-    path: str = request.scope["path"]
-    return path == "/openapi.json" or f"{path}/".startswith("/api/")
+    return _FOR_A_PROGRAM.fullmatch(request.scope["path"]) is not None
+
+
+async def form_of(request: Request) -> list[tuple[str, str]]:
+    """Returns the fields of a form that has no file."""
+    return parse_qsl((await _body(request)).decode(errors="replace"))
 
 
 async def values_of(request: Request, parameters: Sequence[Parameter]) -> dict[str, Any]:
@@ -42,8 +53,7 @@ async def values_of(request: Request, parameters: Sequence[Parameter]) -> dict[s
         return read_values(parameters, request.query_params.multi_items(), strict=strict)
     if strict:
         return read_values(parameters, (await _json_object(request)).items(), strict=True)
-    form = parse_qsl((await _body(request)).decode(errors="replace"))
-    return read_values(parameters, form, strict=False)
+    return read_values(parameters, await form_of(request), strict=False)
 
 
 async def in_thread(work: Callable[[], _T]) -> _T:
@@ -54,14 +64,18 @@ async def in_thread(work: Callable[[], _T]) -> _T:
     try:
         return await run_in_threadpool(work)
     except SeedcrawlError as error:
-        status = _STATUS_OF_ERROR.get(type(error), HTTPStatus.SERVICE_UNAVAILABLE)
-        raise RefusalError(str(error), status) from error
+        raise RefusalError(str(error), status_of(error)) from error
     except (sqlite3.DatabaseError, zstd.ZstdError) as error:
         raise RefusalError(
             f"The collection can't be used: {error}. If a command is changing it, try again. "
             "Otherwise seedcrawl check says what is wrong with it.",
             HTTPStatus.SERVICE_UNAVAILABLE,
         ) from error
+
+
+def status_of(error: SeedcrawlError) -> HTTPStatus:
+    known = (_STATUS_OF_ERROR[kind] for kind in type(error).__mro__ if kind in _STATUS_OF_ERROR)
+    return next(known, HTTPStatus.SERVICE_UNAVAILABLE)
 
 
 def as_json(value: object, status: int = HTTPStatus.OK) -> Response:
@@ -77,7 +91,11 @@ def as_html(template: str, status: int = HTTPStatus.OK, /, **context: Any) -> Re
 def as_error(request: Request, status: int, message: str) -> Response:
     if is_for_a_program(request):
         return as_json(asdict(Error(message)), status)
-    return as_html("error.html", status, heading=HTTPStatus(status).phrase, message=message)
+    return as_html("error.html", status, heading=heading_of(status), message=message)
+
+
+def heading_of(status: int) -> str:
+    return _HEADINGS.get(status, "That did not work")
 
 
 async def _json_object(request: Request) -> dict[str, object]:

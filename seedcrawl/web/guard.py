@@ -4,8 +4,10 @@ import hmac
 import re
 import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 from http import HTTPStatus
 from ipaddress import ip_address
+from urllib.parse import quote
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -13,11 +15,13 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seedcrawl.core.errors import SeedcrawlError
-from seedcrawl.web.exchange import as_error, is_for_a_program
+from seedcrawl.web.exchange import as_error, form_of, is_for_a_program
+from seedcrawl.web.parameters import RefusalError
 from seedcrawl.web.templating import link
 
 TOKEN_VARIABLE = "SEEDCRAWL_TOKEN"
 
+_READING = ("GET", "HEAD")
 _USABLE_TOKEN = re.compile(r"[!-~]{16,1000}")
 _HOST_HEADER = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?", re.ASCII)
 _NEW_TOKEN = f'export {TOKEN_VARIABLE}="$(openssl rand -hex 24)"'
@@ -26,7 +30,14 @@ _NEW_TOKEN = f'export {TOKEN_VARIABLE}="$(openssl rand -hex 24)"'
 class Access:
     """Decides who is let in. The server listens on ``host``, and ``names`` also lead to it."""
 
-    def __init__(self, host: str, names: Iterable[str] = (), token: str | None = None) -> None:
+    def __init__(
+        self,
+        host: str,
+        names: Iterable[str] = (),
+        token: str | None = None,
+        *,
+        read_only: bool = False,
+    ) -> None:
         others = set(map(_checked_name, names))
         self._is_local = _is_loopback(host)
         if token is None and (others or not self._is_local):
@@ -41,8 +52,9 @@ class Access:
             )
         self._names = {"localhost", host.lower(), *others}
         self._token = token
+        self.read_only = read_only
         # Browsers send a cookie to every port of a host, so it must not be the token itself.
-        self.session = secrets.token_urlsafe(32)
+        self._sessions: set[str] = set()
         self.cookie_name = f"seedcrawl-{secrets.token_hex(4)}"
 
     @property
@@ -66,7 +78,15 @@ class Access:
     def admits(self, authorization: str, cookie: str) -> bool:
         scheme, _, given = authorization.partition(" ")
         has_token = scheme.lower() == "bearer" and self.is_token(given.strip())
-        return not self.needs_token or has_token or _same(cookie, self.session)
+        return not self.needs_token or has_token or any(_same(cookie, it) for it in self._sessions)
+
+    def sign_in(self) -> str:
+        """Returns a cookie's value that admits until it is signed out, or the server stops."""
+        self._sessions.add(session := secrets.token_urlsafe(32))
+        return session
+
+    def sign_out(self, cookie: str) -> None:
+        self._sessions.discard(cookie)
 
 
 def _same(given: str, secret: str) -> bool:
@@ -128,10 +148,10 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        answer = self._refusal(Request(scope)) or self._app
+        answer = await self._refusal(Request(scope, receive)) or self._app
         await answer(scope, receive, send_with_headers)
 
-    def _refusal(self, request: Request) -> Response | None:
+    async def _refusal(self, request: Request) -> Response | None:
         access, headers, path = self._access, request.headers, request.scope["path"]
         if not access.answers_to(headers.get("host", "")):
             message = (
@@ -143,17 +163,30 @@ class Guard:
             message = "Pages of other origins may not use this server. Open its own address."
             return as_error(request, HTTPStatus.FORBIDDEN, message)
         cookie = request.cookies.get(access.cookie_name, "")
-        is_public = path == "/login" or path.startswith("/static/")
-        if is_public or access.admits(headers.get("authorization", ""), cookie):
+        if path in ("/login", "/logout") or path.startswith("/static/"):
             return None
-        if is_for_a_program(request):
-            message = "The token is missing or wrong. Send it as Authorization: Bearer TOKEN."
-            reply = as_error(request, HTTPStatus.UNAUTHORIZED, message)
-            reply.headers["WWW-Authenticate"] = "Bearer"
-            return reply
+        if not access.admits(headers.get("authorization", ""), cookie):
+            return await _ask_for_the_token(request)
+        if access.read_only and request.method not in _READING:
+            message = "Nothing can be changed here: the server has --read-only."
+            return as_error(request, HTTPStatus.FORBIDDEN, message)
+        return None
+
+
+async def _ask_for_the_token(request: Request) -> Response:
+    if is_for_a_program(request):
+        message = "The token is missing or wrong. Send it as Authorization: Bearer TOKEN."
+        reply = as_error(request, HTTPStatus.UNAUTHORIZED, message)
+        reply.headers["WWW-Authenticate"] = "Bearer"
+        return reply
+    if request.method in _READING:
         query = request.scope["query_string"].decode(errors="replace")
-        wanted = f"{path}?{query}".removesuffix("?") if request.method == "GET" else None
+        wanted = f"{quote(request.scope['path'])}?{query}".removesuffix("?")
         return RedirectResponse(link("/login", back=wanted), HTTPStatus.SEE_OTHER)
+    back = re.sub("^https?://[^/]*", "", request.headers.get("referer", ""))
+    with suppress(RefusalError):
+        back = dict(await form_of(request)).get("back", back)
+    return RedirectResponse(link("/login", back=back or None, lapsed=True), HTTPStatus.SEE_OTHER)
 
 
 def _is_from_another_origin(request: Request) -> bool:

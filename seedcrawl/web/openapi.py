@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import is_dataclass
 from enum import Enum
 from types import NoneType, UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from seedcrawl import __version__
 from seedcrawl.web.operations import Operation
@@ -23,16 +23,22 @@ _SIMPLE: dict[Any, Schema] = {
     datetime.date: {"type": "string", "format": "date"},
     datetime.datetime: {"type": "string", "format": "date-time"},
 }
-_ABOUT = "Search and curate one collection. Later releases may add fields to any reply."
+_ABOUT = "Steer, search and curate one collection. Later releases may add fields to any reply."
 
 
-def describe(operations: Iterable[Operation], *, needs_token: bool) -> Schema:
+def describe(operations: Iterable[Operation], *, needs_token: bool, prefix: str) -> Schema:
     """Returns the document that /openapi.json serves."""
     schemas: dict[str, Schema] = {}
-    paths = {each.path: {each.method.lower(): _operation(each, schemas)} for each in operations}
+    paths: dict[str, Schema] = {}
+    for each in sorted(operations, key=lambda it: it.method):
+        methods = paths.setdefault(each.path, {})
+        # Ids must be unique, and two methods may share a path.
+        name = f"{each.method.lower()}_{each.name}" if methods else each.name
+        methods[each.method.lower()] = {"operationId": name} | _operation(each, schemas)
     return {
         "openapi": "3.1.0",
         "info": {"title": "seedcrawl", "version": __version__, "description": _ABOUT},
+        "servers": [{"url": prefix or "/"}],
         "security": [{"token": []}] if needs_token else [],
         "paths": paths,
         "components": {
@@ -47,7 +53,6 @@ def _operation(operation: Operation, schemas: dict[str, Schema]) -> Schema:
         return {"description": about, "content": _as_json(_schema(kind, schemas))}
 
     described: Schema = {
-        "operationId": operation.name,
         "summary": operation.summary,
         "responses": {
             "200": reply("Done", operation.reply_type),
@@ -80,8 +85,10 @@ def _schema(kind: Any, schemas: dict[str, Schema]) -> Schema:
     if kind in _SIMPLE:
         return _SIMPLE[kind]
     origin = get_origin(kind)
+    if origin is Literal:
+        return {"enum": list(get_args(kind))}
     parts = [_schema(part, schemas) for part in get_args(kind) if part is not ...]
-    if origin is UnionType:
+    if origin in (UnionType, Union):
         return {"anyOf": parts}
     if origin in (list, tuple):
         return {"type": "array", "items": parts[0]}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 from seedcrawl.core.terminal import without_logins
 from seedcrawl.core.urls import web_url
@@ -14,6 +14,7 @@ _T = TypeVar("_T")
 
 _LONGEST = 8192
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_A_URL = "a URL that starts with http:// or https://"
 _TRUTHS = {"true": True, "false": False}
 
 
@@ -30,6 +31,21 @@ class RefusalError(Exception):
     def __init__(self, message: str, status: int = HTTPStatus.BAD_REQUEST) -> None:
         super().__init__(without_logins(message))
         self.status = status
+
+
+class FieldError(RefusalError):
+    """Refuses a field. A page shows ``advice`` beside it, and a program gets ``message``."""
+
+    def __init__(
+        self,
+        field: str,
+        advice: str,
+        message: str | None = None,
+        status: int = HTTPStatus.BAD_REQUEST,
+    ) -> None:
+        super().__init__(message or advice, status)
+        self.field = field
+        self.advice = without_logins(advice)
 
 
 @dataclass(frozen=True)
@@ -51,16 +67,26 @@ class Parameter:
         """Checks and converts a value. A blank, which a form's empty field sends, is left out."""
         if given is None or given == "":
             if self.is_required:
-                raise RefusalError(f"{self.name} is missing. It must be {self.expected}.")
+                missing = f"is missing. It must be {self.expected}."
+                raise FieldError(self.name, f"This {missing}", f"{self.name} {missing}")
             return self.default
         if isinstance(given, bool) and self.schema["type"] == "boolean":
             return given
+        if type(given) is int and self.schema["type"] == "integer":
+            given = str(given)
+        if self.schema["type"] == "array" and _is_list_of_lines(given):
+            given = "\n".join(given)
         try:
             if not isinstance(given, str) or _HALF_A_CHARACTER.search(given):
                 raise ValueError
             return self.read(given)
         except ValueError:
-            raise RefusalError(f"{self.name} must be {self.expected}.") from None
+            wrong = f"must be {self.expected}."
+            raise FieldError(self.name, f"This {wrong}", f"{self.name} {wrong}") from None
+
+
+def _is_list_of_lines(given: object) -> TypeGuard[list[str]]:
+    return isinstance(given, list) and all(isinstance(it, str) and "\n" not in it for it in given)
 
 
 def read_values(
@@ -94,14 +120,33 @@ def url(name: str, about: str) -> Parameter:
         return _if(found is not None, found)
 
     schema = {"type": "string", "format": "uri"}
-    return Parameter(name, about, schema, "a URL that starts with http:// or https://", read)
+    return Parameter(name, about, schema, _A_URL, read)
 
 
-def number(name: str, about: str, *, default: int, least: int = 0, most: int) -> Parameter:
+def urls(name: str, about: str) -> Parameter:
+    """A list of URLs: an array in JSON, and one a line in a form."""
+
+    def read(given: str) -> list[str]:
+        found = []
+        for line in filter(None, map(str.strip, given.splitlines())):
+            if (each := web_url(line)) is None:
+                raise FieldError(name, f"{line[:200]!r} is not {_A_URL}. Correct or remove it.")
+            found.append(each)
+        return _if(bool(found), found)
+
+    schema = {"type": "array", "items": {"type": "string", "format": "uri"}, "minItems": 1}
+    return Parameter(name, about, schema, "one or more URLs", read)
+
+
+def number(
+    name: str, about: str, *, default: int | None = None, least: int = 0, most: int
+) -> Parameter:
     def read(given: str) -> int:
         return _if(given.isascii() and least <= int(given) <= most, int(given))
 
-    schema = {"type": "integer", "minimum": least, "maximum": most, "default": default}
+    schema = {"type": "integer", "minimum": least, "maximum": most}
+    if default is not None:
+        schema["default"] = default
     expected = f"a whole number from {least} to {most:,}"
     return Parameter(name, about, schema, expected, read, default)
 

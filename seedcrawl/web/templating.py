@@ -29,6 +29,7 @@ from seedcrawl.web.redaction import shown_status, without_folders
 # The page's title is the h1, and the card that holds its text has the h2.
 _TOP_HEADING = 3
 _LOWEST_HEADING = 6
+_STATIC = files("seedcrawl.web") / "static"
 
 
 def structured(markdown: str) -> Markup:
@@ -78,7 +79,11 @@ def render(template: str, /, **context: Any) -> bytes:
 
 @cache
 def asset(name: str) -> str:
-    return files("seedcrawl.web").joinpath("static", name).read_text(encoding="utf-8")
+    return _STATIC.joinpath(name).read_text(encoding="utf-8")
+
+
+def asset_names() -> list[str]:
+    return sorted(file.name for file in _STATIC.iterdir())
 
 
 def link(path: str, /, **values: object) -> str:
@@ -141,7 +146,14 @@ def _environment() -> Environment:
         "explain_hold": explain_hold,
         "version": __version__,
         "is_report": False,
-        "section": None,
+        "navigation": (),
+        "notice": None,
+        "problems": {},
+        "typed": {},
+        "may_change": False,
+        "may_sign_out": False,
+        "prefix": "",
+        "here": None,
         "topic": None,
     }
     environment.filters |= {

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.project import Project
 from tests.support.web import Web
+from tests.web.browser import chromium, tabs
 from tests.web.sample import TOPIC, build_web
 from tests.web.served import Served
 
@@ -26,6 +27,18 @@ def served(dived):
     served = Served(dived)
     yield served
     served.stop()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def tab(browser):
+    with tabs(browser) as tab:
+        yield tab
 
 
 @pytest.fixture

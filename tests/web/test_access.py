@@ -1,5 +1,6 @@
 """Who may read and change, by host name, origin and token."""
 
+import re
 from urllib.parse import urlencode
 
 import pytest
@@ -49,7 +50,7 @@ def test_another_site_may_link_to_a_page_but_not_submit_a_form(served):
     assert served.get("/block", site="reef.test", blocked="true").status == 405
 
 
-@pytest.mark.parametrize("path", ["/", "/api/status", "/nothing", "/static/live.js"])
+@pytest.mark.parametrize("path", ["/", "/api/status", "/nothing", "/static/app.js"])
 def test_every_reply_forbids_framing_and_foreign_content(served, path):
     headers = served.get(path, {"Host": "localhost:1234"}).headers
     policy = headers["Content-Security-Policy"]
@@ -92,7 +93,7 @@ def test_a_token_guards_every_route_and_read_only_every_change(copy):
     assert TOKEN not in cookie
     page = served.get("/page", {"Cookie": cookie.partition(";")[0]}, url=HOME)
     assert page.status == 200
-    assert 'method="post"' not in page.text
+    assert re.findall('method="post" action="(.*?)"', page.text) == ["/logout"]
 
     for answer in (
         served.post("/api/label", bearer, url=HOME, label="off"),

@@ -6,7 +6,6 @@ from jsonschema import Draft202012Validator
 import seedcrawl
 from seedcrawl.api.results import as_record
 from seedcrawl.web.app import routes
-from seedcrawl.web.guard import Access
 from tests.web.sample import (
     COPY,
     DEEP,
@@ -45,11 +44,11 @@ def assert_described(description, path, answer):
     Draft202012Validator(schema).validate(answer.json)
 
 
-def test_the_description_has_exactly_the_routes_that_were_promised(description):
-    described = {(path, *item) for path, item in description["paths"].items()}
+def test_the_description_has_every_route_and_the_promised_ones(description):
+    described = {(path, method) for path, item in description["paths"].items() for method in item}
     routed = {
         (route.path, method.lower())
-        for route in routes(None, Access("127.0.0.1"))
+        for route in routes()
         for method in route.methods - {"HEAD"}
         if route.path.startswith("/api/")
     }
@@ -67,7 +66,7 @@ def test_the_description_has_exactly_the_routes_that_were_promised(description):
         "page",
     )
     promised = {(f"/api/{name}", "get") for name in reading}
-    assert described == routed == promised | {("/api/label", "post"), ("/api/block", "post")}
+    assert described == routed >= promised | {("/api/label", "post"), ("/api/block", "post")}
 
 
 def test_every_reply_is_as_described(served, description):

@@ -1,14 +1,12 @@
 """The pages and the report, in a real Chromium."""
 
 import re
-import shutil
 import threading
-
-import pytest
 
 from seedcrawl.cli.main import main
 from seedcrawl.storage.collection import Collection
 from tests.support.web import html, prose
+from tests.web.browser import PHONE, assert_sound, expect
 from tests.web.sample import (
     COPY,
     DEEP,
@@ -24,46 +22,7 @@ from tests.web.sample import (
 )
 from tests.web.served import TOKEN, Served
 
-playwright = pytest.importorskip("playwright.sync_api", reason='Run pip install ".[js]"')
-expect = playwright.expect
-
-PHONE = {"width": 360, "height": 700}
 SECTIONS = ("/", "/dashboard", "/pages", "/sites", "/seeds", "/failures")
-INJECTED = "body :is(img, script, b, i), [onerror], [onmouseover], a[href^='javascript']"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium-headless-shell") or shutil.which("chromium")
-    if path is None:
-        pytest.skip("Install Chromium: apt-get install chromium-headless-shell")
-    expect.set_options(timeout=30_000)
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def tab(browser):
-    """Opens tabs, none of which may show a dialog, throw, or break the content policy."""
-    contexts, trouble = [], []
-
-    def tab(**options):
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        page.on("pageerror", trouble.append)
-        page.on("console", lambda it: "Security Policy" in it.text and trouble.append(it.text))
-        return page
-
-    yield tab
-    for context in contexts:
-        context.close()
-    assert trouble == []
-
-
-def assert_sound(page):
-    assert page.locator(INJECTED).count() == 0, page.url
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
 
 
 def test_hostile_data_stays_text_and_fits_a_phone(served, tab):

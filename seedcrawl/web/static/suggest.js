@@ -41,7 +41,7 @@ function offerSuggestions(box, list) {
     request = new AbortController();
     const { signal } = request;
     try {
-      const reply = await fetch(`/api/suggest?${new URLSearchParams({ q: box.value })}`, { signal });
+      const reply = await fetch(`${document.body.dataset.prefix}/api/suggest?${new URLSearchParams({ q: box.value })}`, { signal });
       show(reply.ok ? (await reply.json()).items : []);
     } catch {
       if (!signal.aborted) show([]);

@@ -1,0 +1,5 @@
+"""Steering the crawl."""
+
+from seedcrawl.web.screen import Screen
+
+SCREEN = Screen()

@@ -1,0 +1,5 @@
+"""Downloading a list or a search."""
+
+from seedcrawl.web.screen import Screen
+
+SCREEN = Screen()

@@ -1,0 +1,5 @@
+"""Reviewing pages."""
+
+from seedcrawl.web.screen import Screen
+
+SCREEN = Screen()

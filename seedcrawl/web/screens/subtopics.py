@@ -1,0 +1,5 @@
+"""The sub-topics."""
+
+from seedcrawl.web.screen import Screen
+
+SCREEN = Screen()
