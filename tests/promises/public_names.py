@@ -18,8 +18,7 @@ from seedcrawl.cli.main import build_parser
 from seedcrawl.core.config.catalogue import SETTINGS
 from seedcrawl.storage.pages import PageRecord
 from seedcrawl.web.app import routes
-from seedcrawl.web.guard import Access
-from seedcrawl.web.operations import OPERATIONS
+from seedcrawl.web.screens import OPERATIONS
 from tests.promises.stored import HERE
 
 LIST = HERE / "public_names.txt"
@@ -97,7 +96,7 @@ def _exports():
 
 
 def _web():
-    for route in routes(None, Access("127.0.0.1")):
+    for route in routes():
         if not route.path.startswith("/static/"):
             yield from (f"web {method} {route.path}" for method in route.methods - {"HEAD"})
     for it in OPERATIONS:
