@@ -3,8 +3,8 @@
 import os
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,15 +15,20 @@ from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.storage.blocks import Blocks
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.dashboard import (
+    Failure,
     History,
+    Part,
     SeedGraph,
     SeedYield,
     SiteYield,
     Yields,
     sampled_history,
 )
+from seedcrawl.storage.dashboard import FailureList as FailureList
+from seedcrawl.storage.dashboard import SeedList as SeedList
+from seedcrawl.storage.dashboard import SiteList as SiteList
 from seedcrawl.storage.database import FILE_NAME
-from seedcrawl.storage.figures import commonest_problems, read_figures
+from seedcrawl.storage.figures import read_figures
 from seedcrawl.storage.locks import is_locked
 from seedcrawl.storage.pages import iso_time
 from seedcrawl.storage.status import CrawlStatus, last_limits
@@ -32,39 +37,6 @@ _ALL = -1
 # Open dashboards take at most a tenth of a core from the crawl, however many they are.
 _REST_PER_SECOND_OF_WORK = 9
 _OLDEST_SECONDS = 60
-
-
-@dataclass(frozen=True, slots=True)
-class Failure:
-    """A reason why URLs were refused or failed. Redirects, sitemaps and feeds are left out."""
-
-    reason: str
-    urls: int
-
-
-@dataclass(frozen=True)
-class SiteList:
-    """The sites with a stored URL, most fetched first. `blocked` lists every blocked name."""
-
-    total: int
-    items: list[SiteYield]
-    blocked: list[str]
-
-
-@dataclass(frozen=True)
-class SeedList:
-    """The seeds, most kept first."""
-
-    total: int
-    items: list[SeedYield]
-
-
-@dataclass(frozen=True)
-class FailureList:
-    """The reasons for failures, commonest first. `total` counts reasons."""
-
-    total: int
-    items: list[Failure]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,20 +73,53 @@ def read_dashboard(directory: Path, settings: Mapping[str, Any]) -> Dashboard:
         with collection.snapshot():
             status = with_estimates(from_redis or backend.status(), collection)
             yields = Yields(collection, on_redis=backend.on_redis)
-            seeds, limits = yields.seeds(), last_limits(collection)
-            failures = commonest_problems(collection, _ALL)
+            limits, whole = last_limits(collection), Part(limit=_ALL)
             return Dashboard(
                 as_of=iso_time(time.time()),
                 status=status,
                 max_pages=limits.max_pages if limits else None,
                 fetched_here=read_figures(collection).fetched,
                 history=sampled_history(collection),
-                sites=yields.sites(),
+                sites=yields.sites(whole).items,
                 blocked_sites=Blocks(collection.db).sites(),
-                seeds=seeds,
-                graph=yields.graph(seeds),
-                failures=[Failure(reason or "", urls) for reason, urls in failures.items()],
+                seeds=yields.seeds(whole).items,
+                graph=yields.graph(),
+                failures=yields.failures(whole).items,
             )
+
+
+def list_sites(directory: Path, settings: Mapping[str, Any], **part: Any) -> SiteList:
+    """Returns some of the sites with a stored URL. ``part`` has the fields of a ``Part``."""
+    with _yields(directory, settings) as yields:
+        return yields.sites(Part(**part))
+
+
+def list_seeds(directory: Path, **part: Any) -> SeedList:
+    """Returns some of the seeds. ``part`` has the fields of a ``Part``."""
+    with _yields(directory, {}) as yields:
+        return yields.seeds(Part(**part))
+
+
+def list_failures(directory: Path, **part: Any) -> FailureList:
+    """Returns some of the reasons for failures. ``part`` has the fields of a ``Part``."""
+    with _yields(directory, {}) as yields:
+        return yields.failures(Part(**part))
+
+
+def seed_graph(directory: Path, settings: Mapping[str, Any]) -> SeedGraph:
+    with _yields(directory, settings) as yields:
+        return yields.graph()
+
+
+def crawl_history(directory: Path) -> History:
+    with Collection(directory) as collection:
+        return sampled_history(collection)
+
+
+@contextmanager
+def _yields(directory: Path, settings: Mapping[str, Any]) -> Iterator[Yields]:
+    with Collection(directory) as collection, collection.snapshot():
+        yield Yields(collection, on_redis=open_backend(collection, settings).on_redis)
 
 
 class DashboardCache:

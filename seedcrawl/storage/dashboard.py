@@ -1,28 +1,55 @@
-"""Reads what only the dashboard shows: each site's and seed's yield, and the figures over time."""
+"""Reads each site's and seed's yield, the reasons for failures, and the figures over time.
 
-from collections import Counter, defaultdict
+All of it comes from kept counts, so the work follows the rows asked for and not the pages stored.
+"""
+
+import json
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
+from seedcrawl.core.page import Status
 from seedcrawl.core.urls import host_of, site_of, url_id
 from seedcrawl.storage.blocks import Blocks
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.filters import IS_FETCHED
+from seedcrawl.storage.counts import Facet
 from seedcrawl.storage.pages import iso_time
+from seedcrawl.storage.redirects import final_url
 from seedcrawl.storage.status import last_limits
+
+ORDERS = {
+    "fetched": "fetched DESC",
+    "kept": "kept DESC",
+    "waste": "fetched - kept DESC",
+    "name": "name",
+}
+"""How sites and seeds can be sorted. Waste is the fetched pages that were not kept."""
 
 _MOST_SEEDS = 40
 _MOST_EDGES = 150
 _MOST_SAMPLES = 300
+_COUNTED = "SELECT value AS name, fetched, kept, urls FROM facet_counts WHERE facet = '{}'"
+_SEEDS = f"""
+SELECT url AS name, coalesce(fetched, 0) AS fetched, coalesce(kept, 0) AS kept, id, seq
+FROM seeds AS s LEFT JOIN facet_counts ON facet = '{Facet.SEED}' AND value = +id
+WHERE NOT EXISTS (SELECT 1 FROM seeds WHERE id = s.id AND seq < s.seq)
+"""
+_SITES_OF_SEED = f"""FROM facet_counts
+    WHERE facet = '{Facet.SEED_AND_SITE}' AND value > ?1 || ' ' AND value < ?1 || '!'"""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class SiteYield:
-    """What a site gave. `spent` counts against `budget`, and both are null if only Redis knows."""
+    """What a site gave. `spent` counts against `budget`, and both are null if only Redis knows.
+
+    `urls` counts all that are stored, fetched or not. `wasted` are fetched and not kept.
+    """
 
     site: str
+    urls: int
     fetched: int
     kept: int
+    wasted: int
     spent: int | None
     budget: int | None
     blocked: bool
@@ -30,7 +57,11 @@ class SiteYield:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class SeedYield:
-    """What a seed gave. A page counts for the one seed that it was reached from."""
+    """What a seed gave. A page counts for the one seed that it was reached from.
+
+    `status` and `reason` are those of the seed's own page, after any redirects, and null until it
+    has been tried. A seed is `dead` if that page failed or is gone.
+    """
 
     url: str
     subtopics: list[str]
@@ -40,6 +71,42 @@ class SeedYield:
     fetched: int
     kept: int
     sites: int
+    status: str | None
+    reason: str | None
+    dead: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """A reason why URLs were refused or failed. Redirects, sitemaps and feeds are left out."""
+
+    reason: str
+    urls: int
+
+
+@dataclass(frozen=True)
+class SiteList:
+    """The sites with a stored URL, by default most fetched first. `blocked` lists every block."""
+
+    total: int
+    items: list[SiteYield]
+    blocked: list[str]
+
+
+@dataclass(frozen=True)
+class SeedList:
+    """The seeds, by default most kept first."""
+
+    total: int
+    items: list[SeedYield]
+
+
+@dataclass(frozen=True)
+class FailureList:
+    """The reasons for failures, commonest first. `total` counts reasons."""
+
+    total: int
+    items: list[Failure]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,71 +151,62 @@ class History:
     samples: list[Sample]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """The wanted rows of a list: some of those whose name holds ``text``, in one of ``ORDERS``."""
+
+    limit: int
+    offset: int = 0
+    text: str | None = None
+    order: str | None = None
+
+
 class Yields:
-    """Counts a collection's pages by site and by seed, in one pass.
+    """Lists what a collection's sites and seeds gave, and why URLs failed.
 
     If ``on_redis``, the budgets and the links between sites are there, and are left out.
     """
 
     def __init__(self, collection: Collection, *, on_redis: bool) -> None:
         self._collection = collection
+        self._db = collection.db
         self._on_redis = on_redis
-        self._fetched: Counter[str | int | None] = Counter()
-        self._kept: Counter[str | int | None] = Counter()
-        self._sites: set[str] = set()
-        self._sites_of_seed: dict[int, set[str]] = defaultdict(set)
-        for site, seed, fetched, kept in collection.db.execute(
-            f"""SELECT site, seed, sum({IS_FETCHED}), sum({IS_FETCHED} AND status = 'kept')
-                FROM pages AS p GROUP BY site, seed"""
-        ):
-            self._sites.add(site)
-            if fetched:
-                self._sites_of_seed[seed].add(site)
-            for key in (site, seed):
-                self._fetched[key] += fetched
-                self._kept[key] += kept
 
-    def sites(self) -> list[SiteYield]:
-        """Returns every site with a stored URL, most fetched first."""
-        budgets, blocks = self._budgets(), Blocks(self._collection.db)
-        sites = []
-        for site in sorted(self._sites, key=lambda site: (-self._fetched[site], site)):
-            spent, budget = budgets.get(site, (None, None))
-            sites.append(
-                SiteYield(
-                    site=site,
-                    fetched=self._fetched[site],
-                    kept=self._kept[site],
-                    spent=spent,
-                    budget=budget,
-                    blocked=blocks.site_covering(site) is not None,
-                )
+    def sites(self, part: Part) -> SiteList:
+        order = f"{ORDERS[part.order or 'fetched']}, name"
+        total, rows = self._part_of(_COUNTED.format(Facet.SITE), order, part)
+        budgets, blocks = self._budgets([row[0] for row in rows]), Blocks(self._db)
+        sites = [
+            SiteYield(
+                site=site,
+                urls=urls,
+                fetched=fetched,
+                kept=kept,
+                wasted=fetched - kept,
+                spent=spent,
+                budget=budget,
+                blocked=blocks.site_covering(site) is not None,
             )
-        return sites
+            for site, fetched, kept, urls in rows
+            for spent, budget in [budgets.get(site, (None, None))]
+        ]
+        return SiteList(total, sites, blocks.sites())
 
-    def seeds(self) -> list[SeedYield]:
-        """Returns every seed, most kept first, and then in the order of their choice."""
-        seeds = (
-            SeedYield(
-                url=seed.url,
-                subtopics=list(seed.subtopics),
-                why=seed.why,
-                post=seed.post,
-                byline=seed.byline,
-                fetched=self._fetched[seed_id],
-                kept=self._kept[seed_id],
-                sites=len(self._sites_of_seed.get(seed_id, ())),
-            )
-            for seed in self._collection.seeds.all()
-            for seed_id in [url_id(seed.url)]
-        )
-        return sorted(seeds, key=lambda seed: -seed.kept)
+    def seeds(self, part: Part) -> SeedList:
+        """Seeds that are level come in the order of their choice."""
+        total, rows = self._part_of(_SEEDS, f"{ORDERS[part.order or 'kept']}, seq", part)
+        return SeedList(total, [self._seed(*row[1:4]) for row in rows])
 
-    def graph(self, seeds: list[SeedYield]) -> SeedGraph:
-        """Returns how the first seeds' crawls touch, since their similarity is not stored."""
-        shown = seeds[:_MOST_SEEDS]
+    def failures(self, part: Part) -> FailureList:
+        order = "name" if part.order == "name" else "urls DESC, name"
+        total, rows = self._part_of(_COUNTED.format(Facet.REASON), order, part)
+        return FailureList(total, [Failure(reason, urls) for reason, _, _, urls in rows])
+
+    def graph(self) -> SeedGraph:
+        """Returns how the best seeds' crawls touch, since their similarity is not stored."""
+        shown = self.seeds(Part(limit=_MOST_SEEDS)).items
         sites = [site_of(host_of(seed.url)) for seed in shown]
-        reached = [self._sites_of_seed.get(url_id(seed.url), set()) for seed in shown]
+        reached = [self._sites_reached(url_id(seed.url)) for seed in shown]
         links = self._links_among(sites)
         pairs = (
             Edge(
@@ -163,14 +221,53 @@ class Yields:
         edges.sort(key=lambda edge: -(edge.shared_sites + edge.linked))
         return SeedGraph(seeds=shown, edges=edges[:_MOST_EDGES], total_edges=len(edges))
 
-    def _budgets(self) -> dict[str, tuple[int, int]]:
+    def _part_of(self, query: str, order: str, part: Part) -> tuple[int, list[Any]]:
+        """Returns how many of the query's rows match, and the wanted ones."""
+        text = (part.text or "").strip()
+        matching = f"FROM ({query}) WHERE ?1 = '' OR instr(lower(name), lower(?1))"
+        [(total,)] = self._db.execute(f"SELECT count(*) {matching}", (text,))
+        rows = self._db.execute(
+            f"SELECT * {matching} ORDER BY {order} LIMIT ?2 OFFSET ?3",
+            (text, part.limit, part.offset),
+        )
+        return total, rows.fetchall()
+
+    def _seed(self, fetched: int, kept: int, seed_id: int) -> SeedYield:
+        seed = self._collection.seeds.get(seed_id)
+        assert seed
+        [(sites,)] = self._db.execute(f"SELECT count(*) {_SITES_OF_SEED}", (seed_id,))
+        end = final_url(self._db, seed.url)
+        query = "SELECT status, reason FROM pages WHERE id = ?"
+        status, reason = self._db.execute(query, (url_id(end),)).fetchone() or (None, None)
+        return SeedYield(
+            url=seed.url,
+            subtopics=list(seed.subtopics),
+            why=seed.why,
+            post=seed.post,
+            byline=seed.byline,
+            fetched=fetched,
+            kept=kept,
+            sites=sites,
+            status=status,
+            reason=reason,
+            dead=status in (Status.FAILED, Status.GONE),
+        )
+
+    def _sites_reached(self, seed_id: int) -> set[str]:
+        query = f"SELECT group_concat(substr(value, length(?1) + 2), ' ') {_SITES_OF_SEED}"
+        [(sites,)] = self._db.execute(query, (seed_id,))
+        return set((sites or "").split())
+
+    def _budgets(self, sites: list[str]) -> dict[str, tuple[int, int]]:
         limits = last_limits(self._collection)
         if limits is None or self._on_redis:
             return {}
-        rows = self._collection.db.execute(
-            "SELECT site, spent, min(earned, ?) FROM sites", (limits.site_budget,)
+        rows = self._db.execute(
+            """SELECT site, spent, min(earned, ?) FROM sites
+               WHERE site IN (SELECT value FROM json_each(?))""",
+            (limits.site_budget, json.dumps(sites)),
         )
-        return {site: (spent, budget) for site, spent, budget in rows if site in self._sites}
+        return {site: (spent, budget) for site, spent, budget in rows}
 
     def _links_among(self, sites: list[str]) -> set[frozenset[str]]:
         if self._on_redis:
@@ -178,7 +275,7 @@ class Yields:
         marks = ", ".join("?" * len(sites))
         query = f"""SELECT source, target FROM site_links
             WHERE source IN ({marks}) AND target IN ({marks})"""
-        return set(map(frozenset, self._collection.db.execute(query, sites * 2)))
+        return set(map(frozenset, self._db.execute(query, sites * 2)))
 
 
 def sampled_history(collection: Collection) -> History:

@@ -11,6 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from seedcrawl.core.errors import DISK_FULL, SeedcrawlError, is_disk_full
+from seedcrawl.storage.counts import RECOUNTS
 from seedcrawl.storage.signatures import sign_normalised_texts
 
 FORMAT_VERSION = 4
@@ -100,9 +101,13 @@ def _present_as_current(db: sqlite3.Connection) -> None:
     """
     with closing(sqlite3.connect(":memory:")) as current:
         current.executescript(schema())
+        for (view,) in current.execute("SELECT sql FROM sqlite_schema WHERE type = 'view'"):
+            db.execute(view.replace("CREATE VIEW", "CREATE TEMP VIEW", 1))
         for (table,) in current.execute("SELECT name FROM sqlite_schema WHERE type = 'table'"):
             wanted, found = _defaults(current, table), _defaults(db, table)
-            if wanted.keys() - found.keys():
+            if table in RECOUNTS and not found:
+                db.execute(f"CREATE TEMP VIEW {table} AS {RECOUNTS[table]}")
+            elif wanted.keys() - found.keys():
                 columns = (
                     name if name in found else f"{default or 'NULL'} AS {name}"
                     for name, default in wanted.items()

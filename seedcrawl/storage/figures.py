@@ -19,6 +19,7 @@ from seedcrawl.core.jobs import Kind
 from seedcrawl.core.page import Status
 from seedcrawl.core.words import word_hashes
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.counts import Facet, counts_of
 from seedcrawl.storage.pages import iso_time
 
 
@@ -123,29 +124,13 @@ def read_history(collection: Collection) -> list[dict[str, Any]]:
 
 def commonest_problems(collection: Collection, limit: int) -> dict[str, int]:
     """Returns the commonest reasons why URLs were refused or failed, with the number of each."""
-    return dict(
-        collection.db.execute(
-            """SELECT reason, count(*) AS pages FROM pages
-               WHERE status IN ('refused', 'failed') AND redirects_to IS NULL
-               AND coalesce(format, '') NOT IN ('sitemap', 'feed')
-               GROUP BY reason ORDER BY pages DESC, reason LIMIT ?""",
-            (limit,),
-        )
-    )
+    query = "SELECT value, urls FROM facet_counts WHERE facet = ? ORDER BY urls DESC, value LIMIT ?"
+    return dict(collection.db.execute(query, (Facet.REASON, limit)))
 
 
 def count_refused_for(collection: Collection, reason: str) -> int:
-    query = """SELECT count(*) FROM pages
-               WHERE status IN ('refused', 'failed') AND redirects_to IS NULL AND reason = ?"""
-    return int(collection.db.execute(query, (reason,)).fetchone()[0])
+    return counts_of(collection.db, Facet.REASON, reason).urls
 
-
-RECOUNTS = {
-    "page_counts": """SELECT status, subtopic, counted, redirects_to IS NOT NULL, count(*)
-        FROM pages GROUP BY 1, 2, 3, 4""",
-    "job_counts": "SELECT kind, state, count(*) FROM jobs GROUP BY 1, 2",
-}
-"""For each table of counters, the query that works out its rows again."""
 
 PLACES_SPENT = f"""
 SELECT (SELECT count(*) FROM pages WHERE counted)

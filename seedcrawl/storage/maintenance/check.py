@@ -14,13 +14,9 @@ from seedcrawl.core.urls import host_of, url_id
 from seedcrawl.core.words import word_hashes
 from seedcrawl.core.zstd import zstd
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.counts import RECOUNTS
 from seedcrawl.storage.database import FORMAT_VERSION, is_damage, schema
-from seedcrawl.storage.figures import (
-    PLACES_SPENT,
-    RECOUNTS,
-    current_dispersion,
-    dispersion_snapshot,
-)
+from seedcrawl.storage.figures import PLACES_SPENT, current_dispersion, dispersion_snapshot
 from seedcrawl.storage.signatures import check_signature
 from seedcrawl.storage.status import is_shared
 

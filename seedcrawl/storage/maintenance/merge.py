@@ -200,7 +200,7 @@ class MergedDuplicates:
 
     The page that was fetched first stays kept, so the order of the sources does not matter.
 
-    A page keeps its seq, which says what judged it. The caller recounts ``page_counts``.
+    A page keeps its seq, which says what judged it. The caller recounts the pages.
     """
 
     def __init__(self, collection: Collection, threshold: float) -> None:

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import BinaryIO, NamedTuple
 
+from seedcrawl.storage.counts import RECOUNTS
 from seedcrawl.storage.database import FORMAT_VERSION, OLDEST_FORMAT, columns_added, fill_in
 from seedcrawl.storage.maintenance.check import ZEROED, is_json
 
@@ -31,7 +32,7 @@ _CONSTANTS = {0: None, 8: 0, 9: 1}
 _BAD_BYTES = (ValueError, IndexError, KeyError, struct.error)
 
 # A repair works these out again, and the triggers fill the counts as rows arrive.
-_DERIVED = ("page_counts", "job_counts", "frontier", "bands", "site_links", "unshared")
+_DERIVED = (*RECOUNTS, "frontier", "bands", "site_links", "unshared")
 _TYPES: dict[str, tuple[type, ...]] = {
     "INTEGER": (int,),
     "REAL": (int, float),

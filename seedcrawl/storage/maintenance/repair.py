@@ -12,7 +12,7 @@ from seedcrawl.core.page import Status
 from seedcrawl.core.urls import url_id, web_url
 from seedcrawl.core.words import word_hashes
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.figures import RECOUNTS
+from seedcrawl.storage.counts import RECOUNTS
 from seedcrawl.storage.maintenance.check import NOTES_ON_PAGES, missing_parts
 from seedcrawl.storage.maintenance.removal import GIVEN, listed, registered_host, release_jobs
 from seedcrawl.storage.signatures import put_signature, remove_all_signatures, signature_of_text
