@@ -13,8 +13,9 @@ from seedcrawl.core.page import Page, Status
 from seedcrawl.core.urls import host_of, site_of, url_id, www_twin
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.copying import FINISHED
+from seedcrawl.storage.counts import RECOUNTS
 from seedcrawl.storage.database import schema
-from seedcrawl.storage.figures import PLACES_SPENT, RECOUNTS
+from seedcrawl.storage.figures import PLACES_SPENT
 from seedcrawl.storage.frontier.hosts import Hosts
 
 # Only minima and maxima, so a second replay changes nothing. ?1 is this replay's first arrival.

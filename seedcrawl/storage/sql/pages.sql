@@ -137,6 +137,46 @@ CREATE TRIGGER page_edited AFTER UPDATE ON pages BEGIN
     REPLACE INTO meta VALUES ('pages edited', random());
 END;
 
+-- What each page is counted under, besides its status. '' is a value that is not known.
+CREATE VIEW page_facets AS SELECT * FROM (
+    SELECT seq, column1 AS facet, CASE column1
+            WHEN 'site' THEN site
+            WHEN 'seed' THEN seed
+            WHEN 'seed and site' THEN iif(fetched, seed || ' ' || site, NULL)
+            WHEN 'reason' THEN iif(status IN ('refused', 'failed') AND redirects_to IS NULL
+                AND coalesce(format, '') NOT IN ('sitemap', 'feed'), coalesce(reason, ''), NULL)
+            WHEN 'language' THEN iif(status = 'kept', coalesce(language, ''), NULL)
+            WHEN 'genre' THEN iif(status = 'kept', coalesce(genre, ''), NULL)
+            WHEN 'year' THEN iif(status = 'kept', substr(coalesce(published, ''), 1, 4), NULL)
+        END AS value, fetched, fetched AND status = 'kept' AS kept
+    FROM (SELECT *, counted AND redirects_to IS NULL AS fetched FROM pages) CROSS JOIN (VALUES
+        ('site'), ('seed'), ('seed and site'), ('reason'), ('language'), ('genre'), ('year'))
+) WHERE value IS NOT NULL;
+
+-- The sums of page_facets, so that no screen has to read every page.
+CREATE TABLE facet_counts (
+    facet   TEXT NOT NULL,
+    value   NOT NULL,
+    fetched INTEGER NOT NULL,
+    kept    INTEGER NOT NULL,
+    urls    INTEGER NOT NULL,
+    PRIMARY KEY (facet, value)
+) WITHOUT ROWID;
+CREATE TRIGGER facets_added AFTER INSERT ON pages BEGIN
+    INSERT INTO facet_counts SELECT facet, value, fetched, kept, 1 FROM page_facets
+    WHERE seq = new.seq ON CONFLICT DO UPDATE
+    SET fetched = fetched + excluded.fetched, kept = kept + excluded.kept, urls = urls + 1;
+END;
+CREATE TRIGGER facets_removed BEFORE DELETE ON pages BEGIN
+    INSERT INTO facet_counts SELECT facet, value, -fetched, -kept, -1 FROM page_facets
+    WHERE seq = old.seq ON CONFLICT DO UPDATE
+    SET fetched = fetched + excluded.fetched, kept = kept + excluded.kept, urls = urls - 1;
+END;
+-- A forgotten site must not leave its name here.
+CREATE TRIGGER facet_emptied AFTER UPDATE ON facet_counts WHEN new.urls = 0 BEGIN
+    DELETE FROM facet_counts WHERE facet = new.facet AND value = new.value;
+END;
+
 -- The MinHash values of kept pages, and the bands by which similar pages are looked up.
 CREATE TABLE signatures (
     page    INTEGER PRIMARY KEY,
