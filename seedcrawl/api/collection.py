@@ -5,6 +5,7 @@ import logging
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Self
 
@@ -17,7 +18,7 @@ from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.filters import Filters
 from seedcrawl.core.urls import web_url
 from seedcrawl.core.zstd import zstd
-from seedcrawl.output.exports.formats import FORMATS, TEXT_FORMS, format_of
+from seedcrawl.output.exports.formats import FORMATS, TEXT_FORMS, ExportOptions, format_of
 from seedcrawl.output.search.contract import Hit, Query, Results
 from seedcrawl.storage.filters import EVERY_STATUS
 from seedcrawl.storage.status import CrawlStatus
@@ -61,6 +62,9 @@ class Collection:
         subtopic: str | None = None,
         site: str | None = None,
         language: str | None = None,
+        genre: str | None = None,
+        min_words: int | None = None,
+        max_words: int | None = None,
         min_relevance: float | None = None,
         since: datetime.date | None = None,
         until: datetime.date | None = None,
@@ -70,6 +74,7 @@ class Collection:
         They come from one snapshot. Iterate in one thread.
         """
         filters = _filters(status, subtopic, site, language, min_relevance, since, until)
+        filters = _of_kind(filters, genre, min_words, max_words)
         with _damage_reported():
             pages = reading.stream_pages(
                 self._directory, filters, markdown=_is_markdown(text), tell=logger.warning
@@ -87,11 +92,18 @@ class Collection:
         *,
         format: str | None = None,  # noqa: A002
         versions: bool = False,
+        chunk_size: int | None = None,
+        vectors: bool = False,
+        mask: bool = False,
+        card: bool = False,
         text: TextForm = "plain",
         status: str | Iterable[str] | None = None,
         subtopic: str | None = None,
         site: str | None = None,
         language: str | None = None,
+        genre: str | None = None,
+        min_words: int | None = None,
+        max_words: int | None = None,
         min_relevance: float | None = None,
         since: datetime.date | None = None,
         until: datetime.date | None = None,
@@ -100,23 +112,27 @@ class Collection:
 
         ``format`` is one of the names that ``--format`` takes.
         """
+        from seedcrawl.api.exports import export_pages
+
         filters = _filters(status, subtopic, site, language, min_relevance, since, until)
+        filters = _of_kind(filters, genre, min_words, max_words)
         file = arguments.path("path", path)
         if versions and not FORMATS[format_of(file, format)].has_versions:
             raise SeedcrawlError(
                 'Only WARC holds earlier versions. Name a file such as "pages.warc.gz", or leave '
                 "versions out."
             )
+        options = ExportOptions(
+            format=format,
+            markdown=_is_markdown(text),
+            versions=versions,
+            chunk_size=_optional_count("chunk_size", chunk_size),
+            vectors=vectors,
+            mask=mask,
+            card=card,
+        )
         with _damage_reported():
-            return reading.export_pages(
-                self._directory,
-                filters,
-                file,
-                format_name=format,
-                versions=versions,
-                markdown=_is_markdown(text),
-                tell=logger.warning,
-            )
+            return export_pages(self._directory, filters, file, options, tell=logger.warning).pages
 
     def status(self) -> CrawlStatus:
         """Returns the crawl's status. Of a crawl on Redis, this is the part in this folder."""
@@ -137,6 +153,9 @@ class Collection:
         subtopic: str | None = None,
         site: str | None = None,
         language: str | None = None,
+        genre: str | None = None,
+        min_words: int | None = None,
+        max_words: int | None = None,
         since: datetime.date | None = None,
         until: datetime.date | None = None,
         ranking: Literal["hybrid", "bm25", "tfidf"] = "hybrid",
@@ -147,11 +166,12 @@ class Collection:
 
         Any text is a query. Misspelt words are corrected, unless ``correct`` is false.
         """
+        filters = _filters(None, subtopic, site, language, None, since, until)
         asked = Query(
             _text("query", query),
             limit=checked("limit", limit, values.whole_number(0)),
             offset=checked("offset", offset, values.whole_number(0)),
-            **vars(_filters(None, subtopic, site, language, None, since, until)),
+            **vars(_of_kind(filters, genre, min_words, max_words)),
             ranking=ranking,
             correct=correct,
             with_facets=facets,
@@ -235,3 +255,16 @@ def _filters(
         since=optional_day("since", since),
         until=optional_day("until", until),
     )
+
+
+def _of_kind(filters: Filters, genre: object, min_words: object, max_words: object) -> Filters:
+    return replace(
+        filters,
+        genre=optional_text("genre", genre),
+        min_words=_optional_count("min_words", min_words),
+        max_words=_optional_count("max_words", max_words),
+    )
+
+
+def _optional_count(name: str, value: object) -> int | None:
+    return None if value is None else checked(name, value, values.whole_number(0))

@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import argparse
 import sys
-from contextlib import nullcontext
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seedcrawl.cli.arguments import add_command, add_directory, checked, checked_list
 from seedcrawl.cli.filters import add_filters, given_filters
-from seedcrawl.cli.output import working
+from seedcrawl.cli.output import Progress
 from seedcrawl.core.config import values
-from seedcrawl.core.terminal import counted, say
-from seedcrawl.output.exports.formats import FORMATS, TEXT_FORMS, describe_formats
+from seedcrawl.core.terminal import counted, duration, say
+from seedcrawl.output.exports.formats import (
+    CHUNK_SIZE,
+    FORMATS,
+    TEXT_FORMS,
+    ExportOptions,
+    describe_formats,
+)
 
 if TYPE_CHECKING:
     from seedcrawl.cli.arguments import Commands
@@ -73,6 +79,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--versions", action="store_true", help="Add each page's earlier versions to a WARC file."
     )
+    _add_corpus_flags(parser)
     add_filters(parser, "Export")
     parser.add_argument(
         "--min-relevance",
@@ -82,21 +89,53 @@ def register(commands: Commands) -> None:
     )
 
 
+def _add_corpus_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--chunk-size",
+        type=checked(values.whole_number(1)),
+        metavar="N",
+        help=f"The most characters in a chunk. The default is {CHUNK_SIZE}.",
+    )
+    add("--vectors", action="store_true", help="Give each chunk a vector, by the search's model.")
+    add("--mask", action="store_true", help="Replace email addresses and phone numbers.")
+    add("--card", action="store_true", help="Write a Hugging Face dataset card beside the file.")
+
+
 def _run(args: argparse.Namespace) -> None:
-    from seedcrawl.api.reading import export_pages
+    from seedcrawl.api.exports import export_pages
     from seedcrawl.core.page import Status
 
     statuses = tuple(map(str.strip, Status if args.all else args.status or ()))
     filters = given_filters(args, statuses=statuses, min_relevance=args.min_relevance)
+    options = ExportOptions(
+        format=args.format,
+        markdown=args.text == "markdown",
+        versions=args.versions,
+        chunk_size=args.chunk_size,
+        vectors=args.vectors,
+        mask=args.mask,
+        card=args.card,
+    )
     path: Path | None = None if args.output in (None, "-") else values.path(args.output)
-    with working("Exporting") if path or not sys.stdout.isatty() else nullcontext():
-        pages = export_pages(
-            args.directory,
-            filters,
-            path,
-            format_name=args.format,
-            versions=args.versions,
-            markdown=args.text == "markdown",
-        )
+    with Progress() as progress:
+        shown = _TimeLeft(progress) if path or not sys.stdout.isatty() else None
+        exported = export_pages(args.directory, filters, path, options, on_progress=shown)
     if path:
-        say(f"Wrote {counted(pages, 'page')} to {path}.")
+        say(f"Wrote {counted(exported.pages, 'page')} to {path}.")
+    if exported.card:
+        say(f"Wrote its dataset card to {exported.card}.")
+
+
+class _TimeLeft:
+    """Shows the share of the pages that is done, and how long the rest will take at that pace."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._started = time.monotonic()
+
+    def __call__(self, done: int, total: int) -> None:
+        if done:
+            left = (time.monotonic() - self._started) * (total - done) / done
+            share = f"{100 * done // total}%, {done:,} of {counted(total, 'page')}"
+            self._progress.show(f"Exporting: {share}, about {duration(left)} left")

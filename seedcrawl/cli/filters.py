@@ -8,7 +8,8 @@ from contextlib import suppress
 from typing import Any
 
 from seedcrawl.cli.arguments import checked
-from seedcrawl.core.filters import Filters
+from seedcrawl.core.config.values import whole_number
+from seedcrawl.core.filters import GENRES, Filters
 
 _PERIOD = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?")
 
@@ -19,6 +20,10 @@ def add_filters(parser: argparse.ArgumentParser, verb: str) -> None:
     add("--subtopic", metavar="NAME", help=f"{verb} only pages with this sub-topic.")
     add("--site", metavar="HOST", help=f"{verb} only pages on this host or its subdomains.")
     add("--language", metavar="CODE", help=f"{verb} only pages in this language, such as de.")
+    add("--genre", metavar="NAME", help=f"{verb} only pages of this genre: {', '.join(GENRES)}.")
+    for flag, bound in (("--min-words", "least"), ("--max-words", "most")):
+        about = f"{verb} only pages with at {bound} this many words."
+        add(flag, metavar="N", type=checked(whole_number(0)), help=about)
     add(
         "--since",
         metavar="DATE",
@@ -35,7 +40,7 @@ def add_filters(parser: argparse.ArgumentParser, verb: str) -> None:
 
 def given_filters(args: argparse.Namespace, **others: Any) -> Filters:
     """Returns the filters that those flags set, with any others."""
-    names = ("subtopic", "site", "language", "since", "until")
+    names = ("subtopic", "site", "language", "genre", "min_words", "max_words", "since", "until")
     return Filters(**{name: getattr(args, name) for name in names}, **others)
 
 

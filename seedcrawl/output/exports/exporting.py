@@ -7,72 +7,93 @@ import pkgutil
 import secrets
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.filters import Filters
-from seedcrawl.core.terminal import say
-from seedcrawl.output.exports.formats import FORMATS, Sink, format_of
+from seedcrawl.output.exports.formats import CHUNK_SIZE, FORMATS, GZIP_LEVEL, ExportOptions, Sink
+from seedcrawl.output.exports.selection import ExportedPages, OnProgress
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.database import FILE_NAME
-from seedcrawl.storage.filters import FilteredPages
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_GZIP_LEVEL = 6
 
 
-def export(
-    directory: Path,
-    path: Path | None,
-    format_name: str | None,
-    filters: Filters,
-    *,
-    versions: bool = False,
-    markdown: bool = False,
-    tell: Callable[[str], None] = say,
-) -> int:
-    """Writes to ``path``, or else to standard output. Returns the number of pages."""
-    name = format_of(path, format_name)
-    declared = FORMATS[name]
-    if versions and not declared.has_versions:
-        raise SeedcrawlError(
-            f"Only WARC holds earlier versions, and this export is {name}. Add -o pages.warc.gz, "
-            "or leave out --versions."
-        )
-    write: Callable[..., int] = pkgutil.resolve_name(declared.writer)
-    if versions:
-        write = partial(write, versions=True)
-    if path:
-        _refuse_collection_files(path)
-    with Collection(directory) as collection, collection.snapshot():
-        markdown = markdown and declared.has_page_text
-        chosen = FilteredPages(collection, filters, declared.statuses, markdown=markdown)
-        if note := chosen.note_on_markdown():
-            tell(note)
-        with _opened(path) as file, _sink(file, name, path) as sink:
-            return write(chosen, sink)
+@dataclass(frozen=True)
+class Exported:
+    """How many pages an export wrote, and where its dataset card is, if it has one."""
+
+    pages: int
+    card: Path | None = None
 
 
-@contextmanager
-def _sink(file: BinaryIO, name: str, path: Path | None) -> Iterator[Sink]:
-    declared = FORMATS[name]
-    if file.isatty() and declared.is_binary:
-        suffix = declared.suffixes[0] + (".gz" if declared.gzips_each_write else "")
-        raise SeedcrawlError(
-            f"The {name} format is binary, and would garble the terminal. Add -o pages{suffix}, "
-            "or redirect the output."
-        )
-    if not (path and path.name.lower().endswith(".gz")):
-        yield Sink(file.write, file.isatty())
-    elif declared.gzips_each_write:
-        yield Sink(lambda record: file.write(gzip.compress(record, _GZIP_LEVEL, mtime=0)))
-    else:
-        with gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as packed:
-            yield Sink(packed.write)
+class Export:
+    """An export that is ready to be written. Its options must have been checked.
+
+    ``among`` limits it to the pages with these ids.
+    """
+
+    def __init__(
+        self,
+        collection: Collection,
+        filters: Filters,
+        options: ExportOptions,
+        *,
+        among: Set[int] | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        assert options.format
+        self.options = options
+        self.format = FORMATS[options.format]
+        self.pages = ExportedPages(collection, filters, self.format, options, among, on_progress)
+        self._write: Callable[..., int] = pkgutil.resolve_name(self.format.writer)
+        if options.versions:
+            self._write = partial(self._write, versions=True)
+        if self.format.is_chunked:
+            self._write = partial(self._write, size=options.chunk_size or CHUNK_SIZE)
+        if options.vectors:
+            from seedcrawl.output.exports.chunks import vector_model
+
+            self._write = partial(self._write, model=vector_model(collection))
+
+    def notes(self) -> list[str]:
+        """Returns what the user should know of the export."""
+        return [note for note in (self.pages.note_on_markdown(),) if note]
+
+    def write(self, sink: Sink) -> int:
+        """Returns the number of pages that it wrote."""
+        return self._write(self.pages, sink)
+
+    def save(self, path: Path | None) -> Exported:
+        """Writes to a file, or else to standard output."""
+        if path:
+            _refuse_collection_files(path)
+            if self.format.is_chunked and path.suffix.lower() == ".parquet":
+                self._write = partial(self._write, as_parquet=True)
+        with _opened(path) as file, self._sink(file, path) as sink:
+            return Exported(self.write(sink))
+
+    @contextmanager
+    def _sink(self, file: BinaryIO, path: Path | None) -> Iterator[Sink]:
+        declared = self.format
+        if file.isatty() and declared.is_binary:
+            raise SeedcrawlError(
+                f"The {self.options.format} format is binary, and would garble the terminal. Add "
+                f"-o pages{declared.download_suffix or declared.suffixes[0]}, or redirect the "
+                "output."
+            )
+        if not (path and path.name.lower().endswith(".gz")):
+            yield Sink(file.write, file.isatty())
+        elif declared.gzips_each_write:
+            yield Sink.of_gzip_members(file.write)
+        else:
+            with gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0) as packed:
+                yield Sink(packed.write)
 
 
 def _refuse_collection_files(path: Path) -> None:

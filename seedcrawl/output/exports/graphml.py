@@ -9,7 +9,8 @@ from seedcrawl.core.terminal import printable
 from seedcrawl.core.urls import host_of, site_of
 from seedcrawl.output.exports.formats import Sink
 from seedcrawl.output.exports.jsonl_csv import as_json, fit_for_xml
-from seedcrawl.storage.filters import FilteredPages, Row
+from seedcrawl.output.exports.selection import ExportedPages
+from seedcrawl.storage.filters import Row
 from seedcrawl.storage.pages import PageRecord
 
 _TEXTS = ("url", "title", "status", "site", "subtopic", "language", "published", "duplicate_of")
@@ -27,7 +28,7 @@ _KEYS = {
 _TARGETS_REMEMBERED = 50_000
 
 
-def write_graphml(chosen: FilteredPages, sink: Sink) -> int:
+def write_graphml(chosen: ExportedPages, sink: Sink) -> int:
     def line(text: str) -> None:
         sink.write(f"{printable(text) if sink.is_terminal else text}\n".encode())
 
@@ -57,18 +58,18 @@ def _node(record: PageRecord) -> Mapping[str, object]:
 
 
 def _edges(
-    chosen: FilteredPages, row: Row, target_of: Callable[[str], str | None]
+    chosen: ExportedPages, row: Row, target_of: Callable[[str], str | None]
 ) -> Iterator[str]:
     """Yields one edge for each other page that this one leads to, from its first link there."""
-    links = chosen.collection.pages.links(row.id)
+    links = chosen.links(row)
     if row.redirects_to:
         links.insert(0, Outlink(row.redirects_to, rel="redirect"))
-    source, reached = _quoted(row.url), {row.url}
+    source, reached = _quoted(chosen.shown_url(row.url)), {row.url}
     for link in links:
         if (target := target_of(link.url)) and target not in reached:
             reached.add(target)
             data = _data("edge", link._asdict())
-            yield f"<edge source={source} target={_quoted(target)}>{data}</edge>"
+            yield f"<edge source={source} target={_quoted(chosen.shown_url(target))}>{data}</edge>"
 
 
 def _data(element: str, values: Mapping[str, object]) -> str:

@@ -23,6 +23,10 @@ def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def json_line(record: object) -> bytes:
+    return f"{printable(as_json(record))}\n".encode()
+
+
 def safe_cell(text: str) -> str:
     """Escapes control characters, and text that a spreadsheet would run as a formula.
 
@@ -40,7 +44,7 @@ def fit_for_xml(text: str) -> str:
 def write_jsonl(chosen: FilteredPages, sink: Sink) -> int:
     pages = 0
     for record in chosen.records():
-        sink.write(f"{printable(json.dumps(record, ensure_ascii=False))}\n".encode())
+        sink.write(json_line(record))
         pages += 1
     return pages
 

@@ -11,12 +11,13 @@ from pathlib import Path
 import networkx as nx
 import pytest
 
+from seedcrawl.api.exports import export_pages
 from seedcrawl.cli.main import main
 from seedcrawl.core.filters import Filters
 from seedcrawl.core.page import Fetch, Outlink, Page
 from seedcrawl.core.urls import url_id
-from seedcrawl.output.exports import exporting, graphml
-from seedcrawl.output.exports.formats import FORMATS, Sink
+from seedcrawl.output.exports import graphml
+from seedcrawl.output.exports.formats import FORMATS, ExportOptions, Sink
 from seedcrawl.storage.collection import Collection
 from tests.output.exports import sample
 from tests.output.exports.sample import BEACH, CHUNKED, HOME, HOP, HOTEL, KEPT, NEAR, SHORT, TWIN
@@ -140,13 +141,14 @@ def test_pages_that_are_stored_meanwhile_are_not_in_the_export(tmp_path, monkeyp
 @pytest.mark.parametrize("name", FORMATS)
 def test_memory_does_not_grow_with_the_collection(tmp_path, monkeypatch, name):
     monkeypatch.setattr("seedcrawl.output.exports.parquet._CHARACTERS_PER_GROUP", 200_000)
+    options = ExportOptions(format=name)
     with Collection(tmp_path, writable=True) as collection:
         store(collection, range(1))
-        exporting.export(tmp_path, Path(os.devnull), name, Filters())
+        export_pages(tmp_path, Filters(), Path(os.devnull), options)
         store(collection, range(200), "word " * 10_000)
     tracemalloc.start()
     try:
-        assert exporting.export(tmp_path, Path(os.devnull), name, Filters()) == 200
+        assert export_pages(tmp_path, Filters(), Path(os.devnull), options).pages == 200
         assert tracemalloc.get_traced_memory()[1] < 3_000_000
     finally:
         tracemalloc.stop()

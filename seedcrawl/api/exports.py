@@ -1,0 +1,131 @@
+"""Exports a collection's pages: to a file, to standard output, or as a stream for a download.
+
+``filters`` may be a search's ``Query``. Then all of its hits are exported, whatever its limit.
+"""
+
+import os
+import re
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+from seedcrawl.api.arguments import RequestError
+from seedcrawl.api.search import Search
+from seedcrawl.core.filters import Filters
+from seedcrawl.core.terminal import say
+from seedcrawl.core.urls import url_id
+from seedcrawl.output.exports.exporting import Export, Exported
+from seedcrawl.output.exports.formats import ExportOptions, OptionError, Sink
+from seedcrawl.output.exports.selection import OnProgress
+from seedcrawl.output.search.contract import Query
+from seedcrawl.output.search.query import site_key
+from seedcrawl.storage.collection import Collection
+
+_HITS_AT_ONCE = 5_000
+_BYTES_AT_ONCE = 65_536
+
+
+@dataclass(frozen=True, kw_only=True)
+class Download:
+    """An export that is written as its ``content`` is read, from any thread.
+
+    ``pages`` passed the filters when it was asked for, and ``left_out`` more would have, but for
+    their opt-outs. ``notes`` are sentences for the user.
+    """
+
+    file_name: str
+    media_type: str
+    pages: int
+    left_out: int
+    notes: list[str]
+    content: Generator[bytes, None, None]
+
+
+def export_pages(
+    directory: Path,
+    filters: Filters,
+    path: Path | None,
+    options: ExportOptions,
+    *,
+    tell: Callable[[str], None] = say,
+    on_progress: OnProgress | None = None,
+) -> Exported:
+    """Writes the pages to a file, or else to standard output."""
+    options = options.checked(path)
+    filters, hits = _selection(directory, filters, None)
+    with Collection(directory) as collection, collection.snapshot():
+        export = Export(collection, filters, options, among=hits, on_progress=on_progress)
+        for note in export.notes():
+            tell(note)
+        return export.save(path)
+
+
+def stream_export(
+    directory: Path, filters: Filters, options: ExportOptions, *, search: Search | None = None
+) -> Download:
+    """Returns an export as a stream of bytes. A mistake is raised now, before the first byte.
+
+    ``search`` is an open search of the collection, to use in place of a new one.
+    """
+    try:
+        options = options.checked(None)
+    except OptionError as error:
+        raise RequestError(str(error)) from None
+    filters, hits = _selection(directory, filters, search)
+
+    def write(sink: Sink) -> None:
+        with Collection(directory) as collection, collection.snapshot():
+            Export(collection, filters, options, among=hits).write(sink)
+
+    with Collection(directory) as collection, collection.snapshot():
+        export = Export(collection, filters, options, among=hits)
+        topic = collection.topic
+        name = re.sub(r"[^a-z0-9]+", "-", topic.name.lower() if topic else "").strip("-")
+        declared = export.format
+        return Download(
+            file_name=(name or "pages") + (declared.download_suffix or declared.suffixes[0]),
+            media_type=declared.media_type,
+            pages=export.pages.total,
+            left_out=0,
+            notes=export.notes(),
+            content=_streamed(write, declared.gzips_each_write),
+        )
+
+
+def _streamed(write: Callable[[Sink], None], is_packed: bool) -> Generator[bytes, None, None]:
+    """Yields what a writer writes on a thread of its own.
+
+    The pipe between them makes it wait for a slow reader, and stops it once the reader has gone.
+    """
+    reading, writing = os.pipe()
+
+    def work() -> None:
+        with os.fdopen(writing, "wb", _BYTES_AT_ONCE) as pipe:
+            write(Sink.of_gzip_members(pipe.write) if is_packed else Sink(pipe.write))
+
+    with ThreadPoolExecutor(1, "export") as thread, os.fdopen(reading, "rb", 0) as pipe:
+        written = thread.submit(work)
+        while data := pipe.read(_BYTES_AT_ONCE):
+            yield data
+        written.result()
+
+
+def _selection(
+    directory: Path, filters: Filters, search: Search | None
+) -> tuple[Filters, set[int] | None]:
+    """Returns plain filters, and for a search the ids of its hits."""
+    if not isinstance(filters, Query):
+        return filters, None
+    plain = Filters(**{each.name: getattr(filters, each.name) for each in fields(Filters)})
+    plain = replace(plain, site=plain.site and site_key(plain.site))
+    query = replace(filters, limit=_HITS_AT_ONCE, offset=0, with_facets=False)
+    hits: set[int] = set()
+    with nullcontext(search) if search else closing(Search(directory)) as searching:
+        while True:
+            results = searching.search(query)
+            hits.update(url_id(hit.url) for hit in results.hits)
+            query = replace(query, offset=query.offset + query.limit)
+            if query.offset >= results.total:
+                return plain, hits

@@ -1,0 +1,63 @@
+"""The pages of one export, as its format's writer reads them."""
+
+from collections.abc import Callable, Iterator, Set
+
+from seedcrawl.core.filters import Filters
+from seedcrawl.core.page import Outlink
+from seedcrawl.output.exports.formats import ExportFormat, ExportOptions
+from seedcrawl.output.exports.masking import Mask, masked_record, masked_url
+from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.filters import FilteredPages, Row
+from seedcrawl.storage.pages import PageRecord
+
+OnProgress = Callable[[int, int], None]
+"""Takes the number of pages that are done, and the number in all."""
+
+
+class ExportedPages(FilteredPages):
+    """Filtered pages that are masked if that is asked, and report how far the writer has read."""
+
+    def __init__(
+        self,
+        collection: Collection,
+        filters: Filters,
+        declared: ExportFormat,
+        options: ExportOptions,
+        among: Set[int] | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        markdown = declared.is_chunked or (options.markdown and declared.has_page_text)
+        super().__init__(collection, filters, declared.statuses, markdown=markdown, among=among)
+        self._is_masked = options.mask
+        self.total = self.count()
+        self._on_progress = on_progress or (lambda *_: None)
+        self._passes = declared.passes
+        self._read = 0
+
+    def records(self) -> Iterator[PageRecord]:
+        for record in super().records():
+            yield masked_record(record) if self._is_masked else record
+            self._advance()
+
+    def rows(self) -> Iterator[Row]:
+        for row in super().rows():
+            yield row
+            if row.chosen:
+                self._advance()
+
+    def shown_url(self, url: str) -> str:
+        """Returns a page's URL as its record has it."""
+        return masked_url(url) if self._is_masked else url
+
+    def links(self, row: Row) -> list[Outlink]:
+        """Returns a page's links, with their anchors masked if its text is."""
+        pages = self.collection.pages
+        links = pages.links(row.id)
+        if not (self._is_masked and (record := pages.record(row.id))):
+            return links
+        mask = Mask(row.url, record["language"])
+        return [link._replace(anchor=mask.text(link.anchor)) for link in links]
+
+    def _advance(self) -> None:
+        self._read += 1
+        self._on_progress(min(self.total, self._read // self._passes), self.total)
