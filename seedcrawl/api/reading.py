@@ -183,24 +183,6 @@ def stream_pages(
     return pages()
 
 
-def export_pages(
-    directory: Path,
-    filters: Filters,
-    path: Path | None,
-    *,
-    format_name: str | None = None,
-    versions: bool = False,
-    markdown: bool = False,
-    tell: Callable[[str], None] = say,
-) -> int:
-    """Writes the pages to a file, or else to standard output. Returns their number."""
-    from seedcrawl.output.exports.exporting import export
-
-    return export(
-        directory, path, format_name, filters, versions=versions, markdown=markdown, tell=tell
-    )
-
-
 def _listed(collection: Collection, filters: Filters, limit: int, offset: int) -> PageList:
     pages = FilteredPages(collection, filters, by_default=())
     return PageList(pages.count(), pages.summaries(limit=limit, offset=offset))

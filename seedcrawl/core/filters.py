@@ -3,6 +3,8 @@
 import datetime
 from dataclasses import dataclass
 
+GENRES = ("article", "forum", "listing", "shop")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Filters:
@@ -18,6 +20,10 @@ class Filters:
     site: str | None = None
     """A host, which covers its subdomains."""
     language: str | None = None
+    genre: str | None = None
+    """One of ``GENRES``, or one that the user's own pipeline gave."""
+    min_words: int | None = None
+    max_words: int | None = None
     min_relevance: float | None = None
     since: datetime.date | None = None
     until: datetime.date | None = None

@@ -1,19 +1,19 @@
 """Checks filters, and reads the pages that pass them."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from seedcrawl.core.config.scope import Sites, language_code
 from seedcrawl.core.config.values import number
 from seedcrawl.core.errors import SeedcrawlError
-from seedcrawl.core.filters import Filters
+from seedcrawl.core.filters import GENRES, Filters
 from seedcrawl.core.page import Status
 from seedcrawl.core.terminal import counted
 from seedcrawl.core.urls import host_of, url_id, web_url
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.pages import PageRecord
+from seedcrawl.storage.pages import PageRecord, words_in
 from seedcrawl.storage.redirects import redirect_chain
 
 EVERY_STATUS = tuple(status.value for status in Status)
@@ -21,6 +21,8 @@ IS_FETCHED = "(p.counted AND p.redirects_to IS NULL)"
 
 _PAGES = "pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch"
 _DAY = "coalesce(p.published, date(f.fetched_at, 'unixepoch'))"
+# Pages that an earlier seedcrawl stored have no count.
+_WORDS = "coalesce(p.words, words_in((SELECT text FROM fetches WHERE seq = p.fetch)))"
 _FAILED_FOR = """p.reason = ? AND p.status IN ('refused', 'failed') AND p.redirects_to IS NULL
     AND coalesce(p.format, '') NOT IN ('sitemap', 'feed')"""
 
@@ -62,6 +64,7 @@ class FilteredPages:
     """The pages of a collection that pass some filters, which are checked at once.
 
     ``by_default`` are the statuses for filters that name none, and may be empty for all.
+    ``among`` limits the pages to those with these ids.
     """
 
     def __init__(
@@ -71,10 +74,14 @@ class FilteredPages:
         by_default: tuple[str, ...] = ("kept",),
         *,
         markdown: bool = False,
+        among: Set[int] | None = None,
     ) -> None:
         self.collection = collection
         self._markdown = markdown
         terms = list(_conditions(collection, filters, filters.statuses or by_default))
+        if among is not None:
+            collection.db.create_function("is_among", 1, among.__contains__)
+            terms.append(("is_among(p.id)", ()))
         self._where = " AND ".join(condition for condition, _ in terms) or "TRUE"
         self._values = [value for _, values in terms for value in values]
         # SQLite would make the join to count rows, even if no condition used it.
@@ -158,6 +165,7 @@ def _conditions(
         yield "filtered_site(p.url) IS NOT NULL", ()
     if filters.language is not None:
         yield "p.language = ?", (_language(filters.language),)
+    yield from _genre_and_length(collection, filters)
     if filters.min_relevance is not None:
         yield "p.relevance >= ?", (_relevance(filters.min_relevance),)
     if filters.since and filters.until and filters.since > filters.until:
@@ -174,6 +182,23 @@ def _conditions(
         "(p.id IN (SELECT id FROM labels)) = ?": filters.labelled,
     }
     yield from ((condition, (value,)) for condition, value in plain.items() if value is not None)
+
+
+def _genre_and_length(
+    collection: Collection, filters: Filters
+) -> Iterator[tuple[str, tuple[object, ...]]]:
+    if filters.genre is not None:
+        genre, stored = filters.genre.strip().lower(), "SELECT 1 FROM pages WHERE lower(genre) = ?"
+        if genre not in GENRES and not collection.db.execute(stored, (genre,)).fetchone():
+            raise FilterError(f"There is no genre {filters.genre!r}. Use {', '.join(GENRES)}.")
+        yield "lower(p.genre) = ?", (genre,)
+    least, most = filters.min_words, filters.max_words
+    if least is not None and most is not None and least > most:
+        raise FilterError(f"No page has at least {least} words and at most {most}. Swap them.")
+    for sign, bound in ((">=", least), ("<=", most)):
+        if bound is not None:
+            collection.db.create_function("words_in", 1, words_in)
+            yield f"{_WORDS} {sign} ?", (min(bound, 2**31),)
 
 
 def _subtopic(collection: Collection, wanted: str) -> str:

@@ -414,6 +414,11 @@ def iso_time(timestamp: float) -> str:
     return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
+def words_in(compressed: bytes | None) -> int:
+    """Counts the words of a stored text."""
+    return len(word_hashes(_text(compressed)))
+
+
 def _words_of(page: Page) -> int | None:
     if not page.text:
         return None

@@ -15,7 +15,17 @@ RANKINGS: tuple[Ranking, ...] = get_args(Ranking)
 FACETS = ("subtopic", "site", "language", "year")
 VALUES_PER_FACET = 50
 
-_INDEXED_FILTERS = ("subtopic", "site", "language", "since", "until")
+_MOST_WORDS = 2**31 - 1
+_INDEXED_FILTERS = (
+    "subtopic",
+    "site",
+    "language",
+    "genre",
+    "min_words",
+    "max_words",
+    "since",
+    "until",
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,12 @@ class Query(Filters):
             raise SeedcrawlError(
                 f"There is no ranking named {self.ranking!r}. Use hybrid, bm25 or tfidf."
             )
+
+    @property
+    def lengths(self) -> tuple[int, int]:
+        """The fewest and the most words that a hit may have."""
+        most = _MOST_WORDS if self.max_words is None else self.max_words
+        return min(self.min_words or 0, _MOST_WORDS), min(most, _MOST_WORDS)
 
     @property
     def has_filters(self) -> bool:

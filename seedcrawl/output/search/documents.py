@@ -43,7 +43,8 @@ class Document:
     """A kept page as an index takes it.
 
     ``anchors`` has one text for each other site that links here, and ``own_anchor`` is that of the
-    page's own site. ``boost``, from PageRank and ``is_hub``, multiplies BM25.
+    page's own site. ``boost``, from PageRank and ``is_hub``, multiplies BM25. ``length`` is
+    in words.
     """
 
     id: int
@@ -59,6 +60,8 @@ class Document:
     own_anchor: str
     boost: float
     is_hub: bool = False
+    genre: str | None = None
+    length: int = 0
 
     @property
     def hosts(self) -> list[str]:

@@ -141,6 +141,10 @@ def site_key(site: str) -> str:
     return host_of(url) if url else site
 
 
+def genre_key(genre: str) -> str:
+    return genre.strip().lower()
+
+
 def language_key(language: str) -> str:
     return re.split("[-_]", _encodable(language.strip().lower()))[0]
 

@@ -129,6 +129,8 @@ class IndexSync:
             own_anchor=own_anchor,
             boost=boost * (HUB_FACTOR if is_hub else 1),
             is_hub=is_hub,
+            genre=record["genre"] and record["genre"].lower(),
+            length=record["words"] or 0,
         )
 
 

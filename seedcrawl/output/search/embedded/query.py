@@ -19,7 +19,14 @@ from seedcrawl.output.search.documents import (
 )
 from seedcrawl.output.search.embedded.schema import SCHEMA, WEIGHT_SCALE
 from seedcrawl.output.search.lexicon import Lexicon, Terms
-from seedcrawl.output.search.query import ParsedQuery, Phrase, language_key, site_key, subtopic_key
+from seedcrawl.output.search.query import (
+    ParsedQuery,
+    Phrase,
+    genre_key,
+    language_key,
+    site_key,
+    subtopic_key,
+)
 
 _MOST_PER_IDF = 2.2  # k1 + 1
 _MOST_BOOST = WEIGHT_SCALE * (1 + BOOST_PER_LEVEL * TOP_LEVEL)
@@ -204,12 +211,16 @@ def _filters(query: Query) -> list[Match]:
         ("subtopic_key", subtopic_key, query.subtopic),
         ("hosts", site_key, query.site),
         ("language", language_key, query.language),
+        ("genre", genre_key, query.genre),
     )
     filters = [_filter(field, key(value)) for field, key, value in named if value]
     if query.since or query.until:
         first, last = (day.toordinal() if day else None for day in (query.since, query.until))
         days = Match.range_query(SCHEMA, "day", tantivy.FieldType.Integer, first, last)
         filters.append(unscored(days))
+    if query.min_words is not None or query.max_words is not None:
+        lengths = Match.range_query(SCHEMA, "length", tantivy.FieldType.Integer, *query.lengths)
+        filters.append(unscored(lengths))
     return filters
 
 

@@ -12,7 +12,7 @@ from seedcrawl.output.search.query import Phrase, subtopic_key, title_keys
 from seedcrawl.output.search.snippets import Answer, snippet_of
 from seedcrawl.output.search.terms import stemmer_of, terms_of, words_of
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 """Raise it with any change to these fields, to the terms or to the index state."""
 
 WEIGHT_SCALE = 1 / HUB_FACTOR
@@ -26,11 +26,12 @@ def _schema() -> tantivy.Schema:
     for name in ("body", "title", "anchors", "echoes"):
         builder.add_text_field(name, tokenizer_name="whitespace")
     builder.add_text_field("words", tokenizer_name="whitespace", index_option="basic")
-    for name in ("title_key", "hosts", "subtopic_key"):
+    for name in ("title_key", "hosts", "subtopic_key", "genre"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
     for name in ("subtopic", "site", "language", "year"):
         builder.add_text_field(name, fast=True, tokenizer_name="raw", index_option="basic")
     builder.add_integer_field("day", fast=True)
+    builder.add_integer_field("length", fast=True)
     builder.add_float_field("weight", fast=True)
     builder.add_boolean_field("hub", fast=True)
     # True of all. Its frequency is the number of documents that BM25 goes by, deleted ones too.
@@ -59,6 +60,7 @@ def laid_out(document: Document) -> tantivy.Document:
         "subtopic": list(document.subtopics),
         "site": [document.site],
         "language": [document.language or ""],
+        "genre": [document.genre or ""],
         "year": [str(document.date.year)],
     }
     stored = tantivy.Document()
@@ -67,6 +69,7 @@ def laid_out(document: Document) -> tantivy.Document:
             stored.add_text(name, value)
     stored.add_integer("id", document.id)
     stored.add_integer("day", document.date.toordinal())
+    stored.add_integer("length", document.length)
     # tantivy multiplies a score by log2(2 + weight), and takes no weight below 0.
     stored.add_float("weight", 2 ** (WEIGHT_SCALE * document.boost) - 2)
     stored.add_boolean("hub", document.is_hub)

@@ -167,6 +167,15 @@ def _complete(
                     return
 
 
+def search_model(collection: Collection) -> str | None:
+    """Returns the model that the collection is searched with, if any. It changes nothing."""
+    if (file := store_file(collection.directory)).exists():
+        with _reporting(collection.directory), closing(PassageStore(file)) as store:
+            if chosen := store.recall("chosen"):
+                return _spelled(chosen)
+    return _own_model(collection)
+
+
 def _own_model(collection: Collection) -> str | None:
     """Returns the model that judged the pages, or was asked to, or else one for their language."""
     judge = collection.recall("classifier", NO_MODEL)

@@ -19,6 +19,7 @@ from seedcrawl.output.search.query import (
     MOST_TERMS,
     ParsedQuery,
     Phrase,
+    genre_key,
     language_key,
     site_key,
     subtopic_key,
@@ -189,10 +190,13 @@ def _filters(query: Query) -> list[Json]:
         ("subtopic_key", subtopic_key, query.subtopic),
         ("hosts", site_key, query.site),
         ("language", language_key, query.language),
+        ("genre", genre_key, query.genre),
     )
     filters: list[Json] = [{"term": {field: key(value)}} for field, key, value in named if value]
     for bound, day in (("gte", query.since), ("lte", query.until)):
         filters += [{"range": {"day": {bound: day.toordinal()}}}] if day else []
+    if query.min_words is not None or query.max_words is not None:
+        filters.append({"range": {"length": dict(zip(("gte", "lte"), query.lengths, strict=True))}})
     return filters
 
 

@@ -20,7 +20,7 @@ FORMAT = f"2.{embedded.FORMAT_VERSION}"
 TERM_FIELDS = ("body", "title_terms", "anchors", "echoes")
 """The body is the title and the text."""
 
-_KEYS = ("title_key", "hosts", "subtopic_key", "cells")
+_KEYS = ("title_key", "hosts", "subtopic_key", "genre", "cells")
 _COUNTED = ("words", "model", *FACETS)
 # Lucene refuses a document with a term of over 32,766 bytes.
 _KEY = {"type": "keyword", "ignore_above": 8_000}
@@ -37,6 +37,7 @@ MAPPING: Json = {
         "id": {"type": "long"},
         "slice": {"type": "integer"},
         "day": {"type": "integer"},
+        "length": {"type": "integer"},
         "digest": {"type": "long", "index": False},
         "boost": {"type": "float", "index": False},
         "hub": {"type": "boolean", "index": False},
@@ -81,6 +82,8 @@ def laid_out(document: Document) -> Json:
         "subtopic_key": [subtopic_key(name) for name in document.subtopics],
         "year": str(document.date.year),
         "day": document.date.toordinal(),
+        "genre": document.genre,
+        "length": document.length,
         "hub": document.is_hub,
         "slice": 0,
     }
