@@ -2,24 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from seedcrawl.api import arguments
 from seedcrawl.api.arguments import RequestError, StrPath
-from seedcrawl.api.backends import open_backend
+from seedcrawl.api.changes import Edit, Editor, MovedPage, ReviewChanges, changes_by
 from seedcrawl.api.curation import is_writable
-from seedcrawl.api.maintenance import judging_for
-from seedcrawl.api.settings import load_settings
 from seedcrawl.core.config.values import whole_number
-from seedcrawl.core.page import Status
-from seedcrawl.crawl import settling
 from seedcrawl.crawl.labels.questions import Questions, opening_of
-from seedcrawl.crawl.stored_settings import with_stored_settings
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.labels import Label, changing_labels
-from seedcrawl.storage.maintenance.opening import command_on, opened
+from seedcrawl.storage.maintenance.opening import opened
 from seedcrawl.storage.precision import MOST_SAMPLED, Precision, read_precision, store_sample
+
+__all__ = ["MovedPage", "Question", "Review", "ReviewChanges"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,30 +32,10 @@ class Question:
     sampled: bool
 
 
-@dataclass(frozen=True, kw_only=True)
-class MovedPage:
-    """A page's status before and after. If they are the same, its first sub-topic changes."""
-
-    url: str
-    title: str
-    before: str
-    after: str
-    labelled: bool
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReviewChanges:
-    """What the labels do to a collection: how many pages are kept, and which ones move."""
-
-    kept_before: int
-    kept: int
-    pages: tuple[MovedPage, ...]
-
-
 class Review:
     """Asks for ``count`` answers about a collection's pages, as ``seedcrawl review`` does.
 
-    With ``only_random``, all are random kept pages. A crawl may be running, except for ``apply``.
+    With ``only_random``, all are random kept pages. A crawl may be running.
     """
 
     def __init__(
@@ -73,29 +49,29 @@ class Review:
     ) -> None:
         self._directory = arguments.path("directory", directory)
         self._count = arguments.checked("count", count, whole_number(1, MOST_SAMPLED))
-        self._settings = settings or {}
-        self._on_progress = partial(on_progress, "Reading pages")
+        self._editor = Editor(self._directory, settings or {}, on_progress)
         self._answers: dict[int, bool | None] = {}
         self._next: list[int] = []
-        self._last_plan: settling.Plan | None = None
+        self._editor.check(Edit())
         with opened(self._directory, writable=False) as collection:
-            if (topic := collection.topic) is None:
-                raise RequestError(
-                    f"The collection in {self._directory} has no topic to review its pages for. "
-                    f"Give it one with: {command_on(self._directory, 'reclassify')} --topic NAME"
-                )
-            self._topic = topic.name
-            _, config = load_settings({"SEEDCRAWL_TOPIC": None, **self._settings})
-            self._config = with_stored_settings(config, collection)
-            planned = self._plan(collection)
-            self._unsettled = len(_moved_by(planned))
-            self._pages = {page.id: page for page in planned.pages}
-            self._questions = Questions(collection, planned, self._count, only_random=only_random)
+            planned = self._editor.plan(collection, Edit())
+            assert planned.plan.judging.topic is not None
+            self._topic = planned.plan.judging.topic.name
+            self._unsettled = len(changes_by(planned, collection).pages)
+            self._pages = {page.id: page for page in planned.plan.pages}
+            self._questions = Questions(
+                collection, planned.plan, self._count, only_random=only_random
+            )
 
     @property
     def topic(self) -> str:
         """The topic's name."""
         return self._topic
+
+    @property
+    def count(self) -> int:
+        """How many answers it asks for."""
+        return self._count
 
     @property
     def unsettled(self) -> int:
@@ -153,31 +129,15 @@ class Review:
 
     def preview(self) -> ReviewChanges:
         """Returns what ``apply`` would change, by all of the collection's labels."""
-        with opened(self._directory, writable=False) as collection, collection.snapshot():
-            pages = _moved_by(self._plan(collection))
-            kept = collection.pages.count(Status.KEPT)
-        gained = sum((it.after == Status.KEPT) - (it.before == Status.KEPT) for it in pages)
-        return ReviewChanges(kept_before=kept, kept=kept + gained, pages=pages)
-
-    def can_apply(self) -> bool:
-        """Returns False while a crawl or another command is writing to the collection."""
-        with Collection(self._directory) as collection:
-            return not collection.is_being_crawled()
+        return self._editor.preview(Edit())
 
     def apply(self) -> ReviewChanges:
-        """Judges the pages again by the labels, in one transaction. Nothing is fetched."""
-        with opened(self._directory, writable=True) as collection:
-            planned, before = self._plan(collection), collection.pages.count(Status.KEPT)
-            with open_backend(collection, self._settings).editing() as editor:
-                settling.apply(editor, planned)
-            kept = collection.pages.count(Status.KEPT)
-        return ReviewChanges(kept_before=before, kept=kept, pages=_moved_by(planned))
+        """Judges the pages again by the labels. Nothing is fetched."""
+        return self._editor.apply(Edit())
 
-    def _plan(self, collection: Collection) -> settling.Plan:
-        judging = judging_for(collection, self._config)
-        known = self._last_plan.examined if self._last_plan else []
-        self._last_plan = settling.plan(collection, judging, self._config, self._on_progress, known)
-        return self._last_plan
+    def undo(self) -> ReviewChanges:
+        """Puts the pages back as they were before the last ``apply``. The labels stay."""
+        return self._editor.apply(Edit("undo"))
 
     def _choose_next(self) -> bool:
         """Returns whether there is another question."""
@@ -200,18 +160,3 @@ class Review:
             relevance=page.verdict.relevance,
             sampled=self._questions.is_sampled(page_id),
         )
-
-
-def _moved_by(planned: settling.Plan) -> tuple[MovedPage, ...]:
-    """Returns the pages that come, go or change their first sub-topic."""
-    return tuple(
-        MovedPage(
-            url=it.url,
-            title=it.title,
-            before=it.before.status.value,
-            after=it.after.status.value,
-            labelled=it.labelled,
-        )
-        for it in planned.changes
-        if it.before.status != it.after.status or it.before.subtopics[:1] != it.after.subtopics[:1]
-    )

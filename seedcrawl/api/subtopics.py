@@ -1,17 +1,13 @@
-"""Writes out a collection's topic, and renames, merges or rejects its discovered sub-topics."""
+"""Writes out a collection's topic, and renames, merges or rejects its sub-topics."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from seedcrawl.analysis.topics.topic import Topic
-from seedcrawl.api.backends import open_backend
-from seedcrawl.api.settings import load_settings
+from seedcrawl.api.changes import Edit, Editor
 from seedcrawl.core.errors import SeedcrawlError
-from seedcrawl.crawl import settling
-from seedcrawl.crawl.labels.labelling import prepare_judging
-from seedcrawl.crawl.stored_settings import with_stored_settings
 from seedcrawl.seeds.drafting import editing
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.figures import read_figures
@@ -46,35 +42,24 @@ def topic_file(directory: Path) -> TopicFile:
 
 def rename_subtopic(directory: Path, old: str, new: str, settings: _Settings) -> dict[str, int]:
     """Renames a sub-topic, which moves no page. Returns the kept pages of each sub-topic."""
-    return _apply(directory, lambda topic: editing.merged(topic, [old], new), settings)
+    return _apply(directory, Edit("merge", [old], new), settings)
 
 
 def merge_subtopics(
     directory: Path, names: Sequence[str], into: str, settings: _Settings
 ) -> dict[str, int]:
     """Joins sub-topics under a new name or one of theirs. Returns as ``rename_subtopic`` does."""
-    return _apply(directory, lambda topic: editing.merged(topic, names, into), settings)
+    return _apply(directory, Edit("merge", names, into), settings)
 
 
 def reject_subtopics(directory: Path, names: Sequence[str], settings: _Settings) -> dict[str, int]:
     """Makes their pages off topic, now and from now on. Returns as ``rename_subtopic`` does."""
-    return _apply(directory, lambda topic: editing.rejected(topic, names), settings)
+    return _apply(directory, Edit("reject", names), settings)
 
 
-def _apply(directory: Path, edit: Callable[[Topic], Topic], settings: _Settings) -> dict[str, int]:
-    _, config = load_settings({"SEEDCRAWL_TOPIC": None, **settings})
-    Collection(directory).close()  # A writer would create what is missing.
-    with Collection(directory, writable=True) as collection:
-        config = with_stored_settings(config, collection)
-        judging = prepare_judging(directory, edit(_topic_of(collection)), config.model)
-        model = collection.recall("classifier")
-        if judging.classifier and judging.classifier.name != model:
-            raise SeedcrawlError(
-                f"The model {model} is not available, so nothing was changed. To judge by another, "
-                f"run: {command_on(directory, 'reclassify')} --model NAME"
-            )
-        with open_backend(collection, settings).editing() as editor:
-            settling.apply(editor, settling.plan(collection, judging, config))
+def _apply(directory: Path, edit: Edit, settings: _Settings) -> dict[str, int]:
+    Editor(directory, settings).apply(edit)
+    with Collection(directory) as collection:
         return read_figures(collection).subtopics
 
 

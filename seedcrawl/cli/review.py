@@ -106,9 +106,6 @@ class _Dialogue:
             self._show_changes(changes, _PAGES_LISTED)
             if not changes.pages and not review.answered:
                 return
-            if not review.can_apply():
-                self._show(f"\nThe crawl has to stop first. {self._how_to_apply()}")
-                return
             while (key := self._key("\nApply this?", "ynbl", also="q")) == "l":
                 self._show_changes(changes, len(changes.pages))
             if key != "b":

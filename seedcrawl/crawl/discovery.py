@@ -105,6 +105,11 @@ class Discovery:
         self._is_on = judging.topic is not None and judging.topic.is_left_to_the_crawl
         self._at_start = self._current
 
+    def judge_by(self, judging: Judging) -> None:
+        """Takes up the user's edit. Sub-topics that the user has edited stay as they are."""
+        self._judging = judging
+        self._is_on = bool(self._follower and judging.topic and judging.topic.is_left_to_the_crawl)
+
     def open(self) -> None:
         """Has the sub-topics that seed selection or another worker finds taken up as they come."""
         if self._is_on:
@@ -114,6 +119,7 @@ class Discovery:
         self._is_on = False
         if self._follower:
             self._follower.cancel()
+            self._follower = None
 
     async def update(self, *, final: bool = False) -> bool:
         """Finds sub-topics if it is time to. Returns whether the run has others than before."""
@@ -204,7 +210,9 @@ class Discovery:
         """
         if offer is None and (chooser := self._run.seeding.classifier()):
             offer = chooser.topic.discovered
-        agreed = await self._run.store.agree_on_subtopics(offer)
+        agreed = await self._run.store.agree_on_subtopics(offer) if self._is_on else None
+        if not self._is_on:  # The user has edited them, maybe just now.
+            return
         if agreed and agreed != self._current:
             self._judging, self._is_recorded = self._judging.with_discovered(agreed), False
         if not self._is_recorded and (topic := self._judging.topic):

@@ -30,7 +30,7 @@ from seedcrawl.crawl.settling import (
 )
 from seedcrawl.crawl.stored_evidence import Examiner, is_examined, learn_from, pages_to_judge
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.labels import applied_labels, teach_judges
+from seedcrawl.storage.labels import SETTLED, applied_labels, teach_judges
 from seedcrawl.storage.verdicts import EVERY_SEQ, JudgedPage, is_current
 
 if TYPE_CHECKING:
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
-_SETTLED = "settled"
 _JUDGING = "judging the pages together"
 _FIRST_GAP = 20
 _GROWTH = 0.25
@@ -141,7 +140,7 @@ class Settler:
     @property
     def _settled(self) -> object:
         """The state that was last settled, or the name of the process that is settling now."""
-        return self._collection.recall(_SETTLED)
+        return self._collection.recall(SETTLED)
 
     @property
     def _must_wait(self) -> bool:
@@ -201,9 +200,10 @@ class Settler:
 
     async def _settle(self) -> None:
         collection, store = self._collection, self._run.store
+        await self._run.curator.catch_up()
         # A worker that joined since may go by newer labels, which this one must not undo.
         is_outdated = applied_labels(collection.db) != self._run.labels.keys()
-        if is_outdated or not store.write(lambda: collection.remember(_SETTLED, store.name)):
+        if is_outdated or not store.write(lambda: collection.remember(SETTLED, store.name)):
             raise _LaterError
         self.progress = _JUDGING
         state = self._state()
@@ -228,7 +228,7 @@ class Settler:
         def conclude() -> None:
             alike = Examiner(collection, self._classifier, self._run.config).alike
             teach_judges(collection, alike, self._classifier.topic)
-            collection.remember(_SETTLED, state if is_whole else None)
+            collection.remember(SETTLED, state if is_whole else None)
 
         await self._write(conclude)
 

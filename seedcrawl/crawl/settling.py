@@ -1,7 +1,5 @@
 """Judges a collection again from its stored evidence: plans what would change, and applies it."""
 
-import sqlite3
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,7 +16,6 @@ from seedcrawl.analysis.topics.verdicts import Verdict, by_judgement, by_label
 from seedcrawl.analysis.weighting import out_of_scope
 from seedcrawl.core.config.config import Config
 from seedcrawl.core.config.values import UNLIMITED
-from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.jobs import Link
 from seedcrawl.core.page import ON_TOPIC, Status
 from seedcrawl.core.urls import url_id
@@ -37,7 +34,7 @@ from seedcrawl.crawl.stored_evidence import (
     pages_to_judge,
 )
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.labels import Label, extend_last_judge
+from seedcrawl.storage.labels import Label
 from seedcrawl.storage.maintenance.check import UNREADABLE
 from seedcrawl.storage.status import last_limits
 from seedcrawl.storage.verdicts import JudgedPage, is_current, put_relevances
@@ -177,27 +174,6 @@ class _Copies:
 
     def compared_words(self, page_id: int) -> NDArray[np.uint64]:
         return self._pages.compared_words(page_id)
-
-
-def apply(editor: QueueEditor, planned: Plan) -> Counter[tuple[str, str]]:
-    """Applies a plan in one transaction, and counts the pages by their status before and after.
-
-    Its judging holds from then on. A page that was stored again since the plan stays as it is.
-    """
-    collection, config = editor.collection, planned.config
-    try:
-        with collection.transaction():
-            planned.judging.record(collection, config.relevance_threshold)
-            extend_last_judge(collection.db)
-            revisions = write_plan(editor, planned)
-    except sqlite3.Error as error:
-        raise SeedcrawlError(
-            f"Can't write to the collection in {collection.directory}: {error}. It is as it was. "
-            "Check the disk, then run the command again."
-        ) from error
-    editor.share_judgements(config, planned.judging)
-    moves = ((old.tally.status, new.tally.status) for old, new, _ in revisions if old)
-    return Counter((old, new) for old, new in moves if old != new)
 
 
 def write_plan(editor: QueueEditor, planned: Plan) -> list[Revision]:

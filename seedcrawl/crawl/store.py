@@ -19,6 +19,8 @@ from numpy.typing import NDArray
 from seedcrawl.analysis.dispersion import Dispersion
 from seedcrawl.analysis.duplicates import DuplicateIndex, Original, Signature
 from seedcrawl.analysis.topics.clusters import Discovered
+from seedcrawl.analysis.topics.topic import Topic
+from seedcrawl.core.config.config import Config
 from seedcrawl.core.jobs import Job
 from seedcrawl.core.network import Proxies
 from seedcrawl.core.page import Page
@@ -26,6 +28,7 @@ from seedcrawl.core.terminal import say
 from seedcrawl.core.urls import url_id
 from seedcrawl.crawl.earlier_runs import links_nearer_than_stored
 from seedcrawl.crawl.inputs import Inputs
+from seedcrawl.crawl.labels.labelling import Judging
 from seedcrawl.crawl.leases import Leases, LocalLeases, Recorder
 from seedcrawl.crawl.maintenance.queue_editor import QueueEditor
 from seedcrawl.crawl.maintenance.retry import Retries, queue_retries
@@ -149,6 +152,13 @@ class Store(ABC):
     async def agree_on_subtopics(self, offer: Discovered | None) -> Discovered | None:
         """Returns the discovered sub-topics that all workers go by, or None if none are known."""
         return offer
+
+    async def share_edited_topic(self, config: Config, judging: Judging) -> None:  # noqa: B027
+        """Tells the workers of other collections, and later ones, of the user's sub-topics."""
+
+    async def edited_topic(self) -> Topic | None:
+        """Returns the topic as it was last edited while the crawl ran, if that is known."""
+        return None
 
     @property
     def is_away(self) -> bool:

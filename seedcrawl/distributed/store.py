@@ -18,7 +18,9 @@ from redis.exceptions import RedisError
 
 from seedcrawl.analysis.duplicates import Original, Signature, UndecidedError
 from seedcrawl.analysis.topics.clusters import Discovered
+from seedcrawl.analysis.topics.topic import Topic
 from seedcrawl.core.config.catalogue import RedisOptions
+from seedcrawl.core.config.config import Config
 from seedcrawl.core.faults import Cause, Fault
 from seedcrawl.core.jobs import Job, Link, Retry
 from seedcrawl.core.pacing import LONGEST_REST
@@ -30,6 +32,7 @@ from seedcrawl.core.urls import host_of, origin_of, site_of
 from seedcrawl.crawl.earlier_runs import links_nearer_than_stored
 from seedcrawl.crawl.fetch_jobs import HOLD_SECONDS
 from seedcrawl.crawl.inputs import Inputs
+from seedcrawl.crawl.labels.labelling import Judging
 from seedcrawl.crawl.last_round import SECONDS_ASIDE
 from seedcrawl.crawl.leases import write_error
 from seedcrawl.crawl.maintenance.retry import Retries, queue_retries
@@ -42,6 +45,7 @@ from seedcrawl.distributed.duplicates import Claims
 from seedcrawl.distributed.leases import SharedLeases
 from seedcrawl.distributed.maintenance import RedisQueueEditor
 from seedcrawl.distributed.revisions import packed
+from seedcrawl.distributed.shared_settings import judged_by
 from seedcrawl.distributed.status import read_shared_figures
 from seedcrawl.distributed.transfer import COLLECTION_ID, publish, share_revisions
 from seedcrawl.storage.collection import Collection
@@ -202,12 +206,30 @@ class SharedStore(Store):
                 return await in_daemon_thread(partial(subtopics.agree, self.scripts, offer))
         return None
 
+    async def share_edited_topic(self, config: Config, judging: Judging) -> None:
+        def share() -> None:
+            if judging.topic and (record := read_record(self.scripts)):
+                settings = judged_by(record.run, config, judging)
+                self.scripts.run(Call("set_judging", settings.stored(), unread))
+                subtopics.put_edited(self.scripts, judging.topic)
+
+        while True:
+            with suppress(RedisError):
+                return await in_daemon_thread(share)
+            await asyncio.sleep(1)
+
+    async def edited_topic(self) -> Topic | None:
+        if not self.is_away:
+            with suppress(RedisError):
+                return await in_daemon_thread(partial(subtopics.edited, self.scripts))
+        return None
+
     def figures(self) -> Figures | None:
         return self.last_figures() if self.leases.exchange.is_current else None
 
     def last_figures(self) -> Figures:
         """Returns the whole crawl's figures as last heard, however long ago."""
-        return figures_of(self.leases.tallies, self._inputs.topic, (None, None))
+        return figures_of(self.leases.tallies, self.collection.topic, (None, None))
 
     def queued(self) -> int:
         return self.leases.queued

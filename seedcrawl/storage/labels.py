@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,11 @@ from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.urls import url_id
 from seedcrawl.storage import database
 from seedcrawl.storage.collection import Collection
+
+SETTLED = "settled"
+"""The note of the state in which the pages' verdicts were last settled."""
+APPLIED = "applied labels"
+"""The note of what each applied label said then: its id, whether on topic, and its sub-topic."""
 
 
 class Label(NamedTuple):
@@ -74,7 +79,7 @@ class Judge(NamedTuple):
     topic: Topic | None
 
 
-def record_judge(collection: Collection, judge: Judge, labelled: Iterable[int]) -> None:
+def record_judge(collection: Collection, judge: Judge, labelled: Mapping[int, Label]) -> None:
     """Notes that the pages stored from now on are judged this way, or by these pages' labels."""
     db = collection.db
     row = (judge.model, judge.threshold, json.dumps(judge.topic and judge.topic.to_dict()))
@@ -83,6 +88,7 @@ def record_judge(collection: Collection, judge: Judge, labelled: Iterable[int]) 
         db.execute("REPLACE INTO judges VALUES (?, ?, ?, ?)", (collection.pages.last_seq(), *row))
     db.execute("DELETE FROM applied_labels")
     db.executemany("INSERT INTO applied_labels VALUES (?)", ((page_id,) for page_id in labelled))
+    collection.remember(APPLIED, [(page_id, *label[1:]) for page_id, label in labelled.items()])
 
 
 def judge_of(collection: Collection, page_id: int) -> Judge | None:
@@ -116,6 +122,25 @@ def extend_last_judge(db: sqlite3.Connection) -> None:
 def applied_labels(db: sqlite3.Connection) -> set[int]:
     """Returns the URL ids of the labels that the newest judge goes by."""
     return {page_id for (page_id,) in db.execute("SELECT id FROM applied_labels")}
+
+
+def labels_in_force(collection: Collection) -> dict[int, Label]:
+    """Returns the labels that the newest judge goes by, as they were then, oldest first."""
+    given, applied = LabelStore(collection.db).by_id(), applied_labels(collection.db)
+    noted = {
+        page_id: Label(url, on_topic, subtopic)
+        for page_id, on_topic, subtopic in collection.recall(APPLIED, [])
+        if (url := given[page_id].url if page_id in given else collection.pages.url(page_id))
+    }
+    # The first release kept no note, and a merge keeps only one collection's.
+    labels = {page_id: it for page_id, it in given.items() if page_id not in noted} | noted
+    return {page_id: label for page_id, label in labels.items() if page_id in applied}
+
+
+def waiting_labels(collection: Collection) -> dict[int, str]:
+    """Returns the URLs, by id, whose labels were given, changed or cleared but not yet applied."""
+    given, applied = LabelStore(collection.db).by_id(), labels_in_force(collection)
+    return {page_id: label.url for page_id, label in given.items() ^ applied.items()}
 
 
 def _judge(model: str, threshold: float, stored: str) -> Judge:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
-from seedcrawl.analysis.topics.classifier import Classifier, load_judges
+from seedcrawl.analysis.topics.classifier import Classifier, load_classifier, load_judges
 from seedcrawl.analysis.topics.clusters import Discovered
 from seedcrawl.analysis.topics.examples import Example, subtopic_named
 from seedcrawl.analysis.topics.model_files import is_hub_name
@@ -102,8 +102,15 @@ class Judging:
         assert self.topic and isinstance(self.classifier, SortingClassifier)
         topic = self.topic.with_discovered(discovered)
         self.classifier.sort_as(topic)
-        self.labels.update(_renamed(self.labels, successors(self.topic, topic)))
+        self.labels.update(renamed(self.labels, successors(self.topic, topic)))
         return replace(self, topic=topic)
+
+    def taught(self, collection: Collection, topic: Topic, labels: dict[int, Label]) -> "Judging":
+        """Returns a new judging by the same model, for this topic and these labels."""
+        classifier = load_classifier(taught_by_labels(collection, topic, labels), self.vectors)
+        if topic.lacks_subtopics:
+            classifier = SortingClassifier(classifier, topic)
+        return replace(self, topic=topic, classifier=classifier, labels=labels)
 
     def record(self, collection: Collection, threshold: float) -> None:
         """Stores how pages are judged from now on. Call it inside a transaction."""
@@ -135,7 +142,7 @@ def prepare_judging(directory: Path, topic: Topic | None, model: str | None) -> 
             if topic:
                 topic = topic.continuing(collection.topic)
                 names = successors(collection.topic, topic)
-                labels = _renamed(labels, names)
+                labels = renamed(labels, names)
                 _announce_rejected([old for old, new in names.items() if new is None], directory)
             taught = topic and taught_by_labels(collection, topic, labels)
     vectors, classifier = load_judges(taught, model)
@@ -154,7 +161,8 @@ def _announce_rejected(names: list[str], directory: Path) -> None:
         )
 
 
-def _renamed(labels: Mapping[int, Label], names: Mapping[str, str | None]) -> dict[int, Label]:
+def renamed(labels: Mapping[int, Label], names: Mapping[str, str | None]) -> dict[int, Label]:
+    """Returns the labels with their sub-topics' new names."""
     return {
         key: label._replace(subtopic=label.subtopic and names.get(label.subtopic, label.subtopic))
         for key, label in labels.items()

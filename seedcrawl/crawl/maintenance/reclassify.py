@@ -21,6 +21,7 @@ from seedcrawl.crawl.settling import plan, write_plan
 from seedcrawl.crawl.stored_evidence import is_examined, learn_from, pages_to_judge
 from seedcrawl.crawl.stored_settings import store_settings
 from seedcrawl.storage.blocks import Blocks
+from seedcrawl.storage.edits import remove_steps
 from seedcrawl.storage.labels import extend_last_judge, remove_judges
 from seedcrawl.storage.maintenance.removal import note_change_since_last_run
 from seedcrawl.storage.pages import reserve_seqs
@@ -82,6 +83,7 @@ class _Pass:
         self._has_new_keywords = bool(earlier and topic and earlier.keywords != topic.keywords)
         remove_all_signatures(collection.db)
         remove_judges(collection.db)
+        remove_steps(collection.db)
         judging.record(collection, config.relevance_threshold)
         store_settings(collection, config.choices)
         self._recorder = Recorder(collection, afresh=True)

@@ -103,15 +103,18 @@ class Reviser:
         )
         self._judge_again(duplicates_of(self._db, {page_id}))
 
-    def change_verdict(self, page_id: int, verdict: Verdict, *, labelled: bool) -> None:
+    def change_verdict(
+        self, page_id: int, verdict: Verdict, *, labelled: bool, original: int | None = None
+    ) -> None:
         """Changes a page's status or sub-topics. One that comes on topic may be a duplicate.
 
-        The duplicates of one that goes off topic are left to ``adopt_orphans``.
+        The duplicates of one that goes off topic are left to ``adopt_orphans``, and so is a
+        duplicate whose ``original`` is given.
         """
-        pages, original = self._collection.pages, None
+        pages = self._collection.pages
         status = pages.status(page_id)
         with self._revising([page_id]):
-            if verdict.status not in ON_TOPIC:
+            if verdict.status not in ON_TOPIC or original is not None:
                 remove_signature(self._db, page_id)
             elif status not in ON_TOPIC or (
                 status is Status.DUPLICATE and verdict.status != status

@@ -71,6 +71,10 @@ class Learning(Strategy):
         self._shortlists: list[dict[int, float]] = []
         self.subtopics_changed()
 
+    def judge_by(self, classifier: Classifier) -> None:
+        self._classifier = classifier
+        self.subtopics_changed()
+
     def subtopics_changed(self) -> None:
         self._subtopics = list(self._classifier.topic.subtopics)
         self._link_reader = LinkReader(self._classifier)

@@ -42,6 +42,9 @@ class Strategy:
         """Returns the priority of the sitemaps and feeds that the job's page leads to."""
         return None
 
+    def judge_by(self, classifier: Classifier) -> None:
+        """Takes up a classifier with other labels or sub-topics, and the same model."""
+
     def subtopics_changed(self) -> None:
         """Takes up the topic's new sub-topics. Call it once the stored pages have theirs."""
 
@@ -83,6 +86,10 @@ class BestFirst(Strategy):
     def __init__(self, classifier: Classifier) -> None:
         self._classifier = classifier
         self._merits: dict[str, float] = {}
+
+    def judge_by(self, classifier: Classifier) -> None:
+        self._classifier = classifier
+        self._merits.clear()
 
     def scores(self, job: Job, page: Page, links: Sequence[Outlink]) -> Sequence[Score]:
         labels = [label_of(link) for link in links]

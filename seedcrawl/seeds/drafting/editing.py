@@ -1,4 +1,4 @@
-"""Renames, merges and rejects discovered sub-topics, and writes a topic as a file to do so in."""
+"""Renames, merges and rejects sub-topics, and writes a topic as a file to do so in."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ import tomlkit
 
 from seedcrawl.analysis.topics.clusters import Discovered
 from seedcrawl.analysis.topics.examples import subtopic_named
-from seedcrawl.analysis.topics.sorting import successors, unused_name
+from seedcrawl.analysis.topics.sorting import unused_name
 from seedcrawl.analysis.topics.topic import Topic
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.terminal import counted
@@ -34,33 +34,38 @@ def merged(topic: Topic, names: Sequence[str], into: str) -> Topic:
             raise SeedcrawlError(
                 f"There is a sub-topic {other!r} already. Merge with it, or choose another name."
             )
+    if not into:
+        raise SeedcrawlError("A sub-topic can't have an empty name. Give it one.")
     subtopics: dict[str, tuple[str, ...]] = {}
     for name, phrases in topic.subtopics.items():
         key = into if name in parts else name
         subtopics[key] = (*subtopics.get(key, ()), *phrases)
-    return _edited(topic, subtopics)
+    return _edited(topic, subtopics, dict.fromkeys(parts, into))
 
 
 def rejected(topic: Topic, names: Sequence[str]) -> Topic:
-    """Returns the topic without these sub-topics, whose pages are then off topic."""
+    """Returns the topic without these sub-topics, whose pages are then off topic.
+
+    Written ones only lose their phrases, so a page that fits the rest of the topic stays.
+    """
     gone = _named(topic, names)
-    return _edited(topic, {n: phrases for n, phrases in topic.subtopics.items() if n not in gone})
+    left = {name: phrases for name, phrases in topic.subtopics.items() if name not in gone}
+    return _edited(topic, left, dict.fromkeys(gone))
 
 
 def _named(topic: Topic, names: Sequence[str]) -> list[str]:
-    if topic.discovered is None:
-        raise SeedcrawlError(
-            f"The topic {topic.name!r} has no discovered sub-topics. To change written ones, edit "
-            "its topic file."
-        )
     if isinstance(names, str) or not names:
         raise SeedcrawlError('Give a list of sub-topics, such as ["birds"].')
-    return [subtopic_named(name, topic.subtopics) for name in names]
+    try:
+        return [subtopic_named(name, topic.subtopics) for name in names]
+    except SeedcrawlError as error:
+        raise SeedcrawlError(f"Can't change the sub-topics: {error}") from None
 
 
-def _edited(topic: Topic, subtopics: Mapping[str, tuple[str, ...]]) -> Topic:
+def _edited(
+    topic: Topic, subtopics: Mapping[str, tuple[str, ...]], names: Mapping[str, str | None]
+) -> Topic:
     edited = replace(topic, subtopics=subtopics, discovered=topic.discovered and _fixed(topic))
-    names = successors(topic, edited)
     examples = tuple(
         replace(
             example, subtopic=example.subtopic and names.get(example.subtopic, example.subtopic)

@@ -227,11 +227,12 @@ def test_what_is_not_a_key_stops_the_review(directory, run):
     assert "--json" in run("review", keys="", expect=1)
 
 
-def test_beside_a_crawl_answers_are_saved_but_not_applied(directory, run):
+def test_beside_another_command_answers_are_saved_but_not_applied(directory, run, monkeypatch):
     before = kept(directory)
+    monkeypatch.setattr("seedcrawl.api.changes._SECONDS_TO_BE_TAKEN", 0)
     with Collection(directory, writable=True):
-        assert "The crawl has to stop first" in run("review", "-n", 2, keys="nny")
-        with pytest.raises(SeedcrawlError, match="nothing was changed"):
+        assert "Nothing was changed" in run("review", "-n", 2, keys="nny", expect=1)
+        with pytest.raises(SeedcrawlError, match="Nothing was changed"):
             Review(directory).apply()
     assert (kept(directory), len(labels(directory))) == (before, 2)
 

@@ -139,10 +139,10 @@ def test_a_host_keeps_the_wait_that_it_asked_for(copy):
 
 def test_a_later_judge_is_not_taken_for_an_earlier_one(copy):
     with Collection(copy.directory, writable=True) as collection:
-        record_judge(collection, Judge("earlier", 0.5, None), ())
+        record_judge(collection, Judge("earlier", 0.5, None), {})
     copy.run("forget", "--site", "hive.test", "--site", "copies.test")
     with Collection(copy.directory, writable=True) as collection:
-        record_judge(collection, Judge("later", 0.5, None), ())
+        record_judge(collection, Judge("later", 0.5, None), {})
         collection.pages.put(collection.pages.load(url_id(BLOG)))
         assert judge_of(collection, url_id(BLOG)).model == "later"
 

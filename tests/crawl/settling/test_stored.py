@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+from collections import Counter
 from contextlib import closing
 
 import numpy as np
@@ -15,12 +16,13 @@ from seedcrawl.core.config.config import read_config
 from seedcrawl.core.page import Status
 from seedcrawl.core.urls import url_id
 from seedcrawl.crawl.annotator import Annotator, build_screens
+from seedcrawl.crawl.edits import PlannedEdit
 from seedcrawl.crawl.labels.labelling import add_labels, prepare_judging
 from seedcrawl.crawl.leases import Recorder
 from seedcrawl.crawl.maintenance.queue_editor import QueueEditor
 from seedcrawl.crawl.rebuild_frontier import rebuild_frontier
 from seedcrawl.crawl.refresh.revising import Reviser
-from seedcrawl.crawl.settling import apply, plan
+from seedcrawl.crawl.settling import plan
 from seedcrawl.crawl.stored_settings import store_settings
 from seedcrawl.crawl.strategies.strategy import worth_of
 from seedcrawl.extract.reader import PageReader
@@ -57,6 +59,15 @@ def annotator(collection, judging, **parts):
         screens=build_screens(CONFIG, collection),
         **parts,
     )
+
+
+def apply(editor, planned):
+    """Counts the pages by their status before and after."""
+    query = "SELECT id, status FROM pages"
+    before = dict(editor.collection.db.execute(query))
+    PlannedEdit(plan=planned).write_whole(editor)
+    after = editor.collection.db.execute(query)
+    return Counter((before[key], status) for key, status in after if status != before[key])
 
 
 @pytest.fixture(scope="module")

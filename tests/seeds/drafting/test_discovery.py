@@ -123,7 +123,6 @@ def test_another_model_sorts_by_the_phrases(topic, vectors):
         (lambda topic: editing.merged(topic, ["birds"], "Trees"), "Merge with it"),
         (lambda topic: editing.merged(topic, ["birds"], " "), "empty name"),
         (lambda topic: editing.rejected(topic, []), "Give a list"),
-        (lambda _: editing.rejected(load_topic("tourism"), ["food"]), "edit its topic file"),
         (lambda t: from_file(t, lambda text: text.replace('centre = "', 'centre = "!')), "damaged"),
     ],
 )
