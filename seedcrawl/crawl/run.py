@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from functools import partial
 
 from seedcrawl.analysis.topics.classifier import Classifier
 from seedcrawl.core.dns import shared_names
 from seedcrawl.core.network import AddressPolicy, Proxies
 from seedcrawl.crawl.annotator import Annotator, build_screens
+from seedcrawl.crawl.curator import Curator
 from seedcrawl.crawl.discovery import Discovery
 from seedcrawl.crawl.dispatcher import Dispatcher
 from seedcrawl.crawl.earlier_runs import latest_pages
@@ -17,6 +19,7 @@ from seedcrawl.crawl.example.server import ExampleServer
 from seedcrawl.crawl.fetch_jobs import FetchJobs, RevisitHandler
 from seedcrawl.crawl.gate import Gate
 from seedcrawl.crawl.inputs import Inputs
+from seedcrawl.crawl.labels.labelling import Judging
 from seedcrawl.crawl.links import OnwardLinks
 from seedcrawl.crawl.network_outage import Network, ReachableSites
 from seedcrawl.crawl.reading import Reading, find_browser, page_reader
@@ -124,6 +127,7 @@ class Run:
         self.seeding = Seeding()
         self.settler = Settler(self)
         self.discovery = Discovery(self)
+        self.curator = Curator(self)
         self.task_done = self.closed = False
         self.is_stopping: Callable[[], bool] = lambda: False
         """Whether the run has been told to stop, as by Ctrl-C. The scheduler sets it."""
@@ -152,6 +156,15 @@ class Run:
         self.leases.watch(on_change)
         self.store.open(lambda: Activity(self.task.waiting_for(), self.network.outage))
         self.discovery.open()
+        self.curator.open()
+
+    def judge_by(self, judging: Judging) -> None:
+        """Goes by other labels or sub-topics from now on."""
+        assert judging.classifier is not None
+        self.classifier, self.labels = judging.classifier, judging.labels
+        self.annotator = replace(self.annotator, classifier=self.classifier, labels=self.labels)
+        self.strategy.judge_by(self.classifier)
+        self.discovery.judge_by(judging)
 
     def fail(self, error: Exception) -> None:
         """Keeps an error for the end of the run."""
@@ -171,6 +184,7 @@ class Run:
     async def finish(self, stop: str) -> None:
         """Commits what is left."""
         self.discovery.close()
+        self.curator.close()
         await self.store.finish()
         with self.leases.transaction():
             self.strategy.save()

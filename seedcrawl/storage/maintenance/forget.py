@@ -16,6 +16,7 @@ from seedcrawl.core.words import word_hashes
 from seedcrawl.core.zstd import zstd
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.copying import FINISHED
+from seedcrawl.storage.edits import remove_steps
 from seedcrawl.storage.evidence import without_anchors
 from seedcrawl.storage.figures import current_dispersion
 from seedcrawl.storage.maintenance.promote_duplicates import duplicates_of, promote_duplicates
@@ -116,6 +117,7 @@ def remove_mentions(collection: Collection, ids: set[int]) -> None:
     db = collection.db
     for table in ("labels", "applied_labels", "seeds"):
         db.execute(f"DELETE FROM {table} WHERE id IN {GIVEN}", listed(ids))
+    remove_steps(db)
     db.execute(f"DELETE FROM hints WHERE listing IN {GIVEN}", listed(ids))
     db.execute(
         f"""DELETE FROM hint_scores

@@ -8,6 +8,7 @@ from seedcrawl.analysis.duplicates import DuplicateIndex, Original
 from seedcrawl.core.jobs import JobState, Kind
 from seedcrawl.storage.blocks import Blocks, copy_blocks
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.edits import ORDER, remove_steps
 from seedcrawl.storage.maintenance.forget import (
     detach_leads,
     forget,
@@ -46,6 +47,7 @@ _PRIVATE = (
     DROUGHT,
     LAST_DROUGHT,
     SAMPLES,
+    ORDER,
 )
 _JOB = """id, host, url, merit, support, sightings, depth, seed, parent, detour, from_barren,
     evidence, redirects, due, deaths"""
@@ -132,6 +134,7 @@ def join_tables(source: Collection, target: Collection) -> None:
     """
     theirs, ours = source.db, target.db
     copy_blocks(theirs, ours)
+    remove_steps(ours)
     applied = theirs.execute("SELECT * FROM applied_labels")
     ours.executemany("INSERT OR IGNORE INTO applied_labels VALUES (?)", applied)
     seed = f"id, batch, {SEED_COLUMNS}"

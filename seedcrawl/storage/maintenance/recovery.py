@@ -31,8 +31,9 @@ _INTEGER_SIZES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}
 _CONSTANTS = {0: None, 8: 0, 9: 1}
 _BAD_BYTES = (ValueError, IndexError, KeyError, struct.error)
 
-# A repair works these out again, and the triggers fill the counts as rows arrive.
-_DERIVED = (*RECOUNTS, "frontier", "bands", "site_links", "unshared")
+# A repair works these out again, and the triggers fill the counts as rows arrive. What undoes
+# an edit is dropped, since it may describe pages that are lost.
+_DERIVED = (*RECOUNTS, "frontier", "bands", "site_links", "unshared", "undo_steps")
 _TYPES: dict[str, tuple[type, ...]] = {
     "INTEGER": (int,),
     "REAL": (int, float),

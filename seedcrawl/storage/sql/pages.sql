@@ -209,6 +209,16 @@ CREATE TABLE applied_labels (
     id INTEGER PRIMARY KEY
 );
 
+-- The collection as it was before each of the user's last edits. topic is a digest of the topic
+-- after the edit, and state is JSON, compressed with zstd.
+CREATE TABLE undo_steps (
+    number  INTEGER PRIMARY KEY AUTOINCREMENT,
+    summary TEXT NOT NULL,
+    made_at REAL NOT NULL,
+    topic   TEXT NOT NULL,
+    state   BLOB NOT NULL
+);
+
 -- The chosen seeds. batch names the input that a seed was chosen from.
 CREATE TABLE seeds (
     seq       INTEGER PRIMARY KEY,

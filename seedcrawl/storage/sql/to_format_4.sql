@@ -120,6 +120,16 @@ END;
 REPLACE INTO facet_counts
 SELECT facet, value, sum(fetched), sum(kept), count(*) FROM page_facets GROUP BY 1, 2;
 
+-- The collection as it was before each of the user's last edits. topic is a digest of the topic
+-- after the edit, and state is JSON, compressed with zstd.
+CREATE TABLE undo_steps (
+    number  INTEGER PRIMARY KEY AUTOINCREMENT,
+    summary TEXT NOT NULL,
+    made_at REAL NOT NULL,
+    topic   TEXT NOT NULL,
+    state   BLOB NOT NULL
+);
+
 -- A wait is no longer than it was at the last request, by the clock of that run.
 ALTER TABLE hosts ADD COLUMN rest REAL;
 UPDATE hosts SET rest = max(0, ready_at - (SELECT max(last) FROM (
