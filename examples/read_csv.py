@@ -20,7 +20,7 @@ def read_pages(path):
     pages = pd.read_csv(path, dtype=str, keep_default_na=False).map(unescape)
     for name in pages.columns.difference(["title", "text"]):
         pages[name] = pages[name].mask(pages[name] == "")
-    for name in pages.columns.intersection(["subtopics", "extra"]):
+    for name in pages.columns.intersection(["subtopics", "opt_outs", "extra"]):
         pages[name] = pages[name].map(json.loads)
     numbers = {"relevance": "float64", "depth": "int64", "http_status": "Int64", "words": "Int64"}
     return pages.astype(numbers)

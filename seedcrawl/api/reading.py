@@ -193,6 +193,7 @@ def _page(record: PageRecord) -> Page:
     known: dict[str, Any] = {
         **record,
         "subtopics": tuple(record["subtopics"]),
+        "opt_outs": tuple(record["opt_outs"]),
         "fetched_at": fetched_at and datetime.datetime.fromisoformat(fetched_at),
         "published": published and datetime.date.fromisoformat(published),
     }

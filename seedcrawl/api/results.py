@@ -62,6 +62,11 @@ class Page:
     """The kind of page: ``article``, ``listing``, ``forum`` or ``shop``."""
     words: int | None
     """The number of words in the plain text."""
+    license: str | None = None
+    """The URL of the licence that the page declares."""
+    opt_outs: tuple[str, ...] = ()
+    """The uses that its site refuses: any of ``ai-train``, ``ai-input``, ``search``, ``snippet``
+    and ``archive``."""
     extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """The fields that your own pipelines added. It is JSON text in CSV, Parquet and GraphML."""
 

@@ -28,6 +28,8 @@ class Filters:
     since: datetime.date | None = None
     until: datetime.date | None = None
     """Both days count. A page's day is that of its publication, or else of its fetch."""
+    purposes: tuple[str, ...] = ()
+    """Leaves out the pages that opted out of any of these ``core.opt_outs.PURPOSES``."""
 
     # Each of these gives the pages behind one of the dashboard's counts.
     first_subtopic: str | None = None

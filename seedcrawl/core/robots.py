@@ -15,7 +15,11 @@ FORBIDDEN = "forbidden by robots.txt"
 MAX_ROBOTS_SIZE = 512 * 1024
 
 _AGENT_LINE = re.compile(r"user[- ]?agent\s*(?::|\s)\s*(\*(?!\S)|[a-z_-]*)", re.IGNORECASE)
-_RULE_LINE = re.compile(r"(allow|di[as]{1,4}l{1,2}[oa]w|crawl[- ]delay)\s*(:|\s)", re.IGNORECASE)
+_RULE_LINE = re.compile(
+    r"(allow|di[as]{1,4}l{1,2}[oa]w|crawl[- ]delay|content-usage)\s*(:|\s)", re.IGNORECASE
+)
+_SIGNAL_LINE = re.compile(r"content-(signal|usage)\s*:", re.IGNORECASE)
+_RULE_OR_SIGNAL_LINE = re.compile(f"{_RULE_LINE.pattern}|{_SIGNAL_LINE.pattern}", re.IGNORECASE)
 _SITEMAP_LINE = re.compile(r"site-?map\s*:\s*(\S{1,2000})$", re.IGNORECASE)
 _MOST_SITEMAPS = 50
 # Some write "2s" or "1,5".
@@ -29,6 +33,7 @@ _NO_BREAK_SPACE = b"\xc2\xa0"
 # These take a value after a colon. Any other word before a colon names a crawler.
 _VALUED = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
 _PREFIX = re.compile(r"\s*([a-z*][\w*-]*)\s*:(.*)", re.DOTALL)
+_NO_SNIPPET = re.compile(r"max-snippet\s*:\s*0+(?![\d.])")
 _WORD = re.compile(r"[\w:-]+")
 
 
@@ -51,26 +56,16 @@ class RobotsRules:
     @classmethod
     def parse(cls, body: bytes, token: str = ROBOTS_TOKEN) -> "RobotsRules":
         """Reads a robots.txt, and keeps the rules for ``token``, or else those for everyone."""
-        # Protego would give us the group meant for a crawler called "seed", so it is chosen here.
-        groups: dict[str, list[str]] = {}
-        token = token.lower()
-        agents: set[str] = set()
-        sitemaps: list[str] = []
-        in_rules = False
-        for line in _lines(body):
-            if agent := _AGENT_LINE.match(line):
-                if in_rules:
-                    agents, in_rules = set(), False
-                if (name := agent[1].lower()) in (token, "*"):
-                    agents.add(name)
-                    groups.setdefault(name, [])
-            elif _RULE_LINE.match(line):
-                in_rules = True
-                for name in agents:
-                    groups[name].append(line)
-            elif sitemap := _SITEMAP_LINE.match(line):
-                sitemaps.append(sitemap[1])
-        return cls("\n".join(groups.get(token, groups.get("*", []))), sitemaps[:_MOST_SITEMAPS])
+        lines = list(_lines(body))
+        rules = _groups(lines, token.lower(), _RULE_LINE)
+        # RFC 9309 lets no unknown line end a list of crawlers. Content-Signal is such a line, but
+        # is not meant for the crawlers that are named after it, so it has groups of its own.
+        signals = _groups(lines, token.lower(), _RULE_OR_SIGNAL_LINE)
+        name = token.lower() if token.lower() in rules else "*"
+        ours = [line for line in rules.get(name, ()) if not _SIGNAL_LINE.match(line)]
+        ours += filter(_SIGNAL_LINE.match, signals.get(name, ()))
+        sitemaps = [found[1] for found in map(_SITEMAP_LINE.match, lines) if found]
+        return cls("\n".join(ours), sitemaps[:_MOST_SITEMAPS])
 
     def allows(self, url: str) -> bool:
         if self._literal_matcher and not self._literal_matcher.can_fetch(_as_written(url), "*"):
@@ -85,10 +80,35 @@ class Directives(NamedTuple):
 
 def page_directives(meta_contents: Iterable[str], headers: Iterable[str]) -> Directives:
     """Returns what a page's robots meta tags and X-Robots-Tag headers forbid this crawler."""
-    words = {word for value in (*meta_contents, *headers) for word in _words_for_us(value)}
+    words = directives_for_us((*meta_contents, *headers))
     return Directives(
         noindex=bool(words & {"noindex", "none"}), nofollow=bool(words & {"nofollow", "none"})
     )
+
+
+def directives_for_us(values: Iterable[str]) -> set[str]:
+    """Returns the directives in robots meta tags or X-Robots-Tag headers that apply to us."""
+    return {word for value in values for word in _words_for_us(value)}
+
+
+def _groups(lines: Iterable[str], token: str, rule: re.Pattern[str]) -> dict[str, list[str]]:
+    """Returns the rules for ``token`` and those for everyone, if the file has a group for them."""
+    # Protego would give us the group meant for a crawler called "seed", so it is chosen here.
+    groups: dict[str, list[str]] = {}
+    agents: set[str] = set()
+    in_rules = False
+    for line in lines:
+        if agent := _AGENT_LINE.match(line):
+            if in_rules:
+                agents, in_rules = set(), False
+            if (name := agent[1].lower()) in (token, "*"):
+                agents.add(name)
+                groups.setdefault(name, [])
+        elif rule.match(line):
+            in_rules = True
+            for name in agents:
+                groups[name].append(line)
+    return groups
 
 
 def _as_written(text: str) -> str:
@@ -116,9 +136,10 @@ def _words_for_us(value: str) -> Iterator[str]:
     for_us = True
     for part in value.lower().split(","):
         prefixed = _PREFIX.match(part)
-        if prefixed and prefixed[1] in _VALUED:
-            continue
-        if prefixed:
+        is_valued = prefixed and prefixed[1] in _VALUED
+        if prefixed and not is_valued:
             for_us = prefixed[1] in (ROBOTS_TOKEN, "robots", "*")
-        if for_us:
+        if for_us and _NO_SNIPPET.search(part):
+            yield "max-snippet:0"
+        if for_us and not is_valued:
             yield from _WORD.findall(prefixed[2] if prefixed else part)

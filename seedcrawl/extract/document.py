@@ -30,6 +30,8 @@ class Document:
     canonical: str | None = None
     feeds: list[str] = field(default_factory=list)
     robots_tags: list[str] = field(default_factory=list)
+    signals: tuple[str, ...] = ()
+    license: str | None = None
     markup: Markup | None = None
     notes: list[str] = field(default_factory=list)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from seedcrawl.core.config.catalogue import ReadLimits
+from seedcrawl.core.opt_outs import meta_signals
 from seedcrawl.core.page import Format
 from seedcrawl.core.robots import ROBOTS_TOKEN
 from seedcrawl.extract.document import Document, as_title
@@ -19,6 +20,7 @@ from seedcrawl.extract.metadata.authors import find_author
 from seedcrawl.extract.metadata.dates import find_published
 from seedcrawl.extract.metadata.headline import SiteNames, byline_of, find_headline
 from seedcrawl.extract.metadata.json_ld import LinkedData, plain_text
+from seedcrawl.extract.metadata.licenses import find_license
 from seedcrawl.extract.parsing import flat_text, parse
 
 _DESCRIPTIONS = ("description", "og:description", "twitter:description", "dc.description")
@@ -84,9 +86,21 @@ def read_html(
         description=metadata.description,
         canonical=_canonical(relations, resolve),
         feeds=_feeds(relations, resolve),
-        robots_tags=[content for name, content in named if name in ("robots", ROBOTS_TOKEN)],
+        robots_tags=_robots_tags(named),
+        signals=_signals(named),
+        license=find_license(markup, source, resolve),
         markup=replace(markup, blocks=content.blocks),
         notes=[f"read without its structure, since {flattened}"] if flattened else [],
+    )
+
+
+def read_terms(source: bytes, url: str, limits: ReadLimits) -> tuple[tuple[str, ...], str | None]:
+    """Returns a document's signals and its licence, and reads none of its text."""
+    tree, _ = parse(source, limits)
+    nodes, resolve = _head_tags(tree)["meta"], Resolver(url, limits)
+    named = list(_meta_tags(nodes))
+    return _signals(named), find_license(
+        _markup(tree, nodes, dict(named), resolve), source, resolve
     )
 
 
@@ -153,6 +167,15 @@ def _meta_tags(nodes: list[LexborNode]) -> Iterator[tuple[str, str]]:
         for key in ("name", "property", "http-equiv"):
             if name := attributes.get(key):
                 yield name.strip().lower(), (attributes.get("content") or "")[:_LONGEST_CONTENT]
+
+
+def _robots_tags(named: list[tuple[str, str]]) -> list[str]:
+    return [content for name, content in named if name in ("robots", ROBOTS_TOKEN)]
+
+
+def _signals(named: list[tuple[str, str]]) -> tuple[str, ...]:
+    reservations = (content for name, content in named if name == "tdm-reservation")
+    return meta_signals(_robots_tags(named), reservations)
 
 
 def _refresh(nodes: list[LexborNode], resolve: Resolver) -> str | None:

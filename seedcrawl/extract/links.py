@@ -26,7 +26,8 @@ _LINK_TAG = re.compile(rb"<(?:a|link)\s[^<>]*+>", re.IGNORECASE)
 _REFRESH = re.compile(r"\s*+([0-9]{1,9})[0-9.]*+[\s;,]++(?:url\s*=)?(.+)", re.IGNORECASE)
 _LONGEST_REFRESH = 10
 _LINK_HEADER = re.compile(r"<([^<>]*)>([^<]*)")
-_CANONICAL = re.compile(r';\s*rel\s*=\s*(?:"[^"]*)?\bcanonical\b', re.IGNORECASE)
+_RELATION = r'(?i);\s*rel\s*=\s*(?:"[^"]*)?\b{}\b'
+_ANCHOR = re.compile(r";\s*anchor\s*=", re.IGNORECASE)
 _URL_CHARACTER = r"""[^\s<>"`()\[\]{}|\\“”«»\u3000-\u303f\uff00-\uffef]"""
 _URL_IN_TEXT = re.compile(
     rf"https?://(?:{_URL_CHARACTER}++|\({_URL_CHARACTER}*+\)){{1,20}}", re.IGNORECASE
@@ -118,10 +119,11 @@ def refresh_target(content: str, resolve: Resolver) -> str | None:
     return None
 
 
-def canonical_in_headers(values: Iterable[str], resolve: Resolver) -> str | None:
+def link_in_headers(relation: str, values: Iterable[str], resolve: Resolver) -> str | None:
+    """Returns the first such link in Link headers. One with an anchor is another resource's."""
     for value in values:
         for reference, parameters in _LINK_HEADER.findall(value):
-            if _CANONICAL.search(parameters):
+            if re.search(_RELATION.format(relation), parameters) and not _ANCHOR.search(parameters):
                 return resolve(reference)
     return None
 

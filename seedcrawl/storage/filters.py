@@ -1,6 +1,7 @@
 """Checks filters, and reads the pages that pass them."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,10 +10,12 @@ from seedcrawl.core.config.scope import Sites, language_code
 from seedcrawl.core.config.values import number
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.filters import GENRES, Filters
+from seedcrawl.core.opt_outs import AI_USES, AWAITS_TDMREP, PURPOSES
 from seedcrawl.core.page import Status
 from seedcrawl.core.terminal import counted
 from seedcrawl.core.urls import host_of, url_id, web_url
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.opt_outs import AWAITING, OPT_OUTS, SITE_UNREAD
 from seedcrawl.storage.pages import PageRecord, words_in
 from seedcrawl.storage.redirects import redirect_chain
 
@@ -55,6 +58,20 @@ class PageSummary:
     label: str | None
 
 
+class LeftOut(NamedTuple):
+    """The pages that only their opt-outs keep from passing some filters.
+
+    A page may count under several purposes. ``unasked`` counts those that have no opt-out but a
+    tdmrep.json that is yet to be read. ``unknown`` counts pages that do pass, whose site's files an
+    earlier release did not record.
+    """
+
+    pages: int
+    by_purpose: dict[str, int]
+    unasked: int
+    unknown: int
+
+
 def check_filters(collection: Collection, filters: Filters) -> None:
     """Raises a FilterError if a filter is malformed, or names a sub-topic that is unknown."""
     FilteredPages(collection, filters)
@@ -78,12 +95,14 @@ class FilteredPages:
     ) -> None:
         self.collection = collection
         self._markdown = markdown
+        self._purposes = tuple(map(_purpose, filters.purposes))
         terms = list(_conditions(collection, filters, filters.statuses or by_default))
         if among is not None:
             collection.db.create_function("is_among", 1, among.__contains__)
             terms.append(("is_among(p.id)", ()))
-        self._where = " AND ".join(condition for condition, _ in terms) or "TRUE"
-        self._values = [value for _, values in terms for value in values]
+        self._for_any_purpose = _joined(terms)
+        terms += ((f"NOT instr({OPT_OUTS}, ?)", (purpose,)) for purpose in self._purposes)
+        self._where, self._values = _joined(terms)
         # SQLite would make the join to count rows, even if no condition used it.
         self._from = _PAGES if filters.since or filters.until else "pages AS p"
         self._rows = f"""SELECT p.id, p.url, p.status, p.reason, p.duplicate_of, p.redirects_to,
@@ -123,6 +142,50 @@ class FilteredPages:
             f"{shlex.quote(str(self.collection.directory))}"
         )
 
+    def left_out(self) -> LeftOut:
+        """Counts the pages that the filters' purposes leave out."""
+        purposes, by_purpose = self._purposes, Counter[str]()
+        if not purposes:
+            return LeftOut(0, {}, 0, 0)
+        where, values = self._for_any_purpose
+        stated = f"opt_outs(p.url, replace(p.signals, '{AWAITS_TDMREP}', ''), p.fetch)"
+        pages = unasked = unknown = 0
+        for opt_outs, if_unreserved, is_unread, count in self.collection.db.execute(
+            f"""SELECT {OPT_OUTS}, iif({AWAITING}, {stated}, NULL), {SITE_UNREAD}, count(*)
+                FROM {self._from} WHERE {where} GROUP BY 1, 2, 3""",
+            values,
+        ):
+            if set(purposes).isdisjoint(opt_outs.split()):
+                unknown += count * is_unread
+                continue
+            pages += count
+            known = (opt_outs if if_unreserved is None else if_unreserved).split()
+            reasons = [each for each in known if each in purposes]
+            by_purpose.update(dict.fromkeys(reasons, count))
+            unasked += 0 if reasons else count
+        # A site's files speak of no other uses.
+        unknown *= not {*AI_USES, "search"}.isdisjoint(purposes)
+        in_order = {each: by_purpose[each] for each in PURPOSES if each in by_purpose}
+        return LeftOut(pages, in_order, unasked, unknown)
+
+    def note_on_opt_outs(self) -> str | None:
+        """Returns what to tell the user of the pages that are left out, and why, if any are."""
+        left_out, notes = self.left_out(), []
+        refresh = f"seedcrawl refresh {shlex.quote(str(self.collection.directory))} --all"
+        if left_out.pages:
+            reasons = [f"{n:,} opted out of {each}" for each, n in left_out.by_purpose.items()]
+            if left_out.unasked:
+                reasons.append(f"{left_out.unasked:,} on sites whose tdmrep.json is yet to be read")
+            notes.append(f"Left out {counted(left_out.pages, 'page')}: {', '.join(reasons)}.")
+        if left_out.unasked:
+            notes.append("The next crawl or refresh reads it.")
+        if left_out.unknown:
+            notes.append(
+                f"For {counted(left_out.unknown, 'page')} from an earlier seedcrawl, opt-outs in "
+                f"robots.txt and tdmrep.json are not known. To learn them, run: {refresh}"
+            )
+        return " ".join(notes) or None
+
     def rows(self) -> Iterator[Row]:
         """Streams every page, whether it passes or not, in the order of ``records``."""
         rows = self.collection.db.execute(f"{self._rows} ORDER BY p.seq", self._values)
@@ -146,6 +209,11 @@ class FilteredPages:
         if or_original and row and not row.chosen and row.duplicate_of is not None:
             row = self.row(row.duplicate_of)
         return row.url if row and row.chosen else None
+
+
+def _joined(terms: list[tuple[str, tuple[object, ...]]]) -> tuple[str, list[object]]:
+    where = " AND ".join(condition for condition, _ in terms) or "TRUE"
+    return where, [value for _, values in terms for value in values]
 
 
 def _conditions(
@@ -213,6 +281,12 @@ def _subtopic(collection: Collection, wanted: str) -> str:
             return name
     known = f"Use one of: {', '.join(names)}." if names else "It has none."
     raise FilterError(f"The collection has no sub-topic {wanted!r}. {known}")
+
+
+def _purpose(name: str) -> str:
+    if name not in PURPOSES:
+        raise FilterError(f"There is no purpose {name!r}. Use {', '.join(PURPOSES)}.")
+    return name
 
 
 def _sites(site: str) -> Sites:

@@ -38,8 +38,8 @@ def test_every_format_with_text_gives_markdown(project, name, read):
     assert "reclassify" not in done.stderr
     pages = read(project.folder / name)
     assert list(pages["text"]) == EXPECTED
-    assert list(pages)[-6:] == ["canonical", "author", "description", "genre", "words", "extra"]
-    assert list(pages.iloc[0])[-5:-1] == ["=Ida", "What it costs", "article", 3]
+    assert list(pages)[-6:] == ["description", "genre", "words", "license", "opt_outs", "extra"]
+    assert list(pages.iloc[0])[-7:-3] == ["=Ida", "What it costs", "article", 3]
 
 
 def test_text_is_plain_unless_asked_and_words_are_null_without_it(project):

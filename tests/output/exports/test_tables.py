@@ -30,7 +30,7 @@ def export(crawled, path, *flags):
 
 def plain(frame):
     rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
-    return [row | {"subtopics": list(row["subtopics"])} for row in rows]
+    return [row | {name: list(row[name]) for name in ("subtopics", "opt_outs")} for row in rows]
 
 
 def test_pandas_reads_csv_and_parquet_back_equal_to_the_json_lines(crawled, tmp_path, monkeypatch):
