@@ -40,11 +40,11 @@ SEARCHABLE = f"""NOT iif(
 
 
 class SiteFile(NamedTuple):
-    """A site's file. ``rules`` is None until it is read. ``asker`` is a process that is at it."""
+    """A site's file, with the columns of ``site_rules``. ``rules`` is None until it is read."""
 
     rules: list[Rule] | None = None
     read_at: float = 0.0
-    failures: int = 0
+    no_reply: float = 0.0
     asker: str | None = None
 
 
@@ -65,7 +65,7 @@ class OptOutStore:
         return opt_outs_of(url, signals, _parsed(rules.get(ROBOTS)), _parsed(rules.get(TDMREP)))
 
     def file(self, origin: str, name: str) -> SiteFile:
-        query = """SELECT rules, read_at, failures, asker FROM site_rules
+        query = """SELECT rules, read_at, no_reply, asker FROM site_rules
             WHERE origin = ? AND file = ?"""
         row = self._db.execute(query, (origin, name)).fetchone()
         return SiteFile(_parsed(row[0]), *row[1:]) if row else SiteFile()
@@ -74,7 +74,7 @@ class OptOutStore:
         rules = None if file.rules is None else json.dumps(file.rules, sort_keys=True)
         self._db.execute(
             """INSERT INTO site_rules VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-               ON CONFLICT DO UPDATE SET rules = ?4, read_at = ?5, failures = ?6, asker = ?7""",
+               ON CONFLICT DO UPDATE SET rules = ?4, read_at = ?5, no_reply = ?6, asker = ?7""",
             (origin, name, host_of(origin), rules, *file[1:]),
         )
 
