@@ -7,25 +7,29 @@ from scrapy.exceptions import DropItem
 
 from seedcrawl.components.runs import run_of
 from seedcrawl.core.page import Page
+from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.pages import record_of_kept
-from seedcrawl.storage.seeds import SeedStore
 
 
 class FeedPipeline:
     """Drops every page that is not kept, and turns the others into dictionaries."""
 
-    def __init__(self, seeds: SeedStore) -> None:
-        self._seeds = seeds
+    def __init__(self, collection: Collection) -> None:
+        self._seeds = collection.seeds
+        self._opt_outs = collection.pages.opt_outs
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(run_of(crawler).collection.seeds)
+        return cls(run_of(crawler).collection)
 
     def process_item(self, page: Page) -> dict[str, Any]:
         if not page.kept:
             raise DropItem(page.reason or page.status)
         seed = self._seeds.get(page.seed)
-        page.feed_item = FeedItem(page, seed.url if seed else None)
+        if page.signals is None:
+            page.signals, page.license = self._opt_outs.terms(page.job_id)
+        opt_outs = self._opt_outs.of(page.url, page.signals)
+        page.feed_item = FeedItem(page, seed.url if seed else None, opt_outs)
         return page.feed_item
 
 
@@ -38,8 +42,8 @@ class FeedItem(dict[str, Any]):
     __slots__ = ("_page",)
     _page: Page
 
-    def __init__(self, page: Page, seed_url: str | None) -> None:
-        super().__init__(record_of_kept(page, seed_url))
+    def __init__(self, page: Page, seed_url: str | None, opt_outs: list[str]) -> None:
+        super().__init__(record_of_kept(page, seed_url, opt_outs))
         object.__setattr__(self, "_page", page)
 
     def __missing__(self, name: str) -> Any:

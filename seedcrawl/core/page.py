@@ -98,7 +98,8 @@ SITEMAPS_AND_FEEDS = (Format.SITEMAP, Format.FEED)
 
 _SHOWN = (
     *("url", "status", "reason", "title", "text", "language", "relevance", "subtopics", "depth"),
-    *("format", "published", "canonical", "author", "description", "genre", "extra"),
+    *("format", "published", "canonical", "author", "description", "genre", "license"),
+    "extra",
 )
 _EDITABLE: dict[str, Any] = {
     **dict.fromkeys(("title", "text"), str),
@@ -217,6 +218,7 @@ class Page:
     given before the page is read, and names the lines to leave out of its text. ``sample`` is what
     the page tells of its site's furniture. ``dom`` is the HTML that a browser made of the page,
     and ``feed_item`` what the later pipelines get in place of the page.
+    ``signals`` are those of ``core.opt_outs``, and None if the response was not read for them.
     ``labelled_on_topic`` says that the user labelled it so, which overrules the spam checks.
     ``edited`` names the fields that a user's pipeline changed, which a new reading must keep.
     ``is_kept_late`` marks a stored page that goes through the pipelines again, now that it is kept.
@@ -245,6 +247,8 @@ class Page:
     author: str | None = None
     description: str | None = None
     genre: str | None = None
+    license: str | None = None
+    signals: tuple[str, ...] | None = None
     language: str | None = None
     format: Format | None = None
     published: str | None = None

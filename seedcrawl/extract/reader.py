@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from zlib import crc32
 
 from seedcrawl.core.config.catalogue import ReadLimits
+from seedcrawl.core.opt_outs import header_signals
 from seedcrawl.core.page import Fetch, Format, Page, Status
 from seedcrawl.core.robots import page_directives
 from seedcrawl.core.urls import url_id
@@ -21,7 +22,7 @@ from seedcrawl.extract.decoding import (
 )
 from seedcrawl.extract.document import Document
 from seedcrawl.extract.html import read_html
-from seedcrawl.extract.links import Resolver, canonical_in_headers, refresh_target
+from seedcrawl.extract.links import Resolver, link_in_headers, refresh_target
 from seedcrawl.extract.main_text.blocks import SHORTEST_PROSE
 from seedcrawl.extract.metadata.dates import date_in_url
 from seedcrawl.extract.metadata.genres import genre_of
@@ -183,7 +184,11 @@ class PageReader:
         declared = ",".join(fetch.header_values("content-language"))
         page.language = language_of(page.text, document.language, declared)
         page.published = document.published or date_in_url(page.url)
-        canonical = document.canonical or canonical_in_headers(fetch.header_values("link"), resolve)
+        linked = fetch.header_values("link")
+        # A script may add a signal, but can't take back one that the response has.
+        page.signals = tuple(sorted({*(page.signals or header_signals(fetch)), *document.signals}))
+        page.license = document.license or link_in_headers("license", linked, resolve)
+        canonical = document.canonical or link_in_headers("canonical", linked, resolve)
         page.canonical = canonical if canonical and url_id(canonical) != url_id(page.url) else None
         page.links, page.feeds, page.markup = document.links, document.feeds, document.markup
         page.author, page.description = document.author, document.description

@@ -30,7 +30,7 @@ otherwise.
 
 _ROW = """id, url, site, status, reason, counted, title, language, relevance, labelled, subtopics,
     subtopic, duplicate_of, redirects_to, seed, parent, depth, format, published, canonical,
-    author, description, genre, words, unread_prose, extra, hub"""
+    author, description, genre, words, unread_prose, extra, hub, license, signals"""
 _FETCH = """page, url, fetched_at, http_status, protocol, address, truncated, request_headers,
     headers, text, links, body"""
 # A passing failure says nothing new of a page that was withdrawn.
@@ -97,6 +97,7 @@ def copy_unsigned(source: sqlite3.Connection, target: sqlite3.Connection, page_i
     places, added = _copy_fetches(source, target, page_id)
     won = ours is None or theirs.beats(ours)
     if ours and not won and ours.read_at is not None and ours.read_at == theirs.read_at:
+        _take_later_terms(source, target, page_id)
         later = "(excluded.checked_at, excluded.tried_at) > (checked_at, tried_at)"
     else:
         # Its validators belong to one version, so a visit goes with its row.
@@ -121,6 +122,16 @@ def copy_unsigned(source: sqlite3.Connection, target: sqlite3.Connection, page_i
     )
     _inherit_extra(target, page_id, earlier_extra)
     return Copied(True, bool(ours), replaced_kept=bool(ours and ours.kept), fetches=added)
+
+
+def _take_later_terms(source: sqlite3.Connection, target: sqlite3.Connection, page_id: int) -> None:
+    """Takes the source's signals and licence for a version that both have, if it saw them later."""
+    query = """SELECT coalesce(checked_at, 0), signals, license
+        FROM pages LEFT JOIN visits ON page = id WHERE id = ?"""
+    theirs, ours = (db.execute(query, (page_id,)).fetchone() for db in (source, target))
+    if theirs[0] > ours[0] and theirs[1] is not None and theirs[1:] != ours[1:]:
+        statement = "UPDATE pages SET signals = ?, license = ? WHERE id = ?"
+        target.execute(statement, (*theirs[1:], page_id))
 
 
 def _rank(db: sqlite3.Connection, page_id: int) -> _Rank | None:

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
@@ -16,6 +17,7 @@ from seedcrawl.core.words import word_hashes
 from seedcrawl.core.zstd import zstd
 from seedcrawl.extract.main_text.markdown import plain_as_markdown
 from seedcrawl.storage.furniture import FurnitureStore
+from seedcrawl.storage.opt_outs import LICENSE, OPT_OUTS, OptOutStore
 from seedcrawl.storage.signatures import compared_words, put_signature
 from seedcrawl.storage.vectors import VectorStore
 
@@ -26,12 +28,12 @@ _COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.checksum_flag: 1,
 }
 
-_RECORDS = """
+_RECORDS = f"""
 SELECT p.url, p.status, p.reason, p.title, f.text, p.language, p.relevance, p.subtopics,
     (SELECT url FROM pages WHERE id = p.duplicate_of),
     (SELECT url FROM seeds WHERE id = p.seed ORDER BY seq),
     p.depth, f.fetched_at, f.http_status, p.redirects_to, p.format, p.published, p.canonical,
-    p.author, p.description, p.genre, p.words, p.extra, {markdown}
+    p.author, p.description, p.genre, p.words, {LICENSE}, {OPT_OUTS}, p.extra, {{markdown}}
 FROM pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch
 """
 _WITH_PLAIN_TEXT = _RECORDS.format(markdown="NULL")
@@ -64,6 +66,8 @@ class PageRecord(TypedDict):
     description: str | None
     genre: str | None
     words: int | None
+    license: str | None
+    opt_outs: list[str]
     extra: dict[str, Any]
 
 
@@ -74,6 +78,7 @@ class PageStore:
         self._db = db
         self.furniture = FurnitureStore(db)
         self.vectors = VectorStore(db)
+        self.opt_outs = OptOutStore(db, partial(_fetch_at, db))
         self._compressor = zstd.ZstdCompressor(options=_COMPRESSION)
 
     def put(self, page: Page) -> None:
@@ -86,6 +91,9 @@ class PageStore:
         """Stores a new reading and judgement of the fetch that the page already has."""
         page_id = url_id(page.url)
         page.extra = self.extra(page_id) | page.extra
+        # A revisit or a browser may have found terms that the stored response lacks.
+        if self.status(page_id) in JUDGED:
+            page.signals, page.license = self.opt_outs.terms(page_id)
         if (fetch := self.fetch_seq(page_id)) is not None:
             self.put_reading(fetch, page)
         self._put_row(page_id, page, fetch)
@@ -226,7 +234,8 @@ class PageStore:
         row = self._db.execute(
             """SELECT p.url, status, reason, counted, redirects_to, title, language, text, links,
                depth, seed, parent, format, published, canonical,
-               author, description, genre, unread_prose, markdown, lines, extra, edited
+               author, description, genre, unread_prose, markdown, lines, extra, edited,
+               license, signals
                FROM pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch
                LEFT JOIN readings AS r ON r.fetch = p.fetch WHERE id = ?""",
             (page_id,),
@@ -237,7 +246,8 @@ class PageStore:
         page = Page(url=url, job_id=page_id, counted=bool(counted), redirects_to=redirects_to)
         page.depth, page.seed, page.parent, format_name, page.published, page.canonical = row[9:15]
         page.author, page.description, page.genre, page.unread_prose = row[15:19]
-        markdown, lines, extra, edited = row[19:]
+        markdown, lines, extra, edited, page.license, signals = row[19:]
+        page.signals = None if signals is None else tuple(signals.split())
         page.edited = tuple((edited or "").split())
         page.extra = json.loads(extra) if extra else {}
         page.markdown, page.lines = _text(markdown), _text(lines).splitlines()
@@ -318,7 +328,7 @@ class PageStore:
         labelled = page.relevance is not None and self._has_applied_label(page_id)
         self._db.execute("DELETE FROM pages WHERE id = ?", (page_id,))
         self._db.execute(
-            f"INSERT INTO pages VALUES (NULL{', ?' * 28})",
+            f"INSERT INTO pages VALUES (NULL{', ?' * 30})",
             (
                 *(page_id, page.url, site_of(host_of(page.url))),
                 *(page.status.value, page.reason, page.counted, page.title, page.language),
@@ -328,6 +338,7 @@ class PageStore:
                 *(page.format, page.published, page.canonical),
                 *(page.author, page.description, page.genre, _words_of(page), page.unread_prose),
                 *(_extra_of(page), is_hub(page)),
+                *(page.license, None if page.signals is None else " ".join(page.signals)),
             ),
         )
         if fetch is not None:
@@ -382,7 +393,7 @@ def reserve_seqs(db: sqlite3.Connection) -> None:
     )
 
 
-def record_of_kept(page: Page, seed_url: str | None) -> PageRecord:
+def record_of_kept(page: Page, seed_url: str | None, opt_outs: list[str]) -> PageRecord:
     """Returns what ``PageStore.record`` will give for a kept page once it is committed."""
     return PageRecord(
         url=page.url,
@@ -406,6 +417,8 @@ def record_of_kept(page: Page, seed_url: str | None) -> PageRecord:
         description=page.description,
         genre=page.genre,
         words=_words_of(page),
+        license=page.license,
+        opt_outs=opt_outs,
         extra=dict(page.extra),
     )
 
@@ -433,6 +446,17 @@ def _links_of(page: Page) -> str:
     return json.dumps(page.links, separators=(",", ":"))
 
 
+def _fetch_at(db: sqlite3.Connection, seq: int) -> Fetch | None:
+    """Returns a fetch, without its body if that is damaged."""
+    query = f"SELECT {_FETCH} FROM fetches AS f WHERE seq = ?"
+    if (row := db.execute(query, (seq,)).fetchone()) is None:
+        return None
+    try:
+        return _fetch(row)
+    except zstd.ZstdError:
+        return _fetch((*row[:-1], zstd.compress(b"")))
+
+
 def _fetch(row: Sequence[Any]) -> Fetch:
     url, fetched_at, status, protocol, address, truncated, sent, received, body = row
     return Fetch(
@@ -456,6 +480,7 @@ def _record(row: tuple[Any, ...], *, markdown: bool) -> PageRecord:
     if markdown:
         record["text"] = _text(row[-1]) or plain_as_markdown(text)
     record["subtopics"] = json.loads(record["subtopics"])
+    record["opt_outs"] = record["opt_outs"].split()
     record["extra"] = json.loads(record["extra"]) if record["extra"] else {}
     record["fetched_at"] = record["fetched_at"] and iso_time(record["fetched_at"])
     return record  # type: ignore[no-any-return]

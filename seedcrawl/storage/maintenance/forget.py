@@ -182,7 +182,9 @@ def is_known(db: sqlite3.Connection, page_id: int) -> bool:
 
 def hosts_on(db: sqlite3.Connection, targets: Targets) -> set[str]:
     """Returns the known hosts that the targets' sites cover."""
-    rows = db.execute("SELECT host FROM hosts UNION SELECT host FROM robots")
+    rows = db.execute(
+        "SELECT host FROM hosts UNION SELECT host FROM robots UNION SELECT host FROM site_rules"
+    )
     return {host for (host,) in rows if targets.covers_host(host)} if targets.sites else set()
 
 
@@ -203,8 +205,9 @@ def ids_on(db: sqlite3.Connection, targets: Targets) -> set[int]:
 
 
 def remove_robots(db: sqlite3.Connection, hosts: set[str]) -> None:
-    """Removes the hosts' robots.txt rules, and all their jobs other than fetches."""
-    db.execute(f"DELETE FROM robots WHERE host IN {GIVEN}", listed(hosts))
+    """Removes the hosts' robots.txt and TDMRep rules, and all their jobs other than fetches."""
+    for table in ("robots", "site_rules"):
+        db.execute(f"DELETE FROM {table} WHERE host IN {GIVEN}", listed(hosts))
     db.execute(f"DELETE FROM jobs WHERE kind != {Kind.FETCH} AND host IN {GIVEN}", listed(hosts))
 
 

@@ -143,6 +143,7 @@ def join_tables(source: Collection, target: Collection) -> None:
         theirs.execute(f"SELECT {seed} FROM seeds ORDER BY seq"),
     )
     _take_newer(theirs, ours, "labels", by="labelled_at")
+    _take_newer(theirs, ours, "site_rules", by="read_at")
     join_notes(theirs, ours)
     # A strategy's snapshot is through the number of pages that it has learnt from.
     _take_newer(theirs, ours, "snapshots", by="through", where="name != 'dispersion'")
@@ -272,7 +273,9 @@ def remove_blocked(collection: Collection) -> int:
     hosts |= remove_jobs(
         db, blocked_in(f"jobs WHERE kind = {Kind.FETCH} AND state != {JobState.SHELVED}")
     )
-    known = db.execute("SELECT host FROM hosts UNION SELECT host FROM robots")
+    known = db.execute(
+        "SELECT host FROM hosts UNION SELECT host FROM robots UNION SELECT host FROM site_rules"
+    )
     on_blocked_sites = {host for (host,) in known if blocks.site_covering(host)}
     remove_robots(db, on_blocked_sites)
     remove_idle_hosts(db, hosts | on_blocked_sites)

@@ -36,7 +36,9 @@ CREATE TABLE pages (
     words        INTEGER,       -- NULL without text, and in rows from before format 4
     unread_prose INTEGER NOT NULL DEFAULT 0,
     extra        TEXT,          -- a JSON object of what the user's pipelines added, or NULL
-    hub          INTEGER NOT NULL DEFAULT 0 -- a home page or a table of contents
+    hub          INTEGER NOT NULL DEFAULT 0, -- a home page or a table of contents
+    license      TEXT,
+    signals      TEXT           -- see core/opt_outs.py. With NULL, both are read from the fetch
 );
 CREATE INDEX pages_listings ON pages (format) WHERE format IN ('sitemap', 'feed');
 CREATE INDEX pages_not_read ON pages (reason)
@@ -257,6 +259,29 @@ CREATE TABLE robots (
     sitemaps    TEXT NOT NULL DEFAULT '' -- a URL on each line
 );
 CREATE INDEX robots_by_host ON robots (host, crawl_delay);
+
+-- What each origin asks in its robots.txt and its tdmrep.json. See storage/opt_outs.py.
+CREATE TABLE site_rules (
+    origin   TEXT NOT NULL,
+    file     TEXT NOT NULL,
+    host     TEXT NOT NULL,
+    rules    TEXT,             -- JSON, or NULL until the file has been read
+    read_at  REAL NOT NULL,
+    no_reply REAL NOT NULL,    -- when the site failed to answer for it since then, or 0
+    asker    TEXT,             -- the process that is asking for the file
+    PRIMARY KEY (origin, file)
+);
+-- A search index must hear of a site that leaves search or comes back.
+CREATE TRIGGER site_rules_added AFTER INSERT ON site_rules
+WHEN instr(new.rules, '"search": false') BEGIN
+    DELETE FROM meta WHERE key = 'pages edited';
+    INSERT INTO meta VALUES ('pages edited', random());
+END;
+CREATE TRIGGER site_rules_changed AFTER UPDATE ON site_rules WHEN new.rules IS NOT old.rules
+    AND instr(coalesce(old.rules, '') || new.rules, '"search": false') BEGIN
+    DELETE FROM meta WHERE key = 'pages edited';
+    INSERT INTO meta VALUES ('pages edited', random());
+END;
 
 -- What must never be requested again: a URL by its id, or a host with its subdomains.
 CREATE TABLE blocked_urls (id INTEGER PRIMARY KEY);

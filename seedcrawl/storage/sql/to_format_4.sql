@@ -5,6 +5,8 @@ ALTER TABLE pages ADD COLUMN words INTEGER;
 ALTER TABLE pages ADD COLUMN unread_prose INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE pages ADD COLUMN extra TEXT;
 ALTER TABLE pages ADD COLUMN hub INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE pages ADD COLUMN license TEXT;
+ALTER TABLE pages ADD COLUMN signals TEXT;
 CREATE INDEX pages_by_site ON pages (site) WHERE status IN ('kept', 'off_topic');
 
 ALTER TABLE seeds ADD COLUMN post TEXT;
@@ -56,6 +58,29 @@ CREATE TRIGGER fetch_removed AFTER DELETE ON fetches BEGIN
     DELETE FROM readings WHERE fetch = old.seq;
     DELETE FROM vectors WHERE fetch = old.seq;
     DELETE FROM samples WHERE page = old.page AND fetch = old.seq;
+END;
+
+-- What each origin asks in its robots.txt and its tdmrep.json. See storage/opt_outs.py.
+CREATE TABLE site_rules (
+    origin   TEXT NOT NULL,
+    file     TEXT NOT NULL,
+    host     TEXT NOT NULL,
+    rules    TEXT,             -- JSON, or NULL until the file has been read
+    read_at  REAL NOT NULL,
+    no_reply REAL NOT NULL,    -- when the site failed to answer for it since then, or 0
+    asker    TEXT,             -- the process that is asking for the file
+    PRIMARY KEY (origin, file)
+);
+-- A search index must hear of a site that leaves search or comes back.
+CREATE TRIGGER site_rules_added AFTER INSERT ON site_rules
+WHEN instr(new.rules, '"search": false') BEGIN
+    DELETE FROM meta WHERE key = 'pages edited';
+    INSERT INTO meta VALUES ('pages edited', random());
+END;
+CREATE TRIGGER site_rules_changed AFTER UPDATE ON site_rules WHEN new.rules IS NOT old.rules
+    AND instr(coalesce(old.rules, '') || new.rules, '"search": false') BEGIN
+    DELETE FROM meta WHERE key = 'pages edited';
+    INSERT INTO meta VALUES ('pages edited', random());
 END;
 
 -- Pages whose text was lately replaced. Many alike on one site are a sign of an outage.
