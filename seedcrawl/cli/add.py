@@ -23,8 +23,8 @@ def register(commands: Commands) -> None:
         commands,
         "add",
         _run,
-        summary="add seeds to a crawl on Redis, running or not, or to a collection",
-        example="seedcrawl add https://example.org/ --redis redis://localhost",
+        summary="add seeds to a crawl, running or not",
+        example="seedcrawl add https://example.org/ --dir crawls/tourism",
     )
     parser.add_argument(
         "urls",
@@ -52,12 +52,16 @@ def _run(args: argparse.Namespace) -> None:
     seeds = add_seeds(urls, settings)
     added = f"Added {counted(seeds.added, 'seed')}"
     if isinstance(seeds, PushedSeeds):
-        report, text = seeds._asdict(), f"{added} to the crawl {seeds.name!r}."
+        report, text = dict[str, object](seeds._asdict()), f"{added} to the crawl {seeds.name!r}."
     else:
         resume = f"seedcrawl crawl --dir {shlex.quote(str(seeds.directory))}"
         report = {"added": seeds.added, "known": seeds.known, "next": resume}
         known = f" Left out {seeds.known:,} that it had already." if seeds.known else ""
         text = f"{added}.{known}\nTo go on, run: {resume}"
+        if seeds.is_running:
+            report["next"], text = None, f"{added} to the running crawl.{known}"
+        elif seeds.are_waiting:
+            text = f"{added}.{known}\nThe crawl takes them in when it next works."
     if for_people(args):
         print_text(text)
     else:

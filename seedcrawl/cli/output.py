@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
+from seedcrawl.core.progress import StepMeter
 from seedcrawl.core.terminal import CLEAR_LINE, printable, say
 
 _T = TypeVar("_T")
@@ -53,6 +54,7 @@ class Progress:
         self._gap = _SECONDS_PER_UPDATE if sys.stderr.isatty() else _SECONDS_PER_LOG_LINE
         self._next_at = 0.0 if at_once else time.monotonic() + self._gap
         self._is_on_screen = False
+        self._meter = StepMeter()
 
     def __enter__(self) -> Self:
         return self
@@ -62,8 +64,11 @@ class Progress:
             print(CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
     def __call__(self, step: str, done: int, total: int) -> None:
+        """Shows how far a step has come, with the share done and the time left."""
         if time.monotonic() >= self._next_at:
-            self.show(f"{step}: {done:,} of {total:,}")
+            self.show(self._meter.line(step, done, total))
+        else:
+            self._meter.note(step, done, total)
 
     def show(self, line: str) -> None:
         if (now := time.monotonic()) < self._next_at:

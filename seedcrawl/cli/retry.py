@@ -26,7 +26,7 @@ def register(commands: Commands) -> None:
         commands,
         "retry",
         _run,
-        summary="queue failed URLs again, for the next crawl",
+        summary="queue failed URLs again, for the running crawl or the next",
         example='seedcrawl retry crawls/tourism --reason "HTTP 5"',
     )
     add_directory(parser)
@@ -79,5 +79,6 @@ def _in_words(retried: Retried) -> str:
     lines = [f"{queue} {counted(retried.queued, 'URL')} again.", *reason_lines(retried.reasons)]
     if retried.hosts:
         lines.append(f"{give} {counted(retried.hosts, 'failing host')} a fresh start.")
-    lines.append("Nothing was changed." if retried.dry_run else f"To go on, run: {retried.next}")
+    going_on = f"To go on, run: {retried.next}" if retried.next else "The running crawl has them."
+    lines.append("Nothing was changed." if retried.dry_run else going_on)
     return "\n".join(lines)

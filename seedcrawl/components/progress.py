@@ -73,9 +73,13 @@ class Progress:
             parts.append(run.settler.progress)
         if run.seeding.pending:
             parts.append(f"checking {counted(run.seeding.pending, 'pick')}")
+        if not (run.is_paused() or run.network.outage) and (left := run.meter.in_words()):
+            parts.append(left)
         return " | ".join([*parts, self._waiting_for()])
 
     def _waiting_for(self) -> str:
+        if self._run.is_paused():
+            return "paused"
         if outage := self._run.network.outage:
             return f"waiting: {outage}"
         if cause := self._run.task.waiting_for():

@@ -11,14 +11,17 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from seedcrawl.storage.blocks import SharedBlocks
-from seedcrawl.storage.status import CrawlStatus, read_status
+from seedcrawl.storage.pulses import read_pulses
+from seedcrawl.storage.status import CrawlStatus, read_liveness, read_status
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from seedcrawl.core.jobs import Pace
     from seedcrawl.crawl.maintenance.queue_editor import QueueEditor
+    from seedcrawl.storage.activity import Liveness
     from seedcrawl.storage.collection import Collection
+    from seedcrawl.storage.control import Wish
     from seedcrawl.storage.explain import Explanation
     from seedcrawl.storage.maintenance.targets import Targets
 
@@ -33,11 +36,16 @@ class Activity(NamedTuple):
 
 
 class AddedSeeds(NamedTuple):
-    """Seeds that went into a collection. It had ``known`` others already."""
+    """Seeds that went into a collection. It had ``known`` others already.
+
+    With ``is_running`` a crawl has taken them in, and with ``are_waiting`` the next one will.
+    """
 
     added: int
     known: int
     directory: Path
+    is_running: bool = False
+    are_waiting: bool = False
 
 
 class PushedSeeds(NamedTuple):
@@ -60,6 +68,18 @@ class Backend(ABC):
     @abstractmethod
     def status(self) -> CrawlStatus:
         """Returns how the crawl stands. If its queue is out of reach, the status says so."""
+
+    @abstractmethod
+    def liveness(self) -> Liveness:
+        """Returns the part of the status that says what the crawl is doing. It costs little."""
+
+    @abstractmethod
+    def share_wish(self, wish: Wish | None) -> bool:
+        """Tells all workers. False means that there are none beyond the folder to tell."""
+
+    @abstractmethod
+    def share_page_limit(self, max_pages: int) -> bool:
+        """Raises the limit for all workers. False means that the run must be given an order."""
 
     @abstractmethod
     def explain(self, url: str) -> Explanation:
@@ -85,13 +105,28 @@ class Backend(ABC):
         """Opens the queue for changes that no worker may run during, or only to plan them."""
 
 
+def own_status(collection: Collection) -> CrawlStatus:
+    """Returns what the collection and the processes in its folder tell, without asking Redis."""
+    is_running = collection.is_being_crawled() or bool(read_pulses(collection.directory).live)
+    return read_status(collection, running=is_running)
+
+
 class SqliteBackend(Backend):
     """A crawl whose queue is in the collection's own database."""
 
     on_redis = False
 
     def status(self) -> CrawlStatus:
-        return read_status(self.collection, running=self.collection.is_being_crawled())
+        return own_status(self.collection)
+
+    def liveness(self) -> Liveness:
+        return read_liveness(self.collection)
+
+    def share_wish(self, wish: Wish | None) -> bool:
+        return False
+
+    def share_page_limit(self, max_pages: int) -> bool:
+        return False
 
     def explain(self, url: str) -> Explanation:
         from seedcrawl.storage.explain import explain
@@ -108,8 +143,7 @@ class SqliteBackend(Backend):
     def add_seeds(self, urls: Sequence[str]) -> AddedSeeds:
         from seedcrawl.crawl.maintenance.add_seeds import add_to_collection
 
-        added = add_to_collection(self.collection.directory, urls)
-        return AddedSeeds(added, len(urls) - added, self.collection.directory)
+        return add_to_collection(self.collection.directory, urls)
 
     def editing(self, *, dry_run: bool = False) -> AbstractContextManager[QueueEditor]:
         from seedcrawl.crawl.maintenance.queue_editor import QueueEditor

@@ -75,7 +75,9 @@ class Gate:
         concurrency: int,
         shares_rates: bool,
         new_pages: float,
+        is_paused: Callable[[], bool],
     ) -> None:
+        self._is_paused = is_paused
         self._leases = leases
         self._clears = clears
         self._names = names
@@ -114,6 +116,11 @@ class Gate:
 
     def next_job(self, in_flight: int) -> Job | None:
         """Returns a job to send now, and leases more if none is waiting."""
+        if self._is_paused():
+            # What was cleared now may be blocked or forbidden by the time that the pause ends.
+            while job := self._next_in_line():
+                self._leases.end(job, Retry(0, failed=False))
+            return None
         if in_flight >= self._concurrency:
             return None
         if job := self._take():
@@ -129,6 +136,8 @@ class Gate:
 
     def next_change(self, in_flight: int) -> float | None:
         """Returns the seconds until ``next_job`` may give more, unless something ends first."""
+        if self._is_paused():
+            return None
         if pause := self._network.pause:
             return pause
         if self._room(in_flight) <= 0:

@@ -13,6 +13,7 @@ from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.jobs import Ending, Job, Kind, Link, Pace, Reach
 from seedcrawl.core.page import Page
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.control import Wish
 from seedcrawl.storage.figures import (
     current_dispersion,
     dispersion_snapshot,
@@ -55,6 +56,10 @@ class Leases(ABC):
         self.on_dropped: list[Callable[[], None]] = []
         """Each is called when this process's probes, subrequests and revisits may be gone."""
         self.error: SeedcrawlError | None = None
+        self.wish: Wish | None = None
+        """What is asked of all workers, as last heard. A lone process has only its folder's."""
+        self.page_limit: int | None = None
+        """The limit of all workers, as last heard."""
         self._paces: list[Pace] = []
         self._entries: list[Entry] = []
         self._watcher: Callable[[], None] | None = None
@@ -96,6 +101,10 @@ class Leases(ABC):
     @abstractmethod
     def transaction(self) -> AbstractContextManager[Queue]:
         """Gives the queue, for the caller's own changes to it and to the store's notes."""
+
+    def seconds_until_due(self, reach: Reach) -> float | None:
+        """Returns when any job may next start, as far as is known without asking again."""
+        return self.lease_again_in(reach)
 
     @property
     def is_settled(self) -> bool:

@@ -1,6 +1,7 @@
 """Subrequests: requests that a page needs while it is read. They wait their turn like any job."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from seedcrawl.core.faults import Fault
@@ -27,8 +28,11 @@ class Subrequests:
     A redirect is a subrequest's answer, and so is its last error.
     """
 
-    def __init__(self, leases: Leases) -> None:
+    def __init__(self, leases: Leases, is_paused: Callable[[], bool] = bool) -> None:
         self._leases = leases
+        self._is_paused = is_paused
+        self.paused_waits = 0
+        """Grows while a pause holds a subrequest up."""
         self._wanted: dict[int, _Subrequest] = {}
         leases.on_dropped.append(self._abandon)
 
@@ -52,6 +56,7 @@ class Subrequests:
         subrequest.askers += 1
         try:
             while not (await asyncio.wait([subrequest.reply], timeout=_CHECK_SECONDS))[0]:
+                self.paused_waits += self._is_paused()
                 await self._give_up_parked()
                 if not subrequest.reply.done():
                     # Redis drops a request for a URL whose last subrequest has yet to end there.

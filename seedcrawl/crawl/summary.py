@@ -3,9 +3,11 @@
 import shlex
 from collections.abc import Iterator
 
+from seedcrawl.core.progress import time_left
 from seedcrawl.core.terminal import counted, duration
+from seedcrawl.crawl.description import describe, moment_ago
 from seedcrawl.storage.precision import Precision
-from seedcrawl.storage.recent import Drought
+from seedcrawl.storage.recent import RECENT_PAGES, Drought
 from seedcrawl.storage.status import CrawlStatus, Estimates, Hold, State, WorkerStatus
 
 OWN_CRAWL = """\
@@ -18,7 +20,6 @@ in a project that seedcrawl init made, this does the same:
 _BAR_WIDTH = 30
 _HEADLINES = {
     State.NEW: "No crawl has run here yet.",
-    State.RUNNING: "The crawl is running.",
     State.FINISHED: "Finished: no link is left to follow.",
     State.PAGE_LIMIT: (
         "Stopped at the page limit. To go on, run the same command with a higher "
@@ -133,6 +134,10 @@ def explain_precision(found: Precision) -> list[str]:
 def _headline(status: CrawlStatus) -> Iterator[str]:
     sharing, reason = status.sharing, status.stop_reason or ""
     detail = sharing and sharing.state_detail
+    if status.activity or status.failure or status.state is State.RUNNING:
+        described = describe(status)
+        yield from filter(None, (described.headline, described.advice))
+        return
     if status.state is State.STOPPED and reason == "upkeep":
         folder = shlex.quote(status.directory or "")
         yield _AFTER_MAINTENANCE.format(resume=f"seedcrawl crawl --dir {folder}")
@@ -168,6 +173,11 @@ def _overview(status: CrawlStatus) -> Iterator[str]:
     yield _row("Topic", f"{status.topic}{judge}" if status.topic else "none, so all is on topic")
     yield _row("Seeds", f"{status.seeds:,}")
     yield _row("Fetched", f"{counted(status.fetched, 'page')}{_listed(status.statuses, ': ')}")
+    if status.pages_per_second is not None:
+        left = f", {time_left(status.seconds_left)}" if status.seconds_left else ""
+        yield _row("Rate", f"{status.pages_per_second:,.2f} pages a second{left}")
+    if status.last_page_at:
+        yield _row("Last page", moment_ago(status.last_page_at))
     if status.not_fetched:
         yield _row("Not fetched", _listed(status.not_fetched))
     if status.redirects:
@@ -183,6 +193,8 @@ def _overview(status: CrawlStatus) -> Iterator[str]:
     if status.harvest is not None:
         share = f"{status.harvest:.0%} of fetched pages"
         yield _row("Harvest", f"{share} were judged on topic by the classifier")
+    if status.recent_harvest is not None and status.fetched > RECENT_PAGES:
+        yield _row("", f"{status.recent_harvest:.0%} of the last {RECENT_PAGES}")
     if status.precision:
         figure, *basis = explain_precision(status.precision)
         yield _row("Precision", figure)
@@ -195,6 +207,8 @@ def _obstacles(status: CrawlStatus) -> Iterator[str]:
     sharing = status.sharing
     if sharing and sharing.pushed_seeds:
         yield f"{counted(sharing.pushed_seeds, 'added seed')} more, for a worker to take in"
+    if status.waiting_seeds:
+        yield f"{counted(status.waiting_seeds, 'added seed')} more, for the crawl to take in"
     if status.sites_out_of_budget:
         at_least = "at least " if sharing and not sharing.every_site_counted else ""
         sites = at_least + counted(status.sites_out_of_budget, "site")

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 
 from seedcrawl.core.config.catalogue import RedisOptions
@@ -13,11 +13,14 @@ from seedcrawl.core.urls import host_of, url_id
 from seedcrawl.crawl.backend import Activity, AddedSeeds, Backend, PushedSeeds, SqliteBackend
 from seedcrawl.crawl.maintenance.queue_editor import QueueEditor
 from seedcrawl.distributed.connection import connect, explaining
+from seedcrawl.distributed.control import share_page_limit, share_wish
 from seedcrawl.distributed.maintenance import RedisQueueEditor
 from seedcrawl.distributed.seeds import push, pushed_urls
-from seedcrawl.distributed.status import read_shared_status
+from seedcrawl.distributed.status import read_shared_liveness, read_shared_status
 from seedcrawl.distributed.transfer import has_ended, is_loaded
+from seedcrawl.storage.activity import Liveness
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.control import Order, Wish, leave_order
 from seedcrawl.storage.explain import Explanation, as_queued, explain
 from seedcrawl.storage.frontier.queue_view import Waiting
 from seedcrawl.storage.maintenance.targets import Targets
@@ -25,7 +28,7 @@ from seedcrawl.storage.redis.calls import block
 from seedcrawl.storage.redis.crawl_record import CrawlRecord, read_record
 from seedcrawl.storage.redis.scripts import Scripts
 from seedcrawl.storage.redis.view import FrontierView, StoredJob
-from seedcrawl.storage.status import CrawlStatus
+from seedcrawl.storage.status import PRIVATE_SOCKET, CrawlStatus, read_liveness
 
 
 class RedisBackend(Backend):
@@ -50,6 +53,24 @@ class RedisBackend(Backend):
             return _with_address(found, self._options)
         resume = "Nothing is lost: the next crawl rebuilds the queue from the pages."
         return self._own_status("not_in_redis", f"{self._absence()} {resume}")
+
+    def liveness(self) -> Liveness:
+        with suppress(SeedcrawlError), self._crawl() as crawl:
+            if crawl:
+                return read_shared_liveness(crawl[0], self.collection)
+        return read_liveness(self.collection)
+
+    def share_wish(self, wish: Wish | None) -> bool:
+        with self._crawl_to_change() as crawl:
+            if crawl:
+                share_wish(crawl[0], wish)
+        return crawl is not None
+
+    def share_page_limit(self, max_pages: int) -> bool:
+        with self._crawl_to_change() as crawl:
+            if crawl:
+                share_page_limit(crawl[0], max_pages)
+        return crawl is not None
 
     def explain(self, url: str) -> Explanation:
         return explain(self.collection, url, self._explain_queued)
@@ -85,7 +106,11 @@ class RedisBackend(Backend):
         """Pushes the seeds, or adds them to the collection if its private Redis has ended."""
         if has_ended(self._options):
             return SqliteBackend(self.collection).add_seeds(urls)
-        return push_seeds(self._options, urls)
+        pushed = push_seeds(self._options, urls)
+        if self._options.address.endswith(PRIVATE_SOCKET):
+            # It keeps nothing on disk, so a kill would lose what only it knows.
+            leave_order(self.collection.directory, Order(seeds=list(urls)))
+        return pushed
 
     @contextmanager
     def editing(self, *, dry_run: bool = False) -> Iterator[QueueEditor]:

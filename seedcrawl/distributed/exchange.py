@@ -13,6 +13,7 @@ from seedcrawl.core.config.catalogue import RedisOptions
 from seedcrawl.core.page import SITEMAPS_AND_FEEDS, Page
 from seedcrawl.core.terminal import duration, say
 from seedcrawl.distributed.connection import explained, is_passing
+from seedcrawl.storage.control import Wish
 from seedcrawl.storage.figures import Tally
 from seedcrawl.storage.redis.calls import id_number
 from seedcrawl.storage.redis.scripts import Call, Scripts
@@ -49,6 +50,8 @@ class Renewal(NamedTuple):
     may_have_dropped: bool
     tallies: dict[Tally, int]
     queued: int
+    wish: Wish | None
+    max_pages: int
 
 
 class Exchange:
@@ -148,6 +151,8 @@ class Exchange:
                     may_have_dropped=was_cut_off or reply[b"was_dismissed"],
                     tallies=read_tallies(zip(figures[::2], figures[1::2], strict=True)),
                     queued=reply[b"queued"],
+                    wish=Wish(reply[b"wish"].decode()) if reply[b"wish"] else None,
+                    max_pages=int(reply[b"max_pages"]),
                 )
             )
 

@@ -1,18 +1,23 @@
 """Reads the status of a crawl in Redis, and says why it waits or is stuck."""
 
 import json
+import time
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from seedcrawl.analysis.dispersion import Dispersion
 from seedcrawl.core.terminal import duration
+from seedcrawl.crawl.control import TIMEOUTS_UNTIL_STUCK
 from seedcrawl.crawl.maintenance.worker_pages import worker_folders
 from seedcrawl.distributed.exchange import read_tallies
 from seedcrawl.distributed.shared_settings import topic_of
+from seedcrawl.storage.activity import Liveness, RestingHost, diagnose
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.control import read_failure
 from seedcrawl.storage.figures import Figures, figures_of, read_figures
-from seedcrawl.storage.recent import DROUGHT, Drought
+from seedcrawl.storage.pulses import Cause, Pulse, Pulses, Role, read_pulses
+from seedcrawl.storage.recent import DROUGHT, Drought, last_fetched_at
 from seedcrawl.storage.redis.crawl_record import CrawlRecord, read_record
 from seedcrawl.storage.redis.scripts import Scripts
 from seedcrawl.storage.redis.view import FrontierView, StoredHost
@@ -30,7 +35,6 @@ from seedcrawl.storage.status import (
     within_scope,
 )
 
-_TIMEOUTS_UNTIL_STUCK = 10
 _REPORTED = (
     *("host", "pid", "directory", "pages", "jobs_in_hand", "seconds_running"),
     *("seconds_without_progress", "waiting_for", "outage", "cpu_seconds", "round_trips"),
@@ -84,6 +88,39 @@ def _read_workers(scripts: Scripts, now: float) -> list[WorkerStatus]:
     return workers
 
 
+def read_shared_liveness(scripts: Scripts, collection: Collection | None) -> Liveness:
+    """Returns what the workers are doing. Those in the collection's folder are known best."""
+    view = FrontierView(scripts)
+    here = read_pulses(collection.directory) if collection else Pulses({}, set())
+    heard = {name: p for name, p in _pulses(scripts, view.now).items() if name not in here.dead}
+
+    def first_to_wake() -> RestingHost | None:
+        for name, host in view.resting_hosts(0):
+            seconds = host.ready_at - view.now
+            return RestingHost(name, seconds, host.delay or 0, host.strikes, host.failures)
+        return None
+
+    return diagnose(
+        (heard | here.live).values(),
+        last_page_at=last_fetched_at(collection) if collection else None,
+        resting=first_to_wake,
+        failure=read_failure(collection.directory) if collection else None,
+    )
+
+
+def _pulses(scripts: Scripts, now: float) -> dict[str, Pulse]:
+    """Returns the pulse that each worker last sent. ``now`` is Redis's time."""
+    reports, pulses = scripts.server.hgetall(scripts.key("reports")), {}
+    for name, expiry in scripts.server.zrange(scripts.key("workers"), 0, -1, withscores=True):
+        report = json.loads(reports.get(name, "{}"))
+        at = time.time() - max(0.0, now - expiry + report.get("lease_seconds", 0))
+        # One that is starting has sent no report, and one of an earlier release sends no pulse.
+        assumed = Pulse(role=Role.CRAWL, cause=None if report else Cause.START, since=at, at=at)
+        pulse = Pulse.read(report["pulse"], at) if report.get("pulse") else assumed
+        pulses[name.decode()] = replace(pulse, pid=None)
+    return pulses
+
+
 def _diagnose(signs: _Signs) -> _Diagnosis:
     counts, limits = signs.record.counts, signs.record.run.limits
     is_full = signs.fetched >= limits.max_pages
@@ -111,7 +148,7 @@ def _under_way(signs: _Signs, live: list[WorkerStatus]) -> _Diagnosis:
         return _Diagnosis(State.WAITING, "network", live[0].outage)
     if signs.record.counts["leased"] or signs.due == 0:
         quiet = min(worker.seconds_without_progress or 0 for worker in live)
-        if quiet > _TIMEOUTS_UNTIL_STUCK * signs.timeout + signs.record.run.limits.max_wait:
+        if quiet > TIMEOUTS_UNTIL_STUCK * signs.timeout + signs.record.run.limits.max_wait:
             detail = f"work is due, but no job has ended for {duration(quiet)}"
             return _Diagnosis(State.STUCK, "no_progress", detail)
     elif signs.due is not None:
@@ -186,9 +223,14 @@ def read_shared_status(
         return {name: round(host.ready_at - view.now) for name, host in hosts}
 
     own = read_status(collection, running=False) if collection else None
+    last_page = Liveness(last_page_at=own.last_page_at if own else None)
+    liveness = last_page if stop else read_shared_liveness(scripts, collection)
     is_over = found.state not in (State.RUNNING, State.WAITING)
     status = CrawlStatus(
         **vars(figures),
+        **vars(liveness),
+        recent_harvest=own.recent_harvest if own else None,
+        waiting_seeds=own.waiting_seeds if own else 0,
         directory=own.directory if own else None,
         topic=topic.name if topic else None,
         classifier=record.run.agreed["classifier"],

@@ -1,11 +1,12 @@
 """Runs a crawl or a refresh in several processes, and restarts any that crashes."""
 
+import os
 import signal
 import sqlite3
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -17,6 +18,7 @@ from scrapy.settings import Settings
 from seedcrawl.core.config.catalogue import RedisOptions
 from seedcrawl.core.config.config import Config
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.core.progress import StepMeter
 from seedcrawl.core.terminal import counted, say
 from seedcrawl.crawl.refresh.outcomes import outcomes_of
 from seedcrawl.distributed.connection import connect, explaining
@@ -35,6 +37,7 @@ from seedcrawl.distributed.worker_process import (
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.maintenance.opening import opened
 from seedcrawl.storage.maintenance.transfer import save_waits
+from seedcrawl.storage.pulses import Cause, Heartbeat, Pulse, Role
 from seedcrawl.storage.redis.crawl_record import leave
 from seedcrawl.storage.redis.scripts import Scripts
 from seedcrawl.storage.redis.view import FrontierView
@@ -68,7 +71,7 @@ def run_workers(
     if config.redis_options is None and workers > 1:
         _refuse_without_input(config)
         program = find_redis_server()
-    with ProcessGroup() as group:
+    with ProcessGroup() as group, ExitStack() as at_the_end:
         given = assignment.given | spooled_inputs(config, group.folder)
         queue = _LocalQueue() if config.redis_options is None else _RedisQueue(config.redis_options)
         if program:
@@ -77,6 +80,7 @@ def run_workers(
             given |= {"REDIS_URL": redis.url, "REDIS_PARAMS": "{}"}
         assignment = assignment._replace(given=given)
         supervisor = _Supervisor(module, group, workers, assignment, queue, show)
+        at_the_end.callback(supervisor.close)
         supervisor.run()
         # A refresh leaves the crawl as it stood.
         stop = None if assignment.refreshing_since else supervisor.stop or "shutdown"
@@ -145,6 +149,7 @@ class _PrivateRedisQueue(_RedisQueue):
         self._redis = redis
         self._show = show
         self._save_at = 0.0
+        self._meter = StepMeter()
 
     def watch(self, directory: Path) -> None:
         """Also saves hosts' long waits as they come, so that a kill can't cut one short."""
@@ -175,7 +180,7 @@ class _PrivateRedisQueue(_RedisQueue):
             return read_status(collection, running=False)
 
     def _show_saving(self, done: int, total: int) -> None:
-        self._show(f"Saving the queue: {done:,} of {total:,}")
+        self._show(self._meter.line("Saving the queue", done, total))
 
 
 class _Supervisor:
@@ -203,6 +208,7 @@ class _Supervisor:
         self._pages_at_last_crash: Counter[int] = Counter()
         self._signals = self._signals_handled = 0
         self._kill_at = float("inf")
+        self._heartbeat: Heartbeat | None = None
         self.directory: Path | None = None
         self.error: SeedcrawlError | None = None
         self.stop: str | None = None
@@ -210,6 +216,10 @@ class _Supervisor:
     @property
     def was_forced(self) -> bool:
         return self._signals > 1
+
+    def close(self) -> None:
+        if self._heartbeat:
+            self._heartbeat.end()
 
     def run(self) -> None:
         """Runs the workers until every one has ended."""
@@ -223,6 +233,8 @@ class _Supervisor:
         finally:
             for number, handler in earlier.items():
                 signal.signal(number, handler)
+            if self._heartbeat:
+                self._heartbeat.pulse = Pulse(role=Role.KEEPER, cause=Cause.END)
 
     @property
     def _is_stopping(self) -> bool:
@@ -276,6 +288,9 @@ class _Supervisor:
             say(event["line"])
         elif "directory" in event:
             self.directory = Path(event["directory"])
+            # It keeps a pause in force for a worker that is started again.
+            pulse, name = Pulse(role=Role.KEEPER), f"supervisor-{os.getpid()}"
+            self._heartbeat = self._heartbeat or Heartbeat.begin(self.directory, name, pulse)
         elif "progress" in event:
             self._show(self._progress_line())
         elif "error" in event:
@@ -323,7 +338,7 @@ class _Supervisor:
         if (
             leased
             and len(reports) > 1
-            and not waiting.startswith(("waiting:", "waiting for Redis"))
+            and not waiting.startswith(("waiting:", "waiting for Redis", "paused"))
         ):
             waiting = f"waiting for {counted(leased, 'response')}"
         return " | ".join([*parts, counted(len(reports), "worker"), waiting])

@@ -8,6 +8,7 @@ from seedcrawl.storage.collection import Collection
 
 DROUGHT = "drought"
 LAST_DROUGHT = "last drought at"
+RECENT_PAGES = 100
 
 # Bounds the search among fetches that say nothing of the harvest, such as a long list of seeds.
 _FETCHES_FOR_A_PAGE = 20
@@ -59,6 +60,27 @@ def recent_catches(collection: Collection, count: int, *, after: int) -> list[Ca
     """
     after = max(after, last_fetch(collection) - _FETCHES_FOR_A_PAGE * count)
     return [Catch(*row) for row in collection.db.execute(_RECENT, (after, count))]
+
+
+def last_fetched_at(collection: Collection) -> float | None:
+    """Returns when the latest stored response came."""
+    query = "SELECT max(fetched_at) FROM fetches WHERE seq > ?"
+    [(at,)] = collection.db.execute(query, (last_fetch(collection) - RECENT_PAGES,))
+    return None if at is None else float(at)
+
+
+def recent_harvest(collection: Collection) -> float | None:
+    """Returns the share of the latest pages that are on topic, among those that gave a response."""
+    [(share,)] = collection.db.execute(
+        f"""SELECT avg(status IN ('{Status.KEPT}', '{Status.DUPLICATE}')) FROM (
+                SELECT status FROM fetches CROSS JOIN pages ON pages.id = fetches.page
+                WHERE fetches.seq > ? AND counted AND redirects_to IS NULL
+                    AND NOT EXISTS (SELECT 1 FROM fetches AS earlier
+                        WHERE earlier.page = fetches.page AND earlier.seq < fetches.seq)
+                ORDER BY fetches.seq DESC LIMIT {RECENT_PAGES})""",
+        (last_fetch(collection) - _FETCHES_FOR_A_PAGE * RECENT_PAGES,),
+    )
+    return None if share is None else float(share)
 
 
 def unvisited_homes(collection: Collection, count: int) -> list[str]:

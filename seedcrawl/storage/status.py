@@ -11,12 +11,15 @@ from seedcrawl.core.config.catalogue import Limits
 from seedcrawl.core.jobs import TRAP_REASON, JobState, Kind
 from seedcrawl.core.network import NON_PUBLIC
 from seedcrawl.extract.rendering.shells import NEEDS_SCRIPTS
+from seedcrawl.storage.activity import Liveness, RestingHost, diagnose
 from seedcrawl.storage.blocks import Blocks
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.control import read_failure, waiting_seeds
 from seedcrawl.storage.figures import Figures, commonest_problems, count_refused_for, read_figures
 from seedcrawl.storage.frontier.hosts import WAIT_LEFT
 from seedcrawl.storage.precision import Precision, read_precision
-from seedcrawl.storage.recent import Drought, read_drought
+from seedcrawl.storage.pulses import Pulse, read_pulses
+from seedcrawl.storage.recent import Drought, last_fetched_at, read_drought, recent_harvest
 
 LISTED = 5
 SHARED_CRAWL = "shared crawl"
@@ -179,14 +182,15 @@ class Estimates:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CrawlStatus(Figures):
+class CrawlStatus(Liveness, Figures):
     """A crawl's state and figures, as ``seedcrawl status`` shows them. None is what is not known.
 
     ``held_back`` counts the URLs that may not be fetched now, by their cause. ``parked_hosts``
     gives a few hosts that asked for a long wait, with the seconds left, and ``failing_hosts`` does
     the same for hosts that kept failing. ``sharing`` is set for a crawl on Redis. The seconds left
     and the ``estimates`` move with the clock, so ``==`` ignores them. ``drought`` is set if the
-    crawl has run dry, and ``precision`` after a review.
+    crawl has run dry, and ``precision`` after a review. ``recent_harvest`` is that of this
+    collection's last 100 pages. ``waiting_seeds`` were added, and wait for a crawl to take them in.
     """
 
     directory: str | None
@@ -204,6 +208,8 @@ class CrawlStatus(Figures):
     failing_hosts: dict[str, float] = field(compare=False)
     needed_javascript: int | None
     problems: dict[str, int]
+    recent_harvest: float | None = None
+    waiting_seeds: int = 0
     drought: Drought | None = None
     precision: Precision | None = None
     estimates: Estimates | None = field(default=None, compare=False)
@@ -221,10 +227,33 @@ def last_limits(collection: Collection) -> Limits | None:
     return Limits(**last_run["limits"]) if last_run else None
 
 
+def read_liveness(collection: Collection, pulses: Mapping[str, Pulse] | None = None) -> Liveness:
+    """Returns what the processes in the collection's folder are doing, unless others are given."""
+    directory = collection.directory
+    return diagnose(
+        (read_pulses(directory).live if pulses is None else pulses).values(),
+        last_page_at=last_fetched_at(collection),
+        resting=lambda: None if is_shared(collection) else _first_to_wake(collection),
+        failure=read_failure(directory),
+    )
+
+
+def _first_to_wake(collection: Collection) -> RestingHost | None:
+    row = collection.db.execute(
+        f"""SELECT host, {WAIT_LEFT}, coalesce(delay, 0), strikes, failures FROM hosts
+            WHERE rested = 0 AND ready_at > :now AND EXISTS (SELECT 1 FROM jobs
+                WHERE jobs.host = hosts.host AND state IN ({JobState.QUEUED}, {JobState.DUE_LATER}))
+            ORDER BY ready_at LIMIT 1""",
+        {"now": time.time()},
+    ).fetchone()
+    return RestingHost(*row) if row else None
+
+
 def read_status(collection: Collection, *, running: bool) -> CrawlStatus:
     """Returns what the collection itself says of its crawl, without asking Redis.
 
-    It leaves out the estimates, which cost more than the end of a crawl should.
+    Unless ``running``, it is the status once the caller's own run is over. It leaves out the
+    estimates, which cost more than the end of a crawl should.
     """
     with collection.snapshot():
         topic, queue, limits = collection.topic, collection.queue, last_limits(collection)
@@ -243,6 +272,9 @@ def read_status(collection: Collection, *, running: bool) -> CrawlStatus:
         )
         status = CrawlStatus(
             **vars(figures),
+            **vars(read_liveness(collection, None if running else {})),
+            recent_harvest=recent_harvest(collection) if topic else None,
+            waiting_seeds=len(waiting_seeds(collection.directory)),
             directory=str(collection.directory),
             topic=topic.name if topic else None,
             classifier=collection.recall("classifier"),

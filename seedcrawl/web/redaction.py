@@ -16,6 +16,8 @@ _SHOWN = (
     *(each.name for each in fields(Figures)),
     *("state", "stop_reason", "topic", "classifier", "seeds", "queued", "too_deep", "held_back"),
     *("set_aside", "sites_out_of_budget", "drought", "precision", "estimates"),
+    *("activity", "activity_since", "waiting_for", "waiting_cause", "refreshing", "failure"),
+    *("pages_per_second", "last_page_at", "seconds_left", "recent_harvest", "waiting_seeds"),
 )
 _ADDED = {
     "as_of": str,
@@ -40,6 +42,7 @@ def shown_status(dashboard: Dashboard) -> Any:
     """Returns the dashboard's status as a ``STATUS_REPLY``."""
     status = dashboard.status
     status = replace(status, classifier=status.classifier and _model_name(status.classifier))
+    status = replace(status, failure=status.failure and without_folders(status.failure))
     return STATUS_REPLY(
         **{name: getattr(status, name) for name in _SHOWN},
         as_of=dashboard.as_of,

@@ -1,0 +1,142 @@
+"""The files by which a crawl is steered from outside, in the collection's ``control`` folder.
+
+They are not in the database, since a crawl holds its lock and a frozen one never lets go.
+"""
+
+import fcntl
+import json
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from seedcrawl.core.errors import SeedcrawlError
+
+FOLDER = "control"
+LOG_NAME = "crawl.log"
+"""What the runs without a terminal have said. It lies beside the folder."""
+_WISH = "wish"
+_START = "start.json"
+_FAILURE = "failure"
+
+
+class Wish(StrEnum):
+    """What the user wants of a running crawl, other than that it goes on."""
+
+    PAUSE = "pause"
+    STOP = "stop"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """A change to the queue, which only the process that holds it can make.
+
+    ``retry_ids`` are pages to fetch again, and ``retry_hosts`` are to get a fresh start. Carrying
+    an order out twice does no harm, so it is removed only afterwards.
+    """
+
+    seeds: list[str] = field(default_factory=list)
+    retry_ids: list[int] = field(default_factory=list)
+    retry_hosts: list[str] = field(default_factory=list)
+    max_pages: int | None = None
+
+
+def read_wish(directory: Path) -> Wish | None:
+    text = _read(directory, _WISH)
+    return next((wish for wish in Wish if wish == text), None)
+
+
+def write_wish(directory: Path, wish: Wish | None) -> None:
+    _write(directory, _WISH, wish)
+
+
+def read_failure(directory: Path) -> str | None:
+    """Returns why the last run failed, if it had no terminal to say so."""
+    return _read(directory, _FAILURE)
+
+
+def write_failure(directory: Path, failure: str | None) -> None:
+    _write(directory, _FAILURE, failure)
+
+
+def read_start(directory: Path) -> dict[str, Any] | None:
+    """Returns the settings that a crawl without a terminal was first started with."""
+    with suppress(ValueError):
+        if isinstance(settings := json.loads(_read(directory, _START) or ""), dict):
+            return settings
+    return None
+
+
+def write_start(directory: Path, settings: dict[str, Any]) -> None:
+    _write(directory, _START, json.dumps(settings, default=str))
+
+
+def leave_order(directory: Path, order: Order) -> Path:
+    """Stores an order for the running crawl or the next. Its file goes once it is carried out."""
+    name = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.order"
+    _write(directory, name, json.dumps(asdict(order)))
+    return directory / FOLDER / name
+
+
+def order_files(directory: Path) -> list[Path]:
+    """Returns the orders that wait, oldest first."""
+    return sorted((directory / FOLDER).glob("*.order"))
+
+
+def waiting_seeds(directory: Path) -> list[str]:
+    """Returns the seeds that were accepted, and that no crawl has taken in yet."""
+    seeds: list[str] = []
+    for file in order_files(directory):
+        with suppress(OSError, ValueError):
+            seeds += json.loads(file.read_bytes())["seeds"]
+    return list(dict.fromkeys(seeds))
+
+
+@contextmanager
+def claimed(file: Path) -> Iterator[Order | None]:
+    """Gives the order to one process at a time. The others get None, as for a damaged one."""
+    try:
+        stream = file.open("rb")
+    except OSError:
+        yield None
+        return
+    with stream:
+        order = None
+        with suppress(OSError, ValueError, TypeError):
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            order = Order(**json.load(stream)) if file.exists() else None
+        yield order
+
+
+def _read(directory: Path, name: str) -> str | None:
+    try:
+        return (directory / FOLDER / name).read_text("utf-8", "replace")
+    except OSError:
+        return None
+
+
+def _write(directory: Path, name: str, text: str | None) -> None:
+    """Replaces a file in one step that outlasts a power cut. None removes it."""
+    file = directory / FOLDER / name
+    draft = file.with_name(f"{uuid.uuid4().hex}.part")
+    try:
+        if text is None:
+            file.unlink(missing_ok=True)
+            return
+        file.parent.mkdir(exist_ok=True)
+        with draft.open("w", encoding="utf-8", errors="replace") as stream:
+            stream.write(text)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(file)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise SeedcrawlError(
+            f"Can't write to {file.parent}: {error.strerror}. Check the disk and your rights."
+        ) from error

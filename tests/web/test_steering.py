@@ -1,0 +1,186 @@
+"""Steering real crawls through the API and the page, and the state that all three show."""
+
+import os
+import signal
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+from seedcrawl.api import steering
+from seedcrawl.api.reading import crawl_status
+from seedcrawl.api.results import summarise
+from seedcrawl.storage.pulses import read_pulses
+from tests.support.web import Reply, Web, html, in_turn, prose, robots
+from tests.web.browser import PHONE, assert_sound, expect
+from tests.web.served import Served
+
+
+@pytest.fixture(autouse=True)
+def _no_crawl_left_behind(project):
+    yield
+    for pulse in read_pulses(project.directory).live.values():
+        with suppress(ProcessLookupError, TypeError):
+            os.kill(pulse.pid, signal.SIGKILL)
+
+
+def endless(web):
+    """Gives every page of long.test two links on, and returns the first."""
+
+    def page(hit):
+        if "//long.test/p" not in hit.url:
+            return Reply(status=404)
+        number = int(hit.url.rpartition("/p")[2])
+        return html(prose(number), [f"/p{number + 1}", f"/p{number + 2}"])
+
+    web.fallback = page
+    return "http://long.test/p0"
+
+
+def until(web, project, **wanted):
+    """Returns the status once it has these values."""
+    seen = [None]
+
+    def has_them():
+        time.sleep(0.05)
+        if (project.directory / "collection.sqlite3").exists():
+            seen[0] = crawl_status(project.directory, {})
+        return seen[0] and all(getattr(seen[0], name) == it for name, it in wanted.items())
+
+    try:
+        web.wait_for(has_them)
+    except AssertionError:
+        pytest.fail(f"Never {wanted}: {seen[0]}\n{steering.log_tail(project.directory)}")
+    return seen[0]
+
+
+def steer(served, action, status=200, **values):
+    answer = served.post("/api/crawl", action=action, **values)
+    assert answer.status == status, answer.text
+    return answer.json
+
+
+def freeze(project, *processes):
+    """Stops the processes, and dates their last signs of life 45 seconds back."""
+    for process in processes:
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(0.05)
+    for file in project.directory.glob("control/*.pulse"):
+        os.utime(file, (time.time() - 45,) * 2)
+
+
+LONG = {"SEEDCRAWL_MAX_DEPTH": 10_000, "SEEDCRAWL_TRAP_PATIENCE": 0, "DOWNLOAD_DELAY": 0.1}
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_crawl_is_paused_extended_killed_and_resumed(request, web, project, workers):
+    fleet = workers and request.getfixturevalue("fleet")
+    project.seed(endless(web), "http://flaky.test/")
+    web["http://flaky.test/"] = in_turn(Reply(status=500), html(prose("back")))
+    added, late = web.page("http://added.test/"), web.page("http://late.test/")
+    terms = LONG | {"SEEDCRAWL_MAX_PAGES": 400, "RETRY_TIMES": 0, "SEEDCRAWL_CONTACT": "me@a.test"}
+    processes = fleet.start(workers, **terms) if fleet else [project.start(**terms)]
+    web.wait_for(lambda: len(read_pulses(project.directory).live) == len(processes))
+    web.wait_for(lambda: until(web, project, activity="working").seconds_left)
+    web.wait_for(lambda: until(web, project).statuses.get("failed"))
+    served = Served(project, "-s", "DOWNLOAD_DELAY=0")
+    working = served.api("status")
+    assert working["pages_per_second"] > 0 and working["last_page_at"]
+
+    assert steer(served, "pause")["activity"] == "paused"
+    web.wait_for(lambda: not any(p.in_hand for p in read_pulses(project.directory).live.values()))
+    sent = len(web.hits)
+    project.seedcrawl("add", added, "--dir", project.directory)
+    assert "Queued 1 URL" in steer(served, "retry")["message"]
+    assert "only be raised" in steer(served, "resume", 400, max_pages=399)["error"]
+    steer(served, "refresh", 409)
+    steer(served, "pause", max_pages=500)
+    paused = project.status()
+    assert (paused["activity"], paused["seconds_left"]) == ("paused", None)
+    assert len(web.hits) == sent
+
+    assert steer(served, "resume")["activity"] in ("working", "waiting")
+    web.wait_for(lambda: added in web.requested() and len(web.requested("flaky.test")) == 2)
+    web.wait_for(lambda: served.api("status")["max_pages"] == 500)
+
+    # A seed that a frozen crawl never took in is still there for the next.
+    steer(served, "pause")
+    freeze(project, *processes)
+    stuck = served.api("status")
+    assert (stuck["activity"], stuck["pages_per_second"]) == ("stuck", 0)
+    assert f"kill -CONT {min(p.pid for p in processes)}" in summarise(until(web, project))
+    assert "frozen" in steer(served, "resume", 409)["error"]
+    assert served.post("/api/seeds", urls=[late]).json["added"] == 1
+    for process in processes:
+        process.kill()
+    until(web, project, activity=None)
+
+    with ThreadPoolExecutor() as clicks:
+        list(clicks.map(lambda _: steer(served, "resume"), range(3)))
+    served.stop()
+    before = len(web.of("long.test"))
+    web.wait_for(lambda: late in web.requested() and len(web.of("long.test")) > before + 3)
+    project.seedcrawl("stop", project.directory)
+    ended = until(web, project, activity=None)
+    assert (project.directory / "crawl.log").read_text().count("A crawl starts") == 1
+    assert (ended.failure, ended.waiting_seeds, ended.statuses) == (None, 0, {"kept": ended.kept})
+    assert min(web.gaps("long.test")) >= 0.1
+    assert all("me@a.test" in hit.headers["User-Agent"] for hit in web.hits)
+    assert [url for url, times in Counter(web.requested()).items() if times > 1] == [
+        "http://flaky.test/"
+    ]
+
+
+def test_a_dead_proxy_and_a_freeze_are_told_alike_everywhere(web, project, tab):
+    with Web() as proxy:
+        project.env["http_proxy"] = proxy.url
+        project.seed(endless(proxy))
+        crawl = project.start(**LONG)
+        web.wait_for(lambda: until(web, project, activity="working").fetched > 2)
+        served, page = Served(project), tab(viewport=PHONE)
+        page.goto(served.address("/crawl"))
+        page.get_by_label("More seeds").fill("http://192.168.0.1/")
+        proxy.fallback = Reply(hang_up=True)
+    state = page.locator("#crawl-state")
+
+    def is_told(activity, words):
+        expect(state.locator(".trouble")).to_contain_text(words)
+        expect(state.locator(".badge")).to_have_text(activity)
+        api, status = served.api("status"), project.status()
+        assert api["activity"] == status["activity"] == activity
+        assert api["waiting_for"] == status["waiting_for"]
+        assert api["activity_since"] == status["activity_since"] is not None
+        assert words in summarise(until(web, project))
+        assert_sound(page)
+
+    is_told("waiting", "for the proxy")
+    freeze(project, crawl)
+    is_told("stuck", "no sign of life since")
+    crawl.send_signal(signal.SIGCONT)
+    expect(state.locator(".badge")).to_have_text("waiting")
+    expect(page.get_by_label("More seeds")).to_be_focused()
+    page.get_by_role("button", name="Add seeds").click()
+    expect(page.locator("#problem-urls")).to_contain_text("http://192.168.0.1/ is not at a public")
+    page.get_by_role("button", name="Pause").click()
+    expect(state.locator(".badge")).to_have_text("paused")
+    page.get_by_role("button", name="Stop", exact=True).click()
+    assert "Interrupted" in project.finish(crawl).stderr
+    served.stop()
+
+
+def test_a_slow_site_is_waited_for_by_name(web, project, crawl):
+    web["http://slow.test/robots.txt"] = robots("User-agent: *\nCrawl-delay: 100")
+    project.seed(web.page("http://slow.test/"))
+    with ThreadPoolExecutor() as beside:
+        running = beside.submit(crawl)
+        waiting = until(web, project, activity="waiting", waiting_cause="hosts")
+        web.wait_for(
+            lambda: all(p.cause != "start" for p in read_pulses(project.directory).live.values())
+        )
+        steering.stop(project.directory, {})
+        running.result()
+    assert waiting.waiting_for.startswith(
+        "slow.test, whose robots.txt asks for a Crawl-delay of 100"
+    )
