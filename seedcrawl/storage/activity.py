@@ -1,7 +1,6 @@
 """Tells from its processes' pulses whether a crawl is working, waiting, paused or stuck."""
 
 import datetime
-import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -10,7 +9,6 @@ from typing import NamedTuple
 from seedcrawl.core.terminal import counted, duration
 from seedcrawl.storage.pulses import Cause, Pulse, Role
 
-_SECONDS_UNTIL_FROZEN = 30.0
 _AWAITED = {
     Cause.PROXY: "the proxy, which does not answer or reaches no site",
     Cause.NETWORK: "the network, which is down",
@@ -82,7 +80,7 @@ def diagnose(
     if not pulses:
         return Liveness(last_page_at=_moment(latest), failure=failure)
     runs = [pulse for pulse in pulses if pulse.role is not Role.KEEPER] or list(pulses)
-    beating = [pulse for pulse in runs if time.time() - pulse.at < _SECONDS_UNTIL_FROZEN]
+    beating = [pulse for pulse in runs if pulse.is_beating]
     refreshing = all(pulse.role is Role.REFRESH for pulse in runs)
     if not beating:
         return Liveness(

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple, Self
 from seedcrawl.storage.control import FOLDER
 
 _BEAT_SECONDS = 0.5
+_SECONDS_UNTIL_FROZEN = 30.0
 _SECONDS_UNTIL_BUSY = 5.0
 _LONGEST_BUSY_SECONDS = 600.0
 _BUSY_SHARE_OF_A_CORE = 0.05
@@ -76,6 +77,10 @@ class Pulse:
     delay: float = 0.0
     networks: tuple[str, ...] = ()
 
+    @property
+    def is_beating(self) -> bool:
+        return time.time() - self.at < _SECONDS_UNTIL_FROZEN
+
     @classmethod
     def read(cls, stored: dict[str, Any], at: float) -> Self:
         """Returns a stored pulse that was written ``at`` this time by our own clock."""
@@ -124,7 +129,7 @@ def is_carried_out(order: Path) -> bool:
     deadline = time.monotonic() + _SECONDS_FOR_AN_ORDER
     while order.exists() and time.monotonic() < deadline:
         pulses = read_pulses(order.parent.parent).live.values()
-        if not pulses or any(pulse.role is Role.REFRESH for pulse in pulses):
+        if not any(p.is_beating for p in pulses) or any(p.role is Role.REFRESH for p in pulses):
             break
         time.sleep(0.05)
     return not order.exists()

@@ -148,7 +148,7 @@ def test_collections_are_loaded_and_each_finds_its_redis_again(
     assert not any(b"sesame" in file.read_bytes() for file in fleet.folder(0).rglob("*.*"))
 
 
-def test_one_process_takes_seeds_once_stopped_and_serves_metrics(web, project, run):
+def test_one_process_takes_seeds_running_or_stopped_and_serves_metrics(web, project, run):
     release, port = threading.Event(), free_port()
     web[first := "http://site.test/"] = lambda _: release.wait(60) and html(prose("first"))
     project.seed(first)
@@ -161,14 +161,14 @@ def test_one_process_takes_seeds_once_stopped_and_serves_metrics(web, project, r
     web.wait_for(web.requested)
     metrics = scrape(port)
     assert (metrics["queued_urls",], metrics["leases_in_hand",], metrics["responsive",]) == (1,) * 3
-    run("add", second := web.page("http://other.test/"), "--dir", project.directory, expect=1)
-    assert "nothing was added" in run.errors
+    taken = run("add", early := web.page("http://early.test/"), "--dir", project.directory)
+    assert (taken["added"], taken["next"]) == (1, None)
     release.set()
     project.finish(crawl)
 
-    added = run("add", second, first, "--dir", project.directory)
+    added = run("add", second := web.page("http://other.test/"), first, "--dir", project.directory)
     assert (added["added"], added["known"]) == (1, 1)
     assert "changed after its last run" in run("status", project.directory, text=True)
     assert run("check", project.directory)["sound"]
     project.crawl()
-    assert web.requested() == [first, second]
+    assert web.requested() == [first, early, second]

@@ -1,6 +1,6 @@
 """The crawl's state, its trouble and its controls: a screen, and a panel for the dashboard."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from starlette.responses import Response
@@ -13,7 +13,6 @@ from seedcrawl.core.progress import time_left
 from seedcrawl.core.terminal import counted
 from seedcrawl.crawl.backend import AddedSeeds
 from seedcrawl.storage.activity import Doing
-from seedcrawl.storage.collection import Collection
 from seedcrawl.web.context import Context
 from seedcrawl.web.operations import Operation
 from seedcrawl.web.parameters import FieldError, choice, number, truth, urls
@@ -38,26 +37,12 @@ class SeedsAdded:
     known: int
 
 
-def current(context: Context) -> Dashboard:
-    """Returns the dashboard with what the crawl is doing now, however old its figures are."""
-    now, found = (
-        steering.activity_of(context.directory, context.settings),
-        context.dashboard.latest(),
-    )
-    if (now.activity is None) != (found.status.activity is None):
-        context.dashboard.clear()
-        return context.dashboard.latest()
-    return replace(found, status=replace(found.status, **vars(now)))
-
-
-def panel(context: Context, found: Dashboard | None) -> dict[str, Any]:
-    """Returns what ``steering.html`` takes as ``steering``. ``found`` is from ``current``."""
-    now = found.status if found else steering.activity_of(context.directory, context.settings)
+def panel(found: Dashboard) -> dict[str, Any]:
+    """Returns what ``steering.html`` takes as ``steering``."""
     return {
-        "now": now,
-        "status": found and found.status,
-        "max_pages": found and found.max_pages,
-        "described": describe(now),
+        "status": found.status,
+        "max_pages": found.max_pages,
+        "described": describe(found.status),
         "moment_ago": moment_ago,
         "time_left": time_left,
     }
@@ -105,10 +90,9 @@ def _add_seeds(context: Context, *, urls: list[str]) -> SeedsAdded:
 
 def _show(visit: Visit) -> Response:
     context = visit.context
-    found = current(context) if Collection.exists(context.directory) else None
     # It may name the operator's proxy or Redis, which is not for those who only read.
     log = "" if context.read_only else steering.log_tail(context.directory)
-    return visit.page("crawl.html", steering=panel(context, found), log=log)
+    return visit.page("crawl.html", steering=panel(context.dashboard.latest()), log=log)
 
 
 _CRAWL = Operation(
