@@ -5,12 +5,13 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from seedcrawl.api.backends import open_backend
 from seedcrawl.api.reading import with_estimates
+from seedcrawl.api.steering import activity_of
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.storage.blocks import Blocks
 from seedcrawl.storage.collection import Collection
@@ -134,6 +135,14 @@ class DashboardCache:
         self._read_at = self._rest = 0.0
 
     def latest(self) -> Dashboard:
+        """Returns the figures as last read, with what the crawl is doing at this moment."""
+        now, found = activity_of(self._directory, self._settings), self._figures()
+        if (now.activity is None) != (found.status.activity is None):
+            self.clear()
+            return self._figures()
+        return replace(found, status=replace(found.status, **vars(now)))
+
+    def _figures(self) -> Dashboard:
         with self._lock:
             started, stamp = time.monotonic(), self._read_stamp()
             age = started - self._read_at

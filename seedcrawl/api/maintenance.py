@@ -18,9 +18,11 @@ from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.terminal import say
 from seedcrawl.storage.blocks import Blocks, SharedBlocks, store_site_block
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.control import Order, leave_order
 from seedcrawl.storage.figures import read_figures
 from seedcrawl.storage.maintenance.opening import command_on, opened, resume_command
 from seedcrawl.storage.maintenance.targets import Targets
+from seedcrawl.storage.pulses import is_carried_out, read_pulses
 
 if TYPE_CHECKING:
     from seedcrawl.core.config.config import Config
@@ -78,14 +80,14 @@ def _without_blocked(collection: Collection, urls: Sequence[str]) -> list[str]:
 class Retried:
     """The URLs that were queued again, by why they had failed. ``next`` resumes the crawl.
 
-    ``hosts`` counts the failing hosts that got a fresh start.
+    ``hosts`` counts the failing hosts that got a fresh start. ``next`` is None if it is running.
     """
 
     queued: int
     reasons: dict[str, int]
     hosts: int
     dry_run: bool
-    next: str
+    next: str | None
 
 
 def retry(
@@ -102,23 +104,29 @@ def retry(
     from seedcrawl.crawl.maintenance.retry import choose_retries, queue_retries
 
     targets = Targets.typed(urls, sites)
+    # A running crawl has the lock, so it is told what to queue.
+    is_running = bool(read_pulses(directory).live)
+    only_reads = dry_run or is_running
     with (
-        opened(directory, writable=not dry_run) as collection,
-        open_backend(collection, settings).editing(dry_run=dry_run) as editor,
-        collection.snapshot() if dry_run else collection.transaction(),
+        opened(directory, writable=not only_reads) as collection,
+        open_backend(collection, settings).editing(dry_run=only_reads) as editor,
+        collection.snapshot() if only_reads else collection.transaction(),
     ):
         chosen = choose_retries(editor, targets, reasons, statuses=statuses)
         if not (chosen.ids or chosen.hosts):
             if targets or reasons:
                 raise _no_match(collection, statuses)
-        elif not dry_run:
+        elif not only_reads:
             queue_retries(editor, chosen)
+        elif not dry_run:
+            order = Order(retry_ids=list(chosen.ids), retry_hosts=list(chosen.hosts))
+            is_running = is_carried_out(leave_order(directory, order))
         return Retried(
             queued=len(chosen.ids),
             reasons=dict(chosen.reasons.most_common()),
             hosts=len(chosen.hosts),
             dry_run=dry_run,
-            next=resume_command(collection),
+            next=None if is_running else resume_command(collection),
         )
 
 

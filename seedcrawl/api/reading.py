@@ -16,6 +16,7 @@ from seedcrawl.api.results import Page, PageDetails, PageHistory, PageList, Vers
 from seedcrawl.core.filters import Filters
 from seedcrawl.core.terminal import say
 from seedcrawl.core.urls import host_of, site_of, url_id
+from seedcrawl.crawl.backend import own_status
 from seedcrawl.crawl.freshness.estimates import estimate
 from seedcrawl.seeds.seed import Seed
 from seedcrawl.storage import versions
@@ -26,7 +27,7 @@ from seedcrawl.storage.figures import read_history
 from seedcrawl.storage.filters import FilteredPages
 from seedcrawl.storage.labels import LabelStore
 from seedcrawl.storage.pages import PageRecord, iso_time
-from seedcrawl.storage.status import CrawlStatus, Estimates, read_status
+from seedcrawl.storage.status import CrawlStatus, Estimates
 
 _MOST_DUPLICATES = 20
 
@@ -68,8 +69,7 @@ def crawl_status(directory: Path | None, settings: Mapping[str, Any]) -> CrawlSt
 def folder_status(directory: Path) -> CrawlStatus:
     """Returns the status that the collection alone knows. It never asks Redis."""
     with Collection(directory) as collection:
-        status = read_status(collection, running=collection.is_being_crawled())
-        return with_estimates(status, collection)
+        return with_estimates(own_status(collection), collection)
 
 
 def with_estimates(status: CrawlStatus, collection: Collection) -> CrawlStatus:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from seedcrawl.crawl.description import describe as describe
+from seedcrawl.crawl.description import moment_ago as moment_ago
 from seedcrawl.crawl.summary import basis_of as basis_of
 from seedcrawl.crawl.summary import explain_drought as explain_drought
 from seedcrawl.crawl.summary import explain_hold as explain_hold

@@ -38,6 +38,7 @@ from seedcrawl.cli import (
     seeds,
     serve,
     status,
+    steer,
     topic,
     why,
 )
@@ -47,6 +48,7 @@ from seedcrawl.core.zstd import zstd
 
 _COMMANDS = (
     crawl,
+    steer,
     init,
     refresh,
     topic,

@@ -47,6 +47,7 @@ class FrontierScheduler(BaseScheduler):
 
     def open(self, spider: Spider) -> None:
         self._run.is_stopping = lambda: is_closing(self._crawler.engine)
+        self._run.stop = lambda: self._begin_closing("shutdown")
         self._run.open(self._changed)
 
     def close(self, reason: str) -> Deferred[None]:
@@ -59,6 +60,8 @@ class FrontierScheduler(BaseScheduler):
         for job in list(self._leases.leased.values()):
             self._run.dispatcher.failed(job, Fault(Cause.FINAL, "lost by a Scrapy component"))
         with suppress(SeedcrawlError):
+            if self._run.is_kept_going():
+                return True
             is_finished = self._leases.is_finished(self._run.gate.reach)
             if self._run.task.begin_last_round() or not is_finished:
                 return True
@@ -84,10 +87,14 @@ class FrontierScheduler(BaseScheduler):
                 except ValueError:
                     fault = Fault(Cause.FINAL, "its URL can't be requested")
                     self._run.dispatcher.failed(job, fault)
-        if self._must_stop() and not self._closing:
-            closing = self._crawler.engine.close_spider_async(reason="an error")
-            self._closing = asyncio.ensure_future(closing)
+        if self._must_stop():
+            self._begin_closing("an error")
         return None
+
+    def _begin_closing(self, reason: str) -> None:
+        if not self._closing:
+            closing = self._crawler.engine.close_spider_async(reason=reason)
+            self._closing = asyncio.ensure_future(closing)
 
     async def _close(self, reason: str) -> None:
         self._leases.watch(None)

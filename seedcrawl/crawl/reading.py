@@ -166,7 +166,12 @@ class Reading:
         assert shell.markup
         html, shell.markup = shell.markup.tree.html or "", None
         self._subrequests.make_way(job)
-        rendered = await renderer.render(job.url, html, self._load)
+        while True:
+            paused_waits = self._subrequests.paused_waits
+            rendered = await renderer.render(job.url, html, self._load)
+            # Scripts that a pause has kept waiting may have given up, so they get another turn.
+            if paused_waits == self._subrequests.paused_waits:
+                break
         target = rendered.navigates_to and web_url(rendered.navigates_to)
         if target and url_id(target) != job.id:
             shell.redirects_to = target

@@ -10,7 +10,9 @@ from functools import partial
 from seedcrawl.analysis.topics.classifier import Classifier
 from seedcrawl.core.dns import shared_names
 from seedcrawl.core.network import AddressPolicy, Proxies
+from seedcrawl.core.progress import Amounts, RateMeter
 from seedcrawl.crawl.annotator import Annotator, build_screens
+from seedcrawl.crawl.control import RunControl
 from seedcrawl.crawl.curator import Curator
 from seedcrawl.crawl.discovery import Discovery
 from seedcrawl.crawl.dispatcher import Dispatcher
@@ -53,6 +55,10 @@ class Task:
         """Returns the parts of the progress line."""
         return []
 
+    def amounts(self) -> Amounts | None:
+        """Returns how much of the work is done and left, if that is known."""
+        return None
+
     def waiting_for(self) -> str | None:
         """Returns what holds the run up, if the task knows better than the frontier."""
         return None
@@ -73,7 +79,8 @@ class Run:
     """The parts that work on one collection. It holds its store from its creation until ``close``.
 
     Without ``store`` it works by itself, as a trial or a cache does. ``make_task`` may use every
-    part but the dispatcher and the gate, which are built for its task.
+    part but the dispatcher and the gate, which are built for its task. Only a ``steerable`` run
+    shows in the status, and can be paused and given orders.
     """
 
     def __init__(
@@ -85,6 +92,7 @@ class Run:
         *,
         labels: Mapping[int, Label] | None = None,
         make_task: Callable[[Run], Task] = lambda _: Task(),
+        steerable: bool = False,
     ) -> None:
         self.inputs = inputs
         self.config = config = inputs.config
@@ -92,6 +100,8 @@ class Run:
         self.store = store = store or LocalStore(inputs)
         self.collection, self.leases = store.collection, store.leases
         self.frontier = store.leases.queue
+        self.meter = RateMeter()
+        self.control = RunControl(self) if steerable else None
         self._example = ExampleServer()
         if inputs.is_example:
             self._example.start()
@@ -113,7 +123,7 @@ class Run:
         )
         self.names = shared_names(config.dns_timeout)
         self.addresses = AddressPolicy(config.allowed_networks, self.proxies.hosts)
-        self.subrequests = Subrequests(self.leases)
+        self.subrequests = Subrequests(self.leases, self.is_paused)
         self.network = Network(
             names=self.names,
             proxies=self.proxies,
@@ -131,6 +141,8 @@ class Run:
         self.task_done = self.closed = False
         self.is_stopping: Callable[[], bool] = lambda: False
         """Whether the run has been told to stop, as by Ctrl-C. The scheduler sets it."""
+        self.stop: Callable[[], None] = lambda: None
+        """Stops the run as Ctrl-C does. The scheduler sets it."""
         self._error: Exception | None = None
         store.begin(self.strategy, self.onward.traps)
         self.task = make_task(self)
@@ -144,6 +156,7 @@ class Run:
             concurrency=config.concurrency,
             shares_rates=config.limits.shared_interval > 0,
             new_pages=0 if inputs.refreshes else math.inf,
+            is_paused=self.is_paused,
         )
 
     @property
@@ -154,9 +167,11 @@ class Run:
     def open(self, on_change: Callable[[], None]) -> None:
         """Starts the store's work. ``on_change`` is called whenever there may be jobs to lease."""
         self.leases.watch(on_change)
-        self.store.open(lambda: Activity(self.task.waiting_for(), self.network.outage))
+        self.store.open(self._activity)
         self.discovery.open()
         self.curator.open()
+        if self.control:
+            self.control.open()
 
     def judge_by(self, judging: Judging) -> None:
         """Goes by other labels or sub-topics from now on."""
@@ -165,6 +180,15 @@ class Run:
         self.annotator = replace(self.annotator, classifier=self.classifier, labels=self.labels)
         self.strategy.judge_by(self.classifier)
         self.discovery.judge_by(judging)
+
+    def is_paused(self) -> bool:
+        return self.control is not None and self.control.is_paused()
+
+    def is_kept_going(self) -> bool:
+        """Takes in the last orders before the run may end. Returns whether a pause holds it."""
+        if self.control:
+            self.control.take_orders()
+        return self.is_paused()
 
     def fail(self, error: Exception) -> None:
         """Keeps an error for the end of the run."""
@@ -200,6 +224,13 @@ class Run:
         self.store.close()
         self._example.stop()
         self.closed = True
+        if self.control:
+            self.control.close()
+
+    def _activity(self) -> Activity:
+        waiting_for = "a resume" if self.is_paused() else self.task.waiting_for()
+        pulse = self.control.pulse if self.control else None
+        return Activity(waiting_for, self.network.outage, pulse)
 
     def _reading(self) -> Reading:
         return Reading(

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
 from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple
@@ -30,6 +30,7 @@ from seedcrawl.crawl.earlier_runs import links_nearer_than_stored
 from seedcrawl.crawl.inputs import Inputs
 from seedcrawl.crawl.labels.labelling import Judging
 from seedcrawl.crawl.leases import Leases, LocalLeases, Recorder
+from seedcrawl.crawl.maintenance.add_seeds import queue_seeds
 from seedcrawl.crawl.maintenance.queue_editor import QueueEditor
 from seedcrawl.crawl.maintenance.retry import Retries, queue_retries
 from seedcrawl.crawl.rebuild_frontier import rebuild_frontier
@@ -43,6 +44,7 @@ from seedcrawl.storage.earlier_runs import forget_old_depths
 from seedcrawl.storage.figures import Figures, read_figures
 from seedcrawl.storage.frontier.sqlite import SqliteFrontier
 from seedcrawl.storage.maintenance.removal import queue_again
+from seedcrawl.storage.pulses import Pulse
 from seedcrawl.storage.robots import RobotsStore
 from seedcrawl.storage.status import is_shared
 
@@ -57,6 +59,7 @@ class Activity(NamedTuple):
 
     waiting_for: str | None
     outage: str | None
+    pulse: Pulse | None
 
 
 class RoundState(NamedTuple):
@@ -136,6 +139,18 @@ class Store(ABC):
     @abstractmethod
     def retry_set_aside(self, jobs: Sequence[Job]) -> None:
         """Queues jobs that were set aside again, ahead of their time."""
+
+    @abstractmethod
+    def add_seeds(self, urls: Sequence[str]) -> bool:
+        """Stores and queues seeds. False means that the caller is to try again later."""
+
+    @abstractmethod
+    def set_page_limit(self, max_pages: int) -> bool:
+        """Raises the frontier's limit. False means that the caller is to try again later."""
+
+    @abstractmethod
+    def forget_wish(self, *, dead: Set[str]) -> None:
+        """Ends a pause that is left from an earlier run. ``dead`` names workers known to be."""
 
     @abstractmethod
     def figures(self) -> Figures | None:
@@ -256,7 +271,7 @@ class LocalStore(Store):
         with self.leases.transaction():
             parked = collection.queue.hosts_failing(max(1, self._inputs.config.pacing.patience))
             chosen = choose(RoundState(self.name, parked, read_figures(collection).fetched))
-            if urls := collection.pages.urls(chosen.ids):
+            if (urls := collection.pages.urls(chosen.ids)) or chosen.hosts:
                 queue_retries(QueueEditor(collection), chosen)
                 self._frontier.readmit(urls)
         return urls
@@ -265,6 +280,19 @@ class LocalStore(Store):
         with self.leases.transaction():
             queue_again(self.collection.db, [job.id for job in jobs])
             self._frontier.readmit([job.url for job in jobs])
+
+    def add_seeds(self, urls: Sequence[str]) -> bool:
+        with self.leases.transaction() as frontier:
+            queue_seeds(self.collection, urls, frontier)
+        return True
+
+    def set_page_limit(self, max_pages: int) -> bool:
+        with self.leases.transaction():
+            self._frontier.raise_page_limit(max_pages)
+        return True
+
+    def forget_wish(self, *, dead: Set[str]) -> None:
+        """Does nothing: the only wish is the folder's."""
 
     def figures(self) -> Figures:
         return read_figures(self.collection)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import time
-from collections import deque
 from dataclasses import asdict, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from seedcrawl.core.config.config import Config
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.core.progress import Amounts
 from seedcrawl.core.terminal import counted, say
 from seedcrawl.crawl.drought import DroughtWatch, Spares
 from seedcrawl.crawl.inputs import Inputs, how_to_reclassify, resolve_inputs
@@ -27,8 +26,6 @@ from seedcrawl.storage.status import read_status
 if TYPE_CHECKING:
     from seedcrawl.seeds.selection import Selection
 
-_SAMPLES_IN_RATE = 20
-
 
 def start_crawl(config: Config) -> Run:
     """Builds a crawl in one process. Its inputs are checked before the collection is touched."""
@@ -39,7 +36,9 @@ def start_crawl(config: Config) -> Run:
     judging = prepare_judging(inputs.directory, inputs.topic, config.model)
     selection = plan.select(inputs, judging.classifier, judging.vectors)
     make_task = partial(Crawling, plan=plan, judging=judging, selection=selection)
-    return Run(inputs, judging.classifier, labels=judging.labels, make_task=make_task)
+    return Run(
+        inputs, judging.classifier, labels=judging.labels, make_task=make_task, steerable=True
+    )
 
 
 class Crawling(Task):
@@ -60,7 +59,6 @@ class Crawling(Task):
         run.discovery.begin(judging)
         if selection:
             run.seeding.begin(selection)  # So that the first pages have its sub-topics.
-        self._progress = ProgressLine(read_figures(collection).fetched)
         self._last_round = LastRound(run)
         self._drought = DroughtWatch(run, Spares(run))
 
@@ -75,9 +73,11 @@ class Crawling(Task):
                 raise SeedcrawlError(NO_LIVE_LINK)
 
     def progress(self) -> list[str]:
-        return self._progress.parts(
-            read_figures(self._collection), self._collection.queue.counts().queued
-        )
+        run = self._run
+        return progress_parts(read_figures(self._collection), run.store.queued(), run.meter.rate)
+
+    def amounts(self) -> Amounts | None:
+        return crawl_amounts(self._run)
 
     def begin_last_round(self) -> bool:
         return self._last_round.begin() or self._drought.keeps_going()
@@ -90,26 +90,20 @@ class Crawling(Task):
         return f"{text}\n\n{OWN_CRAWL}" if self._run.inputs.is_example else text
 
 
-class ProgressLine:
-    """Words a crawl's figures, with its rate over the last samples."""
+def progress_parts(figures: Figures, queued: int, rate: float) -> list[str]:
+    """Words a crawl's figures for the progress line."""
+    return [
+        f"{counted(figures.fetched, 'page')}, {rate:.1f}/s",
+        f"{figures.kept:,} kept",
+        *([] if figures.harvest is None else [f"harvest {figures.harvest:.0%}"]),
+        f"queue {queued:,}",
+    ]
 
-    def __init__(self, fetched: int) -> None:
-        self._samples = deque([(time.monotonic(), fetched)], maxlen=_SAMPLES_IN_RATE)
 
-    def parts(self, figures: Figures, queued: int) -> list[str]:
-        # Failed pages that are queued again leave the count, which is no negative progress.
-        if (fall := self._samples[-1][1] - figures.fetched) > 0:
-            lowered = [(at, fetched - fall) for at, fetched in self._samples]
-            self._samples = deque(lowered, maxlen=_SAMPLES_IN_RATE)
-        now, (since, earlier) = time.monotonic(), self._samples[0]
-        self._samples.append((now, figures.fetched))
-        rate = (figures.fetched - earlier) / (now - since)
-        return [
-            f"{counted(figures.fetched, 'page')}, {rate:.1f}/s",
-            f"{figures.kept:,} kept",
-            *([] if figures.harvest is None else [f"harvest {figures.harvest:.0%}"]),
-            f"queue {queued:,}",
-        ]
+def crawl_amounts(run: Run) -> Amounts | None:
+    if (figures := run.store.figures()) is None:
+        return None
+    return Amounts(figures.fetched, run.store.queued(), run.config.limits.max_pages)
 
 
 def note_start(run: Run, judging: Judging) -> None:

@@ -213,6 +213,9 @@ class SharedLeases(Leases):
     def lease_again_in(self, reach: Reach) -> float | None:
         return 0.0 if self._inbox else None
 
+    def seconds_until_due(self, reach: Reach) -> float | None:
+        return self._last.due if self._last else 0.0
+
     def is_finished(self, reach: Reach) -> bool:
         if reach is Reach.REVISITS:
             # Those are this worker's own, so a crawl that others make is no reason to stay.
@@ -443,6 +446,7 @@ class SharedLeases(Leases):
 
     def _renewed(self, renewal: Renewal) -> None:
         self.tallies, self.queued = renewal.tallies, renewal.queued
+        self.wish, self.page_limit = renewal.wish, renewal.max_pages
         self._lost |= renewal.lost & self._in_hand.keys()
         if renewal.may_have_dropped:
             for listener in self.on_dropped:

@@ -7,8 +7,9 @@ import secrets
 import socket
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -35,16 +36,19 @@ from seedcrawl.crawl.inputs import Inputs
 from seedcrawl.crawl.labels.labelling import Judging
 from seedcrawl.crawl.last_round import SECONDS_ASIDE
 from seedcrawl.crawl.leases import write_error
+from seedcrawl.crawl.maintenance.add_seeds import new_seeds
 from seedcrawl.crawl.maintenance.retry import Retries, queue_retries
 from seedcrawl.crawl.refresh.revising import Revision
 from seedcrawl.crawl.robots_jobs import RobotsJobs
 from seedcrawl.crawl.store import Activity, RoundState, Store
 from seedcrawl.crawl.strategies.strategy import Strategy
 from seedcrawl.crawl.traps.guard import TrapGuard
+from seedcrawl.distributed.control import forget_wish_if_alone, share_page_limit
 from seedcrawl.distributed.duplicates import Claims
 from seedcrawl.distributed.leases import SharedLeases
 from seedcrawl.distributed.maintenance import RedisQueueEditor
 from seedcrawl.distributed.revisions import packed
+from seedcrawl.distributed.seeds import PUSHED, add_seeds
 from seedcrawl.distributed.shared_settings import judged_by
 from seedcrawl.distributed.status import read_shared_figures
 from seedcrawl.distributed.transfer import COLLECTION_ID, publish, share_revisions
@@ -63,6 +67,7 @@ from seedcrawl.storage.shared_writer import SharedWriter, copy_link_models, open
 # It must be gone from Redis before a worker finds it too old, or that worker would ask for ever.
 _MARGIN = 600
 _REVISIONS_IN_A_STEP = 200
+_SEEDS_IN_A_STEP = 1000
 _SECONDS_TO_FINISH = 5.0
 _HUB_NUMBERS = 1 << 24
 
@@ -176,7 +181,7 @@ class SharedStore(Store):
                 is_partial=editor.is_partial,
             )
             chosen = choose(state)
-            if found := collection.pages.urls(chosen.ids):
+            if (found := collection.pages.urls(chosen.ids)) or chosen.hosts:
                 queue_retries(editor, chosen)
                 urls.extend(found)
 
@@ -199,6 +204,28 @@ class SharedStore(Store):
                 waiting = (job for job in jobs if editor.view.job(job.id))
                 editor.send("again", (calls.link_row(Link(job.url)) for job in waiting))
         self.leases.note_outside_change()
+
+    def add_seeds(self, urls: Sequence[str]) -> bool:
+        seeds = new_seeds(self.collection, urls)
+        try:
+            for start in range(0, len(seeds), _SEEDS_IN_A_STEP):
+                self.scripts.run(add_seeds(seeds[start : start + _SEEDS_IN_A_STEP], PUSHED))
+        except RedisError:
+            return False
+        self.leases.note_outside_change()
+        store = self.collection.seeds
+        return self.writer.try_to_write(lambda: [store.add(seed, PUSHED) for seed in seeds])
+
+    def set_page_limit(self, max_pages: int) -> bool:
+        try:
+            share_page_limit(self.scripts, max_pages)
+        except RedisError:
+            return False
+        self.leases.note_outside_change()
+        return True
+
+    def forget_wish(self, *, dead: Set[str]) -> None:
+        forget_wish_if_alone(self.scripts, dead)
 
     async def agree_on_subtopics(self, offer: Discovered | None) -> Discovered | None:
         if not self.is_away:
@@ -329,7 +356,7 @@ class SharedStore(Store):
     def _report(self) -> dict[str, Any]:
         """Returns what ``status`` shows of this worker."""
         now, activity = time.monotonic(), self._activity()
-        if activity.waiting_for and not self.leases.leased:
+        if self.leases.wish or (activity.waiting_for and not self.leases.leased):
             # Time with nothing to do is no sign of being stuck.
             self._last_progress = now
         return {
@@ -342,6 +369,7 @@ class SharedStore(Store):
             "seconds_without_progress": round(now - self._last_progress, 1),
             "waiting_for": activity.waiting_for,
             "outage": activity.outage,
+            "pulse": activity.pulse and asdict(activity.pulse),
             "cpu_seconds": round(time.process_time(), 2),
             "round_trips": self.scripts.round_trips,
         }

@@ -15,6 +15,7 @@ from redis.exceptions import RedisError
 from seedcrawl.core.config.catalogue import RedisOptions
 from seedcrawl.core.config.config import Config
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.core.progress import Amounts
 from seedcrawl.core.terminal import counted, say
 from seedcrawl.core.threads import in_daemon_thread
 from seedcrawl.crawl.drought import DroughtWatch
@@ -27,7 +28,7 @@ from seedcrawl.crawl.run import Run, Task
 from seedcrawl.crawl.seed_plan import SeedPlan, listed_seeds, plan_seeds
 from seedcrawl.crawl.seeding import NO_LIVE_LINK, SeedChoice
 from seedcrawl.crawl.summary import summarise
-from seedcrawl.crawl.tasks import ProgressLine, note_run, note_start
+from seedcrawl.crawl.tasks import crawl_amounts, note_run, note_start, progress_parts
 from seedcrawl.distributed import shared_settings
 from seedcrawl.distributed.connection import check_server, connect, explaining
 from seedcrawl.distributed.drought import SharedSpares
@@ -149,7 +150,6 @@ class Working(Task):
     def __init__(self, run: Run, store: SharedStore, judging: Judging, listed: list[Seed]) -> None:
         self._run = run
         self._store = store
-        self._progress: ProgressLine | None = None
         self._stop: str | None = None
         # If another worker has the collection locked, that one has noted the same.
         store.writer.try_to_write(lambda: note_start(run, judging))
@@ -165,9 +165,11 @@ class Working(Task):
 
     def progress(self) -> list[str]:
         figures = self._store.last_figures()
-        self._progress = self._progress or ProgressLine(figures.fetched)
         here = f"{self._store.writer.stored:,} by this worker"
-        return [*self._progress.parts(figures, self._store.queued()), here]
+        return [*progress_parts(figures, self._store.queued(), self._run.meter.rate), here]
+
+    def amounts(self) -> Amounts | None:
+        return crawl_amounts(self._run)
 
     def waiting_for(self) -> str | None:
         return self._store.waiting_for()
@@ -225,6 +227,7 @@ def _start(config: Config, options: RedisOptions, scripts: Scripts, refreshes: b
                 judging.classifier,
                 store=store,
                 labels=judging.labels,
+                steerable=True,
                 make_task=lambda run: (
                     Refreshing(run, judging) if refreshes else Working(run, store, judging, listed)
                 ),

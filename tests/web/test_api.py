@@ -33,7 +33,8 @@ def description(served):
 
 
 def assert_described(description, path, answer):
-    [operation] = description["paths"][path].values()
+    methods = description["paths"][path]
+    operation = methods.get("get") or methods["post"]
     reply = operation["responses"]["200" if answer.status == 200 else "4XX"]
     assert answer.status < 500, answer.text
     closed = {
@@ -131,7 +132,7 @@ def test_python_the_command_and_the_web_give_one_status(served, dived):
     assert record.pop("estimates").keys() == printed.pop("estimates").keys()
     assert printed == record | {"how_to_release": printed["how_to_release"]}
     hidden = {"directory", "parked_hosts", "failing_hosts", "needed_javascript", "problems"}
-    assert printed.keys() - served.api("status").keys() == hidden
+    assert printed.keys() - served.api("status").keys() == hidden | {"pids"}
 
 
 def test_every_count_is_the_length_of_the_list_behind_it(served):

@@ -54,6 +54,7 @@ _MAX_BODY_SIZE = 10 * _MIB
 
 _SEEDING_COMMANDS = "crawl seeds scout compare"
 _REDIS_COMMANDS = (
+    "pause resume stop "
     "crawl refresh serve report status why check retry review reclassify forget add load"
 )
 
@@ -609,7 +610,7 @@ class Limits:
         whole_number(1),
         "The most pages that are fetched for the collection, over all runs and workers.",
         Group.LIMITS,
-        flag=Flag("--max-pages N", "crawl refresh"),
+        flag=Flag("--max-pages N", "crawl resume refresh"),
         remembered=True,
         workers=Workers.FIRST,
     )

@@ -11,6 +11,7 @@ from seedcrawl.core.config.catalogue import SETTINGS, RedisOptions
 from seedcrawl.core.config.config import Config
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.jobs import Kind, Reach
+from seedcrawl.core.progress import Amounts
 from seedcrawl.core.terminal import counted
 from seedcrawl.crawl.inputs import default_directory, resolve_inputs
 from seedcrawl.crawl.labels.labelling import Judging, prepare_judging
@@ -71,6 +72,11 @@ class Refreshing(Task):
     def progress(self) -> list[str]:
         parts = self._account.progress(self._run.collection)
         return [*parts, self._new_pages()] if self._options.follow else parts
+
+    def amounts(self) -> Amounts:
+        counts = self._account.record(self._run.collection)
+        done, left = counts["revisits"], counts["left"]
+        return Amounts(done, 0) if self._options.follow else Amounts(done, 0, done + left)
 
     def waiting_for(self) -> str | None:
         if self._is_between_rounds and not self._store.is_away:
@@ -177,7 +183,9 @@ def start_alone(config: Config) -> Run:
     inputs = replace(resolve_inputs(config), refreshes=True)
     judging = prepare_judging(inputs.directory, inputs.topic, config.model)
     make_task = partial(_RefreshingAlone, judging=judging)
-    return Run(inputs, judging.classifier, labels=judging.labels, make_task=make_task)
+    return Run(
+        inputs, judging.classifier, labels=judging.labels, make_task=make_task, steerable=True
+    )
 
 
 def for_refresh(config: Config) -> Config:

@@ -25,6 +25,9 @@ class Budgets:
         [(spent,)] = self._db.execute("SELECT spent FROM frontier")
         return self._limits.max_pages - int(spent)
 
+    def set_limits(self, limits: Limits) -> None:
+        self._limits = limits
+
     def has_room_for_links(self) -> bool:
         """Whether a place is left once every probe has become a seed."""
         query = f"""SELECT total(jobs) FROM job_counts

@@ -10,6 +10,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 
 from seedcrawl.core.config.catalogue import Limits
 from seedcrawl.core.jobs import (
@@ -129,6 +130,12 @@ class SqliteFrontier:
             self._requeue(f"state = {JobState.TOO_FAR} AND depth <= ? AND detour <= ?", *limits)
             self._budgets.admit_seeds(self._parked_after())
             self._hosts.refresh_all()
+
+    def raise_page_limit(self, max_pages: int) -> None:
+        """Makes room for more pages during a run. A lower limit changes nothing."""
+        self._limits = replace(self._limits, max_pages=max(max_pages, self._limits.max_pages))
+        self._budgets.set_limits(self._limits)
+        self._hosts.refresh(self._budgets.admit_seeds(self._parked_after()))
 
     def readmit(self, urls: Sequence[str]) -> None:
         """Gives URLs that were just queued again the places in the limits that they gave back."""

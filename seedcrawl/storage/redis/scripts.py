@@ -39,6 +39,7 @@ _MORE_PARTS = {
     "revise": ("links", "originals"),
     "seeding": (),
     "set_judging": (),
+    "set_page_limit": (),
     "share_robots": (),
     "unshelve": (),
     "withdraw": (),

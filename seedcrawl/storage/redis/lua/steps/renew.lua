@@ -27,5 +27,5 @@ for _, id in ipairs(call('ZRANGE', key('leases:', me), 0, -1)) do
 end
 return reply({
   lost = lost, was_dismissed = was_dismissed, figures = call('HGETALL', key('figures')),
-  queued = crawl.queued,
+  queued = crawl.queued, wish = call('GET', key('wish')), max_pages = limits.max_pages,
 })
