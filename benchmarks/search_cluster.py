@@ -10,7 +10,7 @@ import shutil
 import statistics
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -64,8 +64,8 @@ class Trial:
             f"{partial} of {len(scores)} partial, {_latency(seconds)}"
         )
 
-    def count_shards(self, name: str) -> None:
-        """Prints how many shards ran a search, by their own counters."""
+    def compare_layouts(self) -> None:
+        """Prints each layout's times, and how many shards ran a search by their own counters."""
         questions = [text for text, _ in self._questions]
         longest = [sorted(text.split(), key=len)[::-1] for text in questions]
         kinds = {
@@ -73,22 +73,29 @@ class Trial:
             "two words": [" ".join(words[:2]) for words in longest],
             "question": questions,
         }
-        with closing(Search(self._directory, f"{self._url}/{name}")) as search:
+        with ExitStack() as stack:
+            searches = {
+                name: stack.enter_context(closing(Search(self._directory, f"{self._url}/{name}")))
+                for name in RANKINGS
+            }
             for kind, texts in kinds.items():
-                asked, seconds = [], []
-                for text in texts:
-                    before, started = self._searches(name), time.perf_counter()
-                    search.search(Query(text, ranking="bm25"))
-                    seconds.append(time.perf_counter() - started)
-                    asked.append(len(self._searches(name).items() - before.items()))
-                print(
-                    f"{name:<16} {kind:<9} {statistics.mean(asked):.1f} of {SHARDS} shards asked, "
-                    f"{_latency(seconds)}"
-                )
+                # The layouts take turns, so that a busy moment slows both.
+                turns = [[self._time(*each, text) for each in searches.items()] for text in texts]
+                for name, results in zip(searches, zip(*turns, strict=True), strict=True):
+                    asked = statistics.mean(shards for shards, _ in results)
+                    latency = _latency([seconds for _, seconds in results])
+                    print(f"{name:<16} {kind:<9} {asked:.1f} of {SHARDS} shards asked, {latency}")
 
     def kill_the_first_node(self) -> None:
         self._nodes[0].stop()
         self._ask("GET", f"/_cluster/health?wait_for_nodes={NODES - 1}&timeout=60s")
+
+    def _time(self, name: str, search: Search, text: str) -> tuple[int, float]:
+        """Returns how many shards one search asked, and its seconds."""
+        before, started = self._searches(name), time.perf_counter()
+        search.search(Query(text, ranking="bm25"))
+        seconds = time.perf_counter() - started
+        return len(self._searches(name).items() - before.items()), seconds
 
     def _searches(self, name: str) -> dict[str, int]:
         stats = self._ask("GET", f"/{name}/_stats/search?level=shards")["indices"][name]
@@ -135,7 +142,7 @@ def main() -> None:
             for partition, rankings in RANKINGS.items():
                 for ranking in rankings:
                     trial.judge(partition, ranking)
-                trial.count_shards(partition)
+            trial.compare_layouts()
             trial.kill_the_first_node()
             print("With a node killed. The indexes named -alone have no replica.")
             for suffix in ("-alone", ""):
