@@ -65,7 +65,7 @@ def score(outcomes: Outcomes, gold: dict[str, Any], **found: str | None) -> None
 def score_ours(outcomes: Outcomes, gold: dict[str, Any], url: str) -> None:
     document = read_html(gold["html"].encode(errors="replace"), url, ReadLimits())
     assert document.markup is not None
-    page = Page(url=url, job_id=0, text=document.text, links=document.links, markup=document.markup)
+    page = Page(url=url, job_id=0, text=document.text, links=document.links, parsed=document.markup)
     start = time.process_time()
     LinkedData(document.markup.tree)
     page.title, page.author, _, page.published = read_metadata(document.markup, url)

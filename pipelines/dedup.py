@@ -42,11 +42,12 @@ class DedupPipeline:
 
     async def _deduplicate(self, page: Page) -> None:
         # A text is the set of its runs of five words. One without words is like no other.
-        shingles = shingles_of(normalised_words(page.text, page.unread_prose))
+        if (shingles := page.measured.shingles) is None:
+            shingles = shingles_of(normalised_words(page.text, page.unread_prose))
         if not len(shingles):
             return
         # datasketch reduces the set to 128 MinHash values, which are grouped into bands.
-        signature = signature_of(shingles)
+        signature = page.measured.signature or signature_of(shingles)
         try:
             # Kept pages that share a band are candidates, and the shingles' Jaccard index decides.
             original = await self._store.find_original(page, shingles, signature)

@@ -33,7 +33,8 @@ class DispersionPipeline:
     def process_item(self, page: Page) -> Page:
         # A revisited page is measured as it is stored, when its earlier text is subtracted.
         if page.kept and not page.is_revisit:
-            page.hashed_words = word_hashes(page.text)
+            words = page.measured.words
+            page.hashed_words = word_hashes(page.text) if words is None else words
             self._dispersion.add(page.hashed_words)
         return page
 

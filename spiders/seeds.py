@@ -22,10 +22,11 @@ from seedcrawl.core.jobs import Job, Kind
 from seedcrawl.core.page import PARSER_FAILED, Fetch, Page, Status
 from seedcrawl.core.urls import host_of, url_id
 from seedcrawl.crawl.network_outage import sign_in
-from seedcrawl.crawl.reading import page_reader
+from seedcrawl.crawl.reading import is_challenge, page_reader
 from seedcrawl.crawl.redirects import Onward, refresh_with_cookie
 from seedcrawl.crawl.run import Run
-from seedcrawl.extract.block_pages.recognition import BOT_CHALLENGE, challenge_in
+from seedcrawl.extract.block_pages.recognition import BOT_CHALLENGE
+from seedcrawl.extract.safe_reader import SafeReader, read_response
 
 
 class SeedsSpider(Spider):
@@ -100,7 +101,8 @@ class SeedsSpider(Spider):
         elif fetch.is_redirect and fetch.header("location"):
             return await self._follow(job, fetch, raw)
         else:
-            await dispatcher.went_wrong(job, _fault_in(fetch), fetch)
+            fault = _fault_in(fetch, await self._run.reading.is_challenge(fetch))
+            await dispatcher.went_wrong(job, fault, fetch)
         return None
 
     async def _follow(self, job: Job, fetch: Fetch, raw: Fetch) -> Page | None:
@@ -145,17 +147,20 @@ class SeedsSpider(Spider):
         """Reads a response that is no part of a crawl, as ``scrapy parse`` gives it."""
         fetch = fetch_of(response.url, request, response)
         page = Page(url=fetch.url, job_id=url_id(fetch.url), fetch=fetch)
+        reader = SafeReader(page_reader(config_of(self.settings)))
+        if 200 <= fetch.status < 300:
+            page = reader.reread(read_response, page) or page.reject(Status.FAILED, PARSER_FAILED)
+        else:
+            page.reject(Status.FAILED, _fault_in(fetch, reader.call(is_challenge, fetch)).reason)
         page.make_response = lambda: response
-        if not 200 <= fetch.status < 300:
-            return page.reject(Status.FAILED, _fault_in(fetch).reason)
-        return page_reader(config_of(self.settings)).read(page, fetch)
+        return page
 
 
-def _fault_in(fetch: Fetch) -> Fault:
+def _fault_in(fetch: Fetch, is_challenged: bool) -> Fault:
     """Returns what an error response means, and whether it is worth another try."""
     status = fetch.status
     # Asking again would be an attempt to get past it.
-    if challenge_in(fetch):
+    if is_challenged:
         return Fault(Cause.FINAL, f"{BOT_CHALLENGE} (HTTP {status})")
     cause = Cause.TRANSIENT if status >= 500 or status in TRANSIENT_CLIENT_ERRORS else Cause.FINAL
     return Fault(cause, f"HTTP {status}", sign_in(fetch))

@@ -98,7 +98,10 @@ class ScopeScreen:
             "language": (self.scope.languages, lambda: [language_code(page.language or "")]),
             "location": (self.scope.locations, lambda: locations_of(page)),
             "format": (self.scope.formats, lambda: [page.format or Format.HTML]),
-            "genre": (self.scope.genres, lambda: [page.genre or genre_of(page)]),
+            "genre": (
+                self.scope.genres,
+                lambda: [page.genre if page.markup else page.genre or genre_of(page)],
+            ),
         }
         for aspect, (weights, find) in aspects.items():
             if weights:

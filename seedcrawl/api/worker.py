@@ -16,6 +16,7 @@ from seedcrawl.api.settings import add_feeds, load_settings
 from seedcrawl.components.progress import Progress
 from seedcrawl.components.runs import start_refresh, start_run
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.crawl.pool import pool_size
 from seedcrawl.distributed.worker_process import Assignment, Place, number_outputs
 
 _TICK_SECONDS = 0.5
@@ -48,6 +49,7 @@ def _work(assignment: Assignment, place: Place) -> None:
     number_outputs(settings, place)
     extensions = {f"{Progress.__module__}.Progress": None, ReportedProgress: 200}
     settings.set("EXTENSIONS", {**settings.getdict("EXTENSIONS"), **extensions}, "cmdline")
+    config = replace(config, processes=pool_size(config, place.workers))
     if since := assignment.refreshing_since:
         run, spider = start_refresh(replace(config, started_at=since)), "refresh"
     else:

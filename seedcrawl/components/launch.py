@@ -31,6 +31,7 @@ def launch(process: Any, crawler: Crawler, **arguments: Any) -> None:
         process.crawl(crawler, **arguments)
         process.start()
     run.note_orderly_end()
+    run.reading.pool.close()
     if error := run.failure:
         raise error
     if process.bootstrap_failed:

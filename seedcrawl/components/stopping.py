@@ -9,9 +9,11 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from seedcrawl.components.internals import is_closing
+from seedcrawl.components.runs import run_of
 from seedcrawl.core.errors import SeedcrawlError
 
 _CHECK_SECONDS = 0.5
+_SECONDS_FOR_THE_POOL = 5.0
 
 
 class Stopping:
@@ -52,9 +54,14 @@ class Stopping:
             self._watch.cancel()
 
     async def _cancel_when_closing(self) -> None:
+        pool, patience = run_of(self._crawler).reading.pool, _SECONDS_FOR_THE_POOL
         while True:
             await asyncio.sleep(_CHECK_SECONDS)
-            if is_closing(self._crawler.engine):
+            if not is_closing(self._crawler.engine):
+                continue
+            # Pages that only wait to be read would have to be fetched again.
+            patience -= _CHECK_SECONDS
+            if patience <= 0 or not pool.is_busy:
                 for task in self._callbacks:
                     task.cancel()
 

@@ -77,6 +77,7 @@ class Annotator:
         return page
 
     def _judge(self, page: Page, classifier: Classifier) -> Judgement:
+        page.examination = page.examination or page.measured.examination
         page.examination = examine(classifier, page, self.relevance_threshold)
         return classifier.judge(evidence_in(page.examination), threshold=0)
 

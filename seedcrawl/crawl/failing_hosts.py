@@ -1,6 +1,7 @@
 """Slowing down for a host whose URLs fail, and parking it once a URL that worked fails too."""
 
 from collections import OrderedDict
+from collections.abc import Awaitable, Callable
 
 from seedcrawl.core.jobs import Job, Pace
 from seedcrawl.core.pacing import FORBIDDING_STATUSES, TEMPORARY_REDIRECTS, Pacing, shows_failing
@@ -8,7 +9,6 @@ from seedcrawl.core.page import Fetch
 from seedcrawl.core.urls import host_of, origin_of
 from seedcrawl.crawl.leases import Leases
 from seedcrawl.crawl.subrequests import Subrequests
-from seedcrawl.extract.block_pages.recognition import challenge_in
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.earlier_runs import working_url_on
 
@@ -33,12 +33,14 @@ class FailingHosts:
         collection: Collection,
         pacing: Pacing,
         max_wait: float,
+        is_challenge: Callable[[Fetch], Awaitable[bool]],
     ) -> None:
         self._leases = leases
         self._subrequests = subrequests
         self._collection = collection
         self._pacing = pacing
         self._max_wait = max_wait
+        self._is_challenge = is_challenge
         self._working: OrderedDict[str, str] = OrderedDict()
 
     def worked(self, job: Job) -> None:
@@ -82,7 +84,8 @@ class FailingHosts:
             return
         self._subrequests.make_way(job)
         fetch = await self._answer_behind(url or f"{origin_of(job.url)}/")
-        if fetch and _shows_working(fetch, refused=refused, worked_before=url is not None):
+        works = fetch and _shows_working(fetch, refused=refused, worked_before=url is not None)
+        if fetch and works and not await self._is_challenge(fetch):
             self._leases.pace(Pace(host, 0.0, failures=0))
         else:
             wait = min(_LONGEST_PARKING, _FIRST_PARKING * 2.0 ** min(failures - patience, 9))
@@ -99,6 +102,6 @@ class FailingHosts:
 
 
 def _shows_working(fetch: Fetch, *, refused: bool, worked_before: bool) -> bool:
-    if shows_failing(fetch) or fetch.status in FORBIDDING_STATUSES or challenge_in(fetch):
+    if shows_failing(fetch) or fetch.status in FORBIDDING_STATUSES:
         return False
     return fetch.status < 400 or worked_before or not refused

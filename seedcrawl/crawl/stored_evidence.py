@@ -12,6 +12,7 @@ from seedcrawl.core.config.config import Config
 from seedcrawl.core.page import Examination, Page, Status
 from seedcrawl.crawl.labels.labelling import from_any_folder
 from seedcrawl.crawl.reading import page_reader, read_again
+from seedcrawl.extract.safe_reader import SafeReader
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.labels import Judge, Label, judges_by_seq
 from seedcrawl.storage.maintenance.check import UNREADABLE
@@ -104,7 +105,7 @@ class Examiner:
         stored.fetch = self._pages.fetch(page.id)
         # These are told from the markup, and collections before format 4 lack the genre.
         if scope.locations or scope.genres:
-            stored = read_again(page_reader(self._config), stored) or stored
+            stored = SafeReader(page_reader(self._config)).reread(read_again, stored) or stored
         return replace(found, scope=ScopeScreen(scope, threshold).fit(stored))
 
     def _judge_seq(self, page: JudgedPage) -> int:

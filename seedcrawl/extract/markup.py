@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Self
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from seedcrawl.core.page import PageMarkup
 from seedcrawl.core.urls import web_url
 from seedcrawl.extract.main_text.blocks import Block, Box
 from seedcrawl.extract.main_text.lines import lines_of
@@ -57,7 +59,7 @@ _MOST_LEVELS = 12
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Markup:
-    """A parsed document, as ``core.page.PageMarkup`` describes it.
+    """A parsed document, as ``core.page.ParsedMarkup`` describes it.
 
     Its methods work nothing out until they are called.
     """
@@ -91,6 +93,40 @@ class Markup:
 
     def schema_types(self) -> set[str]:
         return schema_types(self.tree)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MarkupSummary:
+    """What spam checks, scope and refreshes ask of a document, as plain data.
+
+    It takes the place of a ``Markup`` when a page leaves the process that read it.
+    """
+
+    meta: Mapping[str, str]
+    title: str
+    refresh: str | None
+    language_tag: str
+    lines: list[str]
+    hidden: str
+    destination: str | None
+
+    @classmethod
+    def of(cls, markup: PageMarkup, *, lines: bool) -> Self:
+        return cls(
+            meta=markup.meta,
+            title=markup.title,
+            refresh=markup.refresh,
+            language_tag=markup.language_tag,
+            lines=markup.lines if lines else [],
+            hidden=markup.hidden_text(),
+            destination=markup.script_destination(),
+        )
+
+    def hidden_text(self) -> str:
+        return self.hidden
+
+    def script_destination(self) -> str | None:
+        return self.destination
 
 
 def ancestors(node: LexborNode | None) -> Iterator[LexborNode]:

@@ -1,14 +1,17 @@
-"""Parses HTML into a tree, in bounded time and memory whatever the HTML is."""
+"""Parses HTML into a tree, which in a sandbox takes bounded time and memory."""
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
 from itertools import islice
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
 
 from seedcrawl.core.config.catalogue import ReadLimits
-from seedcrawl.extract.sandbox import OutOfTimeError, Sandbox, StoppedError
+from seedcrawl.extract.sandbox_child import MEGABYTE, limited
 
 # Highlighters name a token's kind by a few letters, as Pygments and Rouge do, or by a prefix.
 _HIGHLIGHTED_TOKEN = re.compile(
@@ -38,56 +41,29 @@ _ATTRIBUTE = re.compile(
 )
 _BLOCK = re.compile(rb"</?(?:br|div|h[1-6]|li|p|tr)[\s/>]", re.IGNORECASE)
 
-_TOO_SMALL_TO_HARM = 3000
-_MOST_BYTES = 1_000_000
-_MOST_HARMLESS_TAGS = 7000
-_MOST_COPIED_BYTES = 30_000_000
-_NODE_BYTES = 200
-
-# An attribute has one or two parts, and more if its name is long. Nothing here backtracks.
-_PART = rb"""(?>=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]{0,200}+)|[\s/]*+[^\s/>=]{1,40}+|[\s/]++)"""
-_PARTS = re.compile(_PART)
-# The usual ways to write a tag, which are quicker to rule out than to take apart.
-_FEW_ATTRIBUTES = rb"""(?:[ ][\w:-]++="[^"]*+"){0,12}[ /]*+>"""
-_SHORT_ATTRIBUTES = rb"""(?:[ ][a-z-]++="[^"]{0,250}+"){0,6}>"""
-_OVERFULL_TAG = re.compile(rb"<[a-zA-Z](?!\w*+%s)%s{1000}" % (_FEW_ATTRIBUTES, _PART))
-# Neither these nor the text among them can keep an element's end tag from closing it.
-_INLINE_TAG = rb"""</?(?!(?i:\1)[ >]) (?:span|a|b|code|em|i|strong)
-    (?:[ ][a-z-]++="[^"<>]*+"){0,6}>"""
-# The attributes of a repeated html or body tag pile up on the first, whatever end tag follows.
-_MAY_STAY_OPEN = re.compile(
-    rb"""<(?=[abcefhinstuABCEFHINSTU]) (?!a%s)
-    (?=((?i:a|b|big|body|code|em|font|html|i|nobr|s|small|strike|strong|tt|u))(?=[\s/>])
-    (%s*) (?=>) (?!>(?:[^<]*+%s){0,30}+[^<]*+</\1>(?<!(?i:body|html)>)))"""
-    % (_SHORT_ATTRIBUTES, _PART, _INLINE_TAG),
-    re.VERBOSE,
-)
-_HEAD_ATTRIBUTES = rb"""(?:\s++[\w:.-]++(?:="[^"]*+"|='[^']*+')?){0,12}[\s/]*+>"""
-# Only what every parser reads alike. After "<!" in a script, they look further for its end.
-_HEAD = re.compile(
-    rb"""(?>[ \t\r\n]*+(?:<!doctype[^>]*+> | </?(?:base|head|link|meta)%s | <html%s
-    | <(script|style|title)%s [^<]*+ (?:<(?!/\1|!)[^<]*+){0,500} </\1>
-    | <!-- (?:[^>]*+(?<!--)(?<!--!)>){0,50} [^>]*+(?<=--)>)){0,500}"""
-    % ((_HEAD_ATTRIBUTES,) * 3),
-    re.IGNORECASE | re.VERBOSE,
-)
-
-_MOST_TAGS = 250_000
 _MOST_ELEMENTS = 50_000
+# A parser adds few elements of its own, unless it copies them until its memory gives out.
+_TAGS_WORTH_COUNTING = 7000
 _IMPLIED_TAGS = 2  # html and body
 _SHARE_OF_SECONDS = 0.1
-_SANDBOX = Sandbox(__name__, memory=90 * 1024 * 1024, cpu_time=True)
+_LEAST_SECONDS = 0.1
+_MEMORY = 90 * MEGABYTE
 _SPACES = re.compile(r"[^\S\n]{2,}|[^\S \n]")
 _LINE_ENDS = re.compile(r" ?\n\s*")
 # Browsers skip noscript. A parser that reads it takes the rest of the page for the frame's content.
 _UNCLOSED_FRAME = re.compile(rb"(<noscript>\s*+<iframe[^<>]*+>)(?=\s*+</noscript>)")
 
 _TOO_DEEP = "it is nested deeper than SEEDCRAWL_MAX_NESTING"
-_TOO_SLOW = (
-    "parsing it took over a tenth of SEEDCRAWL_MAX_READ_SECONDS, as happens far past "
-    "SEEDCRAWL_MAX_NESTING"
-)
-_TOO_LARGE = "parsing it takes too much memory"
+
+
+class Overrun(StrEnum):
+    """The limit at which an earlier try at reading a body was stopped."""
+
+    TIME = (
+        "parsing it took over a tenth of SEEDCRAWL_MAX_READ_SECONDS, as happens far past "
+        "SEEDCRAWL_MAX_NESTING"
+    )
+    MEMORY = "parsing it takes too much memory"
 
 
 class Parsed(NamedTuple):
@@ -100,23 +76,16 @@ class Parsed(NamedTuple):
     flattened: str | None = None
 
 
-def parse(markup: bytes, limits: ReadLimits) -> Parsed:
+def parse(markup: bytes, limits: ReadLimits, overrun: Overrun | None = None) -> Parsed:
     """Parses a document in UTF-8, and flattens it if its structure is beyond a limit."""
     markup = _UNCLOSED_FRAME.sub(rb"\1</iframe>", _without_highlighting(markup))
-    body = _without_head(markup)
-    tags, elements = body.count(b"<"), 0
-    if tags > _MOST_TAGS:
-        return _flat(markup, limits, f"it has over {_MOST_TAGS:,} tags")
-    if not is_harmless(body, tags):
-        try:
-            seconds = limits.max_seconds * _SHARE_OF_SECONDS
-            elements = _SANDBOX.call(_trial, markup, seconds=seconds)
-        except OutOfTimeError:
-            return _flat(markup, limits, _TOO_SLOW)
-        except StoppedError:
-            return _flat(markup, limits, _TOO_LARGE)
-    tree = _tree(markup)
-    if _may_be_deeper(body, tags, limits.max_nesting) and _is_deeper(tree, limits.max_nesting):
+    if overrun:
+        return _flat(markup, limits, overrun)
+    tags = markup.count(b"<")
+    with parser_limits(limits):
+        tree = _tree(markup)
+        elements = len(tree.css("*")) if tags > _TAGS_WORTH_COUNTING else 0
+    if _may_be_deeper(markup, tags, limits.max_nesting) and _is_deeper(tree, limits.max_nesting):
         return _flat(markup, limits, _TOO_DEEP)
     if elements > _MOST_ELEMENTS:
         del tree
@@ -124,34 +93,26 @@ def parse(markup: bytes, limits: ReadLimits) -> Parsed:
     return Parsed(tree)
 
 
+@contextmanager
+def parser_limits(limits: ReadLimits) -> Iterator[None]:
+    """Stops a sandbox's process if building a tree in the block takes too much.
+
+    Parsing takes time by the square of the nesting and of a tag's attributes. It also copies every
+    formatting element that is left open into each paragraph that follows, so 40 KB can fill
+    gigabytes.
+    """
+    seconds = max(_LEAST_SECONDS, limits.max_seconds * _SHARE_OF_SECONDS)
+    with limited(seconds=seconds, memory=_MEMORY):
+        try:
+            yield
+        except SelectolaxError as error:
+            raise MemoryError from error  # No HTML is invalid, so it fails for nothing else.
+
+
 def flat_text(tree: LexborHTMLParser) -> str:
     """All the text of a flattened document."""
     text = tree.body.text() if tree.body else ""
     return _LINE_ENDS.sub("\n", _SPACES.sub(" ", text)).strip()
-
-
-def is_harmless(markup: bytes, tags: int) -> bool:
-    """Tells, without parsing it, whether a document will parse quickly and in little memory.
-
-    Parsing takes time by the square of the nesting and of a tag's attributes. It also copies every
-    formatting element that is left open into each paragraph that follows, so 40 KB can fill
-    gigabytes. Whatever looks like a tag counts here, even in a comment or script, so none can be
-    hidden.
-    """
-    if len(markup) <= _TOO_SMALL_TO_HARM:
-        return True
-    if len(markup) > _MOST_BYTES or tags > _MOST_HARMLESS_TAGS or _OVERFULL_TAG.search(markup):
-        return False
-    formatting = link = 0
-    for tag in _MAY_STAY_OPEN.finditer(markup):
-        size = len(tag[2]) + _NODE_BYTES * (1 + len(_PARTS.findall(tag[2])))
-        if tag[1] in b"aA":
-            link = max(link, size)  # A link closes the one before it.
-        else:
-            formatting += size
-        if tags * (formatting + link) > _MOST_COPIED_BYTES:
-            return False
-    return True
 
 
 def flatten(markup: bytes, max_text: int) -> bytes:
@@ -192,12 +153,6 @@ def _tag(name: bytes, attributes: bytes) -> bytes:
     return b"<iframe%s></iframe>" % kept if name.endswith(b"frame") else b"<%s%s>" % (name, kept)
 
 
-def _without_head(markup: bytes) -> bytes:
-    """Removes as much of the head as is plainly harmless and shows nothing, often half a page."""
-    head = _HEAD.match(markup, 0, _MOST_BYTES)
-    return markup[head.end() :] if head else markup
-
-
 def _without_highlighting(markup: bytes) -> bytes:
     """Removes syntax highlighting, often most of a technical page's tags, from code blocks."""
     parts, done = [], 0
@@ -205,11 +160,6 @@ def _without_highlighting(markup: bytes) -> bytes:
         parts += [markup[done:start], *_HIGHLIGHTED_TOKEN.split(markup[start:end])]
         done = end
     return b"".join([*parts, markup[done:]]) if parts else markup
-
-
-def _trial(markup: bytes) -> int:
-    """Counts the elements. A tree that can be built in the sandbox can be built outside it."""
-    return len(_tree(markup).css("*"))
 
 
 def _tree(markup: bytes) -> LexborHTMLParser:

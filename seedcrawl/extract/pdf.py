@@ -68,33 +68,27 @@ def read_pdf(data: bytes, *, max_pages: int) -> Pdf:
         return Pdf(_metadata(document, "Title"), _joined(pages), len(document), _outline(document))
 
 
-def read_web_pdf(data: bytes, limits: ReadLimits) -> WebPdf | UnreadablePdfError:
-    """Reads a crawled PDF, and skips its damaged pages.
-
-    An error is returned and not raised, since a sandbox passes on only results.
-    """
+def read_web_pdf(data: bytes, limits: ReadLimits) -> WebPdf:
+    """Reads a crawled PDF, and skips its damaged pages."""
     import pypdfium2
 
     texts: list[str] = []
     references: dict[str, None] = {}
     length = 0
-    try:
-        with _opened(data) as document:
-            for number in range(min(len(document), limits.max_pdf_pages)):
-                with suppress(pypdfium2.PdfiumError), closing(document[number]) as page:
-                    texts.append(_text_of(page))
-                    links = _references(document, page, limits.max_url_length)
-                    references |= dict.fromkeys(islice(links, limits.max_links))
-                    length += len(texts[-1])
-                if length > 2 * limits.max_text:
-                    break
-            if not texts:
-                return UnreadablePdfError(_DAMAGED)
-            title, created = _metadata(document, "Title"), _metadata(document, "CreationDate")
-            text = _joined(texts)[: 2 * limits.max_text]
-            return WebPdf(title, text, len(document), list(references), created)
-    except UnreadablePdfError as error:
-        return error
+    with _opened(data) as document:
+        for number in range(min(len(document), limits.max_pdf_pages)):
+            with suppress(pypdfium2.PdfiumError), closing(document[number]) as page:
+                texts.append(_text_of(page))
+                links = _references(document, page, limits.max_url_length)
+                references |= dict.fromkeys(islice(links, limits.max_links))
+                length += len(texts[-1])
+            if length > 2 * limits.max_text:
+                break
+        if not texts:
+            raise UnreadablePdfError(_DAMAGED)
+        title, created = _metadata(document, "Title"), _metadata(document, "CreationDate")
+        text = _joined(texts)[: 2 * limits.max_text]
+        return WebPdf(title, text, len(document), list(references), created)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Reads the documents that have no markup: plain text and PDF."""
 
 import re
+from importlib import import_module
 
 from seedcrawl.core.config.catalogue import ReadLimits
 from seedcrawl.core.page import Format
@@ -8,11 +9,15 @@ from seedcrawl.extract.decoding import NotAPageError, UnreadableBodyError
 from seedcrawl.extract.document import Document, headline
 from seedcrawl.extract.links import bare_links, urls_in_text
 from seedcrawl.extract.metadata.dates import as_date
+from seedcrawl.extract.parsing import Overrun
 from seedcrawl.extract.pdf import EncryptedPdfError, UnreadablePdfError, read_web_pdf
-from seedcrawl.extract.sandbox import OutOfTimeError, Sandbox, StoppedError
+from seedcrawl.extract.sandbox_child import MEGABYTE, limited
 
 _PDF_MEGABYTES = 256
-_SANDBOX = Sandbox("pypdfium2", "seedcrawl.extract.pdf", memory=_PDF_MEGABYTES * 1024 * 1024)
+_OVERRUNS = {
+    Overrun.TIME: "the PDF took longer to read than SEEDCRAWL_MAX_READ_SECONDS",
+    Overrun.MEMORY: f"the PDF's reader crashed, or needed over {_PDF_MEGABYTES} MB of memory",
+}
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f]+")
 # What authoring programs put there when the author doesn't.
 _NO_TITLE = re.compile(r"untitled.*|microsoft \w+ - .*|.*\.[a-z]{3,4}|(document|slide) ?\d*", re.I)
@@ -24,22 +29,18 @@ def text_document(text: str, url: str, limits: ReadLimits) -> Document:
     return Document(format=Format.TEXT, title=headline(text), text=text, links=links)
 
 
-def pdf_document(body: bytes, url: str, limits: ReadLimits) -> Document:
-    """Reads a PDF in a child process, which bounds its time and memory."""
+def pdf_document(body: bytes, url: str, limits: ReadLimits, overrun: Overrun | None) -> Document:
+    """Reads a PDF, which in a sandbox takes bounded time and memory."""
+    if overrun:
+        raise UnreadableBodyError(_OVERRUNS[overrun])
+    import_module("pypdfium2")  # Its own size is no part of the limit.
     try:
-        pdf = _SANDBOX.call(read_web_pdf, body, limits, seconds=limits.max_seconds)
-    except OutOfTimeError:
-        raise UnreadableBodyError(
-            "the PDF took longer to read than SEEDCRAWL_MAX_READ_SECONDS"
-        ) from None
-    except StoppedError:
-        raise UnreadableBodyError(
-            f"the PDF's reader crashed, or needed over {_PDF_MEGABYTES} MB of memory"
-        ) from None
-    if isinstance(pdf, EncryptedPdfError):
-        raise NotAPageError(str(pdf))
-    if isinstance(pdf, UnreadablePdfError):
-        raise UnreadableBodyError(str(pdf))
+        with limited(seconds=limits.max_seconds, memory=_PDF_MEGABYTES * MEGABYTE):
+            pdf = read_web_pdf(body, limits)
+    except EncryptedPdfError as error:
+        raise NotAPageError(str(error)) from None
+    except UnreadablePdfError as error:
+        raise UnreadableBodyError(str(error)) from None
     text = _tidy(pdf.text, limits)
     is_cut = pdf.pages > limits.max_pdf_pages
     return Document(

@@ -27,7 +27,7 @@ from seedcrawl.extract.main_text.blocks import SHORTEST_PROSE
 from seedcrawl.extract.metadata.dates import date_in_url
 from seedcrawl.extract.metadata.genres import genre_of
 from seedcrawl.extract.metadata.language import language_of
-from seedcrawl.extract.pdf import is_pdf
+from seedcrawl.extract.parsing import Overrun
 from seedcrawl.extract.plain_text import pdf_document, text_document
 from seedcrawl.extract.rendering.shells import NEEDS_SCRIPTS, is_shell
 from seedcrawl.extract.sitemap_streams import may_be_sitemap_or_feed
@@ -35,8 +35,6 @@ from seedcrawl.extract.sitemaps import UnreadableSitemapError, read_sitemap_or_f
 
 NOINDEX = "it asks not to be indexed (noindex)"
 
-_LARGE_BODY = 512 * 1024
-_LARGE_COMPRESSED_BODY = 128 * 1024
 _TOO_LARGE = (
     "larger once decompressed than SEEDCRAWL_MAX_DECOMPRESSED_SIZE, which defaults to "
     "DOWNLOAD_MAXSIZE"
@@ -45,32 +43,19 @@ _TOO_LARGE = (
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PageReader:
-    """Reads responses into pages.
+    """Reads responses into pages. ``SafeReader`` runs it where a hostile one can do no harm.
 
     ``doorway_reason`` is the spam check for doorways. A page that it finds fault with counts
     neither as a redirect nor as a shell, and goes on to the pipelines as it is.
 
-    A page that is kept has a reason only if a limit cut its reading short.
+    A page that is kept has a reason only if a limit cut its reading short. After an
+    ``overrun``, HTML is read without its structure and a PDF fails.
     """
 
     limits: ReadLimits = ReadLimits()  # noqa: RUF009
     thorough: bool = False
     doorway_reason: Callable[[Page], str | None] | None = None
-
-    def is_slow(self, fetch: Fetch) -> bool:
-        """Whether reading may take long enough to belong in a thread."""
-        large = _LARGE_COMPRESSED_BODY if fetch.header("content-encoding") else _LARGE_BODY
-        if (
-            self.thorough
-            or len(fetch.body) > large
-            or "pdf" in fetch.header("content-type").lower()
-        ):
-            return True
-        try:
-            head = decompress(fetch, HEAD_SIZE)
-        except UnreadableBodyError:
-            return False
-        return is_pdf(head) or may_be_sitemap_or_feed(head, fetch.url, fetch.header("content-type"))
+    overrun: Overrun | None = None
 
     def read(self, page: Page, fetch: Fetch) -> Page:
         """Fills in the page from the response and returns it, rejected if it can't be read."""
@@ -99,6 +84,7 @@ class PageReader:
             encoding=encoding,
             thorough=self.thorough,
             furniture=page.furniture,
+            overrun=self.overrun,
         )
 
     def _read(self, page: Page, fetch: Fetch) -> Page:
@@ -113,7 +99,7 @@ class PageReader:
             raise NotAPageError(_TOO_LARGE)
         page.format = sniff(body[:HEAD_SIZE], content_type, page.url)
         if page.format is Format.PDF:
-            document = pdf_document(body, page.url, self.limits)
+            document = pdf_document(body, page.url, self.limits, self.overrun)
         elif page.format is Format.TEXT:
             text = decode_text(body, content_type, page.url)
             document = text_document(text, page.url, self.limits)
@@ -167,7 +153,7 @@ class PageReader:
             page.reject(Status.REFUSED, "; ".join([f"it has no text{scan}", *document.notes]))
         page.sample = document.sample if page.kept else None
         if directives.noindex:
-            page.title, page.text, page.markup = "", "", None
+            page.title, page.text, page.markup, page.parsed = "", "", None, None
             page.markdown, page.unread_prose = "", 0
             page.language = page.published = page.author = page.description = page.genre = None
             page.fetch = replace(fetch, body=b"", truncated=True)
@@ -190,12 +176,13 @@ class PageReader:
         page.license = document.license or link_in_headers("license", linked, resolve)
         canonical = document.canonical or link_in_headers("canonical", linked, resolve)
         page.canonical = canonical if canonical and url_id(canonical) != url_id(page.url) else None
-        page.links, page.feeds, page.markup = document.links, document.feeds, document.markup
+        page.links, page.feeds = document.links, document.feeds
+        page.markup = page.parsed = document.markup
         page.author, page.description = document.author, document.description
         page.genre = genre_of(page)
         refresh = refresh_target(fetch.header("refresh"), resolve)
         if document.markup and refresh:
-            page.markup = replace(document.markup, refresh=refresh)
+            page.markup = page.parsed = replace(document.markup, refresh=refresh)
         return page.markup.refresh if page.markup else refresh
 
     def _is_doorway(self, page: Page) -> bool:

@@ -22,7 +22,7 @@ def test_a_crawl_reads_what_people_can_and_names_what_it_cannot(web, project):
     for url in ends:
         web.page(url)
     project.seed(f"{site}/paper.pdf")
-    project.crawl(SEEDCRAWL_MAX_READ_SECONDS=2)
+    project.crawl(SEEDCRAWL_MAX_READ_SECONDS=0.5)
     pages = {url.removeprefix(site): page for url, page in project.pages().items()}
     for path in ("/paper.pdf", "/notes.txt", "/old", "/deep", "/print", *ends):
         assert pages[path.removeprefix(site)]["status"] == "kept"

@@ -6,6 +6,7 @@ from seedcrawl.analysis.spam.cloaking import doorway_reason
 from seedcrawl.core.config.catalogue import ReadLimits
 from seedcrawl.core.page import Fetch, Page
 from seedcrawl.extract.reader import PageReader
+from seedcrawl.extract.safe_reader import SafeReader, read_response
 
 URL = "http://a.test/folder/page"
 ENGLISH = (
@@ -48,6 +49,11 @@ def read(body, content_type="text/html", headers=(), url=URL, thorough=False, **
         limits=ReadLimits(**limits), thorough=thorough, doorway_reason=doorway_reason
     )
     return reader.read(Page(url=url, job_id=1, fetch=fetch), fetch)
+
+
+def read_safely(body, content_type="text/html", thorough=False, **limits):
+    reader = SafeReader(PageReader(limits=ReadLimits(**limits), thorough=thorough))
+    return reader.read(read_response, Page(url=URL, job_id=1, fetch=fetched(body, content_type)))
 
 
 def urls(page):

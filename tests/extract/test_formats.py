@@ -10,16 +10,15 @@ from hypothesis import strategies as st
 from seedcrawl.analysis.weighting import ScopeScreen
 from seedcrawl.core.config.config import read_config
 from seedcrawl.extract.decoding import refusal_by_type
-from seedcrawl.extract.reader import PageReader
 from tests.extract.samples import (
     CHINESE,
     ENGLISH,
     JAPANESE,
     RUSSIAN,
     endless_pdf,
-    fetched,
     linked_pdf,
     read,
+    read_safely,
     urls,
 )
 from tests.seeds.drafting.material import pdf
@@ -137,10 +136,10 @@ def test_a_pdf_that_cannot_be_read_says_why_and_costs_the_next_nothing():
         (PDF[:30], {}, "failed", "damaged"),
         (endless_pdf(), {"max_seconds": 0.05}, "failed", "SEEDCRAWL_MAX_READ_SECONDS"),
     ]:
-        page = read(body, **limits)
+        page = read_safely(body, **limits)
         assert page.status == status
         assert reason in page.reason
-        assert read(PDF).kept
+        assert read_safely(PDF).kept
 
 
 def test_limits_cut_the_text_and_say_so():
@@ -179,14 +178,6 @@ def test_a_listing_is_read_for_its_links_up_to_its_own_size():
 def test_scope_weighs_the_format_that_was_read_and_not_the_type():
     screen = ScopeScreen(read_config({"SEEDCRAWL_FORMATS": "pdf=0.7,html"}).scope, 0.5)
     assert [screen(read(body, "text/plain")).weight for body in (PDF, PAGE, ENGLISH)] == [0.7, 1, 0]
-
-
-def test_a_pdf_is_slow_under_any_type_or_coding():
-    is_slow = PageReader().is_slow
-    assert is_slow(fetched(PDF))
-    assert is_slow(fetched(gzip.compress(PDF), headers={"Content-Encoding": "gzip"}))
-    assert not is_slow(fetched(PAGE))
-    assert not is_slow(fetched(PAGE, headers={"Content-Encoding": "gzip"}))
 
 
 STARTS = [b"", PDF, PDF[:200], b"\xff\xfe", b"\x1f\x8b", b"<?xml ", b"<rss>", b"http://", b"<p>"]

@@ -11,14 +11,18 @@ from selectolax.lexbor import LexborHTMLParser
 
 from seedcrawl.core.config.catalogue import ReadLimits
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.crawl.reading import is_challenge
 from seedcrawl.extract.main_text.blocks import blocks_of
 from seedcrawl.extract.main_text.thorough import (
     check_thorough_extractor,
     thorough_text,
     with_second_opinion,
 )
-from seedcrawl.extract.parsing import flatten, is_harmless
-from tests.extract.samples import ENGLISH, GERMAN, read, urls
+from seedcrawl.extract.parsing import flatten
+from seedcrawl.extract.reader import PageReader
+from seedcrawl.extract.safe_reader import SafeReader
+from tests.extract.samples import ENGLISH, GERMAN, fetched, urls
+from tests.extract.samples import read_safely as read
 
 END = 'deep <a href="/out">down</a>'
 
@@ -84,31 +88,12 @@ def test_a_large_ordinary_page_keeps_its_structure_and_its_first_links():
     assert (page.text, page.reason, len(page.links)) == (ENGLISH, None, 10_000)
 
 
-def test_an_ordinary_page_needs_no_child_process():
-    page = (
-        f'<div class="a b" data-x=1><b>{ENGLISH}</b><a href="/"><img alt="a > b"></a></div>' * 500
-    )
-    assert is_harmless(page.encode(), page.count("<"))
-
-
-@pytest.mark.parametrize("tag", ["body", "HTML"])
-def test_an_end_tag_does_not_keep_attributes_from_piling_up(tag):
-    page = numbered(f"<{tag} a{{0}} b{{0}} c{{0}} d{{0}}></{tag}>", 3000)
-    assert not is_harmless(page.encode(), page.count("<"))
-
-
-@pytest.mark.parametrize(
-    ("inside", "closes"),
-    [
-        ('<span class="pre"><i>x</i></span>', True),
-        ("<code>", False),
-        ("<table>", False),
-        ('<span title="</code>">', False),
-    ],
-)
-def test_formatting_counts_as_closed_only_if_nothing_inside_can_keep_it_open(inside, closes):
-    page = numbered(f'<code id="{{}}">{inside}</code>', 1000) + "<p> " * 500
-    assert is_harmless(page.encode(), page.count("<")) == closes
+def test_a_refusal_that_is_built_to_fill_the_memory_is_no_challenge():
+    title = "<title>Just a moment...</title>"
+    bomb = "<p>" + numbered("<b a={}>", 800) + "<p> " * 2000
+    reader = SafeReader(PageReader())
+    assert reader.call(is_challenge, fetched(title))
+    assert not reader.call(is_challenge, fetched(title + bomb))
 
 
 PIECES = ["<", ">", "</", "<a ", "<b ", "<!--", "<title>", "<script>", "href=", '"', "'", " ", "x"]

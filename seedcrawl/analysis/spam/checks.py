@@ -109,11 +109,12 @@ class SpamScreen:
         if page.labelled_on_topic:
             self._farms.observe(page, is_spam=False)
             return None
-        reason = stuffing_reason(page, self._topic_words)
+        stuffed = page.measured.stuffed
+        reason = stuffed.reason if stuffed else stuffing_reason(page, self.topic_words)
         if reason or len(page.text) <= THIN_TEXT or (page.markup and page.markup.refresh):
             reason = doorway_reason(page) or reason
         return self._farms.observe(page, is_spam=reason is not None) or reason
 
     @cached_property
-    def _topic_words(self) -> frozenset[str]:
+    def topic_words(self) -> frozenset[str]:
         return frozenset(split_words(" ".join(self._phrases())))

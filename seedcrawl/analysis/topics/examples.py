@@ -130,7 +130,7 @@ def _example(fields: Mapping[str, str], on_topic: bool, folder: Path) -> Example
 
 def _read_page(path: Path) -> tuple[str, str]:
     # The parsers are slow to import, and most topics have no example files.
-    from seedcrawl.extract.html import read_text_of
+    from seedcrawl.extract.safe_reader import title_and_text
 
     try:
         with path.open("rb") as file:
@@ -150,5 +150,4 @@ def _read_page(path: Path) -> tuple[str, str]:
         logger.warning("%s: %s", path, note)
     if not _MARKUP.search(text[:_KEPT_CHARACTERS]):
         return "", re.sub(r"\r+\n?", "\n", text).strip()
-    document = read_text_of(text)
-    return document.title, document.text
+    return title_and_text(text)

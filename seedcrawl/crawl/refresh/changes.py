@@ -167,7 +167,7 @@ def read_despite_noindex(reader: PageReader, page: Page) -> Page | None:
         return None
     body = decompress(page.fetch, reader.limits.max_size)
     encoding, body = as_utf8(body, page.fetch.header("content-type"), page.url)
-    document = read_html(body, page.url, reader.limits, encoding=encoding)
+    document = read_html(body, page.url, reader.limits, encoding=encoding, overrun=reader.overrun)
     return replace(page, title=document.title, text=document.text)
 
 

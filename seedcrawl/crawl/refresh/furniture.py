@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 
 from seedcrawl.core.page import ON_TOPIC, Page, Status
-from seedcrawl.crawl.reading import better_reading, page_reader
+from seedcrawl.crawl.reading import better_reading
 from seedcrawl.crawl.refresh.revising import Reviser, Revision
 from seedcrawl.crawl.run import Run
 
@@ -46,13 +46,13 @@ async def settle_furniture(run: Run) -> None:
 
 def _outdated_pages(run: Run) -> Iterator[tuple[Page, int | None]]:
     """Yields each with its new text, judged again, and the seq of its fetch."""
-    pages, reader = run.collection.pages, page_reader(run.config)
+    pages, reader = run.collection.pages, run.reading.pool.reader
     for page_id in pages.furniture.outdated():
         fetch, stored = pages.fetch_seq(page_id), pages.load(page_id)
         # A text without Markdown was cut.
         if stored and stored.markdown and pages.status(page_id) in (*ON_TOPIC, Status.OFF_TOPIC):
             stored.fetch, stored.furniture = pages.fetch(page_id), pages.furniture.of(stored.url)
-            if (page := better_reading(reader, stored)) and page.text != stored.text:
+            if (page := reader.reread(better_reading, stored)) and page.text != stored.text:
                 page.title, page.links, page.is_revisit = stored.title, stored.links, True
                 if pages.has_versions(page_id):
                     page.keep_lines()

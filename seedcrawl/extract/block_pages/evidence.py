@@ -115,11 +115,11 @@ class Evidence:
 
 def content_of(page: Page) -> Content | None:
     """Returns what a page holds besides its template, or None if no block page is so large."""
-    if page.markup is None:
+    if page.parsed is None:
         return Content(passages=_lines(page.text))
-    if len(page.markup.tree.css("*")) > _MOST_ELEMENTS:
+    if len(page.parsed.tree.css("*")) > _MOST_ELEMENTS:
         return None
-    tree, notices = _without_template(page.markup.tree), ScriptNotices(page.markup.tree)
+    tree, notices = _without_template(page.parsed.tree), ScriptNotices(page.parsed.tree)
     blocks = [block for block in blocks_of(tree) if _counts(block, page.text)]
     content = _controls_of(tree)
     for block in (block for block in blocks if block.text not in notices):
@@ -130,7 +130,7 @@ def content_of(page: Page) -> Content | None:
     # All of it looked like template, which cannot be right.
     if not content.passages and not content.password:
         content.passages = _lines(notices.removed_from(page.text))
-        content.labels = _labels(page.markup.tree)
+        content.labels = _labels(page.parsed.tree)
     return content
 
 

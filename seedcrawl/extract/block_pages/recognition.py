@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from selectolax.lexbor import LexborHTMLParser
 
+from seedcrawl.core.config.catalogue import ReadLimits
 from seedcrawl.core.page import Fetch, Format, Page, Status
 from seedcrawl.core.urls import host_of
 from seedcrawl.extract.block_pages.evidence import (
@@ -26,7 +27,7 @@ from seedcrawl.extract.block_pages.phrases import (
     lets_in,
 )
 from seedcrawl.extract.decoding import UnreadableBodyError, decompress
-from seedcrawl.extract.parsing import is_harmless
+from seedcrawl.extract.parsing import parser_limits
 from seedcrawl.extract.rendering.shells import ScriptNotices, unread_size
 
 BOT_CHALLENGE = "a bot challenge"
@@ -128,9 +129,9 @@ def suspected_block_page(page: Page) -> str | None:
     """Returns the kind of block page that a page reads like, which is no ground to refuse it."""
     if verdict := _verdict(page):
         return verdict.reason
-    if len(page.text) > _LONGEST or page.markup is None or _is_front_page(page):
+    if len(page.text) > _LONGEST or page.parsed is None or _is_front_page(page):
         return None
-    tree = page.markup.tree
+    tree = page.parsed.tree
     headings = [page.title, *(node.text() for node in tree.css("h1")[:_MOST_HEADINGS])]
     if named := {kind for heading in (page.raw_title, *headings) for kind in kinds_named(heading)}:
         return next(_REASONS[kind] for kind in Kind if kind in named)
@@ -153,16 +154,18 @@ def refuse_block_page(page: Page, reason: str) -> Page:
 
 
 def challenge_in(fetch: Fetch) -> bool:
-    """Whether a refusal, such as a 403, 429 or 503, comes from bot protection."""
+    """Whether a refusal, such as a 403, 429 or 503, comes from bot protection.
+
+    It parses the start of the body, so a crawl calls it in its pool.
+    """
     if _has_challenge_header(fetch):
         return True
     try:
         start = decompress(fetch, _BODY_START)[:_BODY_START].decode("utf-8", "replace")
     except UnreadableBodyError:
         return False
-    if not is_harmless(start.encode(), start.count("<")):
-        return False
-    tree = LexborHTMLParser(start)
+    with parser_limits(ReadLimits()):
+        tree = LexborHTMLParser(start)
     source = _active_source(tree)
     tree.strip_tags(["script", "style", "noscript"])
     text = " ".join(tree.body.text(separator=" ").split()) if tree.body else ""
@@ -196,7 +199,7 @@ def _by_markup(page: Page) -> _Verdict | None:
             return _Verdict(reason)
         suspected |= _suspected_in_short(page)
     # "One moment" is also what a stub says while it redirects.
-    if suspected and page.markup and page.markup.refresh not in (None, page.url):
+    if suspected and page.parsed and page.parsed.refresh not in (None, page.url):
         suspected.discard(Kind.CHALLENGE)
     if not suspected or (content := content_of(page)) is None:
         return None
@@ -212,7 +215,7 @@ def _is_certain(kind: Kind, page: Page, seen: Evidence, content: Content) -> boo
     if kind in _OF_A_WHOLE_SITE and _is_front_page(page):
         return True
     # A challenge runs a script or a form, and is served without the site's menus.
-    acts = page.markup and page.markup.tree.css_first("script, form, iframe")
+    acts = page.parsed and page.parsed.tree.css_first("script, form, iframe")
     if kind is Kind.CHALLENGE and seen.notice and acts and not page.links:
         return True
     # An entry in a glossary may have no other words than the error's, but its URL is named for it.
@@ -233,10 +236,10 @@ def _name_in_url(page: Page) -> str:
 
 def _by_vendor(page: Page) -> str | None:
     """Returns the reason if a bot-protection or parking service has left its traces."""
-    if page.markup is None or len(page.links) > _MOST_LINKS_OF_A_VENDOR:
+    if page.parsed is None or len(page.links) > _MOST_LINKS_OF_A_VENDOR:
         return None
-    source = _active_source(page.markup.tree)
-    blank = not ScriptNotices(page.markup.tree).removed_from(page.text)
+    source = _active_source(page.parsed.tree)
+    blank = not ScriptNotices(page.parsed.tree).removed_from(page.text)
     if _shows_challenge(source, blank=blank):
         return BOT_CHALLENGE
     return PARKED_DOMAIN if _shows_parking(source) else None
@@ -245,11 +248,11 @@ def _by_vendor(page: Page) -> str | None:
 def _suspected_in_short(page: Page) -> set[Kind]:
     opening = _as_this_domain(page.text[:_OPENING], page)
     # Beside a notice of one line, the main text may be a sidebar's.
-    shown = "\n".join(page.markup.lines)[:_LINES_READ] if page.markup else ""
+    shown = "\n".join(page.parsed.lines)[:_LINES_READ] if page.parsed else ""
     suspected = {kind for kind in Kind if gives_notice(kind, f"{shown}\n{opening}")}
     if len(opening) <= _LONGEST_HEADING:
         suspected |= kinds_named(opening)
-    signs = page.markup.tree.css('h1, h2, input[type="password" i]') if page.markup else []
+    signs = page.parsed.tree.css('h1, h2, input[type="password" i]') if page.parsed else []
     for node in signs[:_MOST_HEADINGS]:
         suspected |= {Kind.LOGIN} if node.tag == "input" else kinds_named(node.text())
     return suspected

@@ -3,9 +3,11 @@
 A block page is the site's answer to any URL. A poem called "Access Denied" is at its own URL only.
 """
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
+from zlib import crc32
 
 from seedcrawl.core.page import Page
 from seedcrawl.core.urls import origin_of
@@ -29,18 +31,35 @@ class Soft404Probe:
     def __init__(self) -> None:
         self._answers: dict[tuple[str, bool], frozenset[int]] = {}
         self._sections: dict[str, set[str]] = {}
+        self._being_asked: dict[tuple[str, bool], asyncio.Event] = {}
 
-    async def check(self, page: Page, ask: Callable[[str], Awaitable[Page | None]]) -> Page:
-        """Refuses a suspected block page if the made-up URL's page says all that it says."""
-        if not page.kept or page.redirects_to or (reason := suspected_block_page(page)) is None:
+    async def check(
+        self,
+        page: Page,
+        ask: Callable[[str], Awaitable[Page | None]],
+        make_way: Callable[[], None] = lambda: None,
+    ) -> Page:
+        """Refuses a suspected block page if the made-up URL's page says all that it says.
+
+        Both pages have been through ``note_suspicion`` or ``note_passages``. ``make_way`` is
+        called before waiting for an answer that another page has asked for.
+        """
+        if not page.kept or page.redirects_to or (reason := page.suspected_as) is None:
             return page
         key = (self._made_up_url(page.url), page.rendered)
+        while asking := self._being_asked.get(key):
+            make_way()
+            await asking.wait()
         if (answer := self._answers.get(key)) is None:
-            other = await ask(key[0])
-            answer = self._answers[key] = _fingerprints(other) if other else frozenset()
+            self._being_asked[key] = asyncio.Event()
+            try:
+                other = await ask(key[0])
+            finally:
+                self._being_asked.pop(key).set()
+            answer = self._answers[key] = other.passages if other else frozenset()
             if len(self._answers) > _MOST_ANSWERS:
                 del self._answers[next(iter(self._answers))]
-        said = _fingerprints(page)
+        said = page.passages
         return refuse_block_page(page, reason) if said and said <= answer else page
 
     def _made_up_url(self, url: str) -> str:
@@ -54,19 +73,27 @@ class Soft404Probe:
         return f"{origin}/{section if section in sections else ''}{_MADE_UP}"
 
 
+def note_suspicion(page: Page) -> None:
+    """Notes whether a page reads like a block page, and if so what it says. It needs its tree."""
+    if page.kept and not page.redirects_to:
+        page.suspected_as = suspected_block_page(page)
+        if page.suspected_as:
+            note_passages(page)
+
+
+def note_passages(page: Page) -> None:
+    """Notes a hash of each passage outside the template, and the number of pictures there."""
+    if (content := content_of(page)) and content.passages:
+        steady = (
+            " ".join(word for word in _WORD.findall(passage) if not _VARYING.search(word))
+            for passage in content.passages
+        )
+        hashes = (crc32(passage.encode(errors="replace")) for passage in steady)
+        page.passages = frozenset([content.pictures, *hashes])
+
+
 def _section(url: str) -> str:
     """Returns the URL's first folder, unless it has none or that may identify the page."""
     found = _SECTION.match(urlsplit(url).path)
     is_section = found and not (kinds_named(found[1]) or hints_at_missing(found[1]))
     return f"{found[1]}/" if found and is_section else ""
-
-
-def _fingerprints(page: Page) -> frozenset[int]:
-    """A hash of each passage outside the template, and one of the number of pictures there."""
-    if (content := content_of(page)) is None or not content.passages:
-        return frozenset()
-    steady = (
-        tuple(word for word in _WORD.findall(passage) if not _VARYING.search(word))
-        for passage in content.passages
-    )
-    return frozenset([hash(content.pictures), *map(hash, steady)])

@@ -1,4 +1,4 @@
-"""A second opinion on the main text, from trafilatura. A child process bounds its time."""
+"""A second opinion on the main text, from trafilatura. A sandbox bounds its time."""
 
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -9,10 +9,10 @@ from seedcrawl.core.config.catalogue import ReadLimits
 from seedcrawl.core.errors import SeedcrawlError, install_command
 from seedcrawl.extract.main_text.blocks import Block
 from seedcrawl.extract.main_text.groups import Floats
-from seedcrawl.extract.sandbox import Sandbox, StoppedError
+from seedcrawl.extract.sandbox_child import MEGABYTE, limited
 
 _SHARE_OF_SECONDS = 0.1
-_SANDBOX = Sandbox("trafilatura", __name__, memory=128 * 1024 * 1024, cpu_time=True)
+_MEMORY = 128 * MEGABYTE
 _PIECE = 24
 _MOST_COMPARED = 500_000_000
 # Trafilatura often misses replies and entries, so leaving a block out counts for little.
@@ -30,15 +30,15 @@ def check_thorough_extractor() -> None:
 
 
 def thorough_text(markup: bytes, limits: ReadLimits) -> str | None:
-    """Returns the main text as trafilatura finds it, or None if it finds none within its limits.
+    """Returns the main text as trafilatura finds it, if it does. ``markup`` is in UTF-8."""
+    from trafilatura import extract
 
-    ``markup`` is in UTF-8.
-    """
-    seconds = limits.max_seconds * _SHARE_OF_SECONDS
-    try:
-        return _SANDBOX.call(_extract, markup, limits.max_text, seconds=seconds)
-    except StoppedError:
-        return None
+    with limited(seconds=limits.max_seconds * _SHARE_OF_SECONDS, memory=_MEMORY):
+        try:
+            text = extract(markup.decode(errors="replace"), include_comments=False, fast=True)
+        except Exception:  # The page does without a second opinion, whatever went wrong.
+            return None
+    return text and text[: limits.max_text]
 
 
 def with_second_opinion(scores: Floats, blocks: Sequence[Block], opinion: str) -> Floats:
@@ -50,10 +50,3 @@ def with_second_opinion(scores: Floats, blocks: Sequence[Block], opinion: str) -
     is_found = [text[:_PIECE] in found or text[-_PIECE:] in found for text in texts]
     raised = scores * np.where(is_found, _ODDS_IF_FOUND, _ODDS_IF_MISSED)
     return raised / (raised + 1 - scores)
-
-
-def _extract(markup: bytes, max_text: int) -> str | None:
-    from trafilatura import extract
-
-    text = extract(markup.decode(errors="replace"), include_comments=False, fast=True)
-    return text and text[:max_text]

@@ -2,7 +2,7 @@
 
 import re
 
-from seedcrawl.core.page import Page, PageMarkup
+from seedcrawl.core.page import Page, ParsedMarkup
 from seedcrawl.extract.main_text.furniture import PRICE
 from seedcrawl.extract.markup import ancestors, shown_text
 
@@ -46,7 +46,7 @@ def genre_of(page: Page) -> str | None:
 
     What a page declares comes first, then its URL, then what it is made of.
     """
-    url, markup = page.url.lower(), page.markup
+    url, markup = page.url.lower(), page.parsed
     if declared := markup and _declared(markup):
         return declared
     if _FORUM_URL.search(url):
@@ -59,7 +59,7 @@ def genre_of(page: Page) -> str | None:
     return "article" if is_article else None
 
 
-def _declared(markup: PageMarkup) -> str | None:
+def _declared(markup: ParsedMarkup) -> str | None:
     types = markup.schema_types()
     classes = ((markup.tree.body and markup.tree.body.attrs.get("class")) or "")[:2000]
     if types & _FORUM_TYPES or _FORUM_SOFTWARE.search(markup.meta.get("generator", "")):
@@ -78,7 +78,7 @@ def _declared(markup: PageMarkup) -> str | None:
     return "listing" if is_listing else None
 
 
-def _og_type(markup: PageMarkup) -> str:
+def _og_type(markup: ParsedMarkup) -> str:
     return markup.meta.get("og:type", "").lower()
 
 
@@ -87,7 +87,7 @@ def _sells(page: Page, url: str) -> bool:
 
     A shop's articles have its cart in their menus too, and may advertise a product.
     """
-    markup = page.markup
+    markup = page.parsed
     if markup and "article:published_time" in markup.meta:
         return False
     text = page.text[:_MOST_TEXT]
@@ -102,14 +102,14 @@ def _sells(page: Page, url: str) -> bool:
     return sum(bool(PRICE.search(shown_text(node))) for node in prices) >= _FEWEST_PRICES
 
 
-def _button_labels(markup: PageMarkup) -> list[str]:
+def _button_labels(markup: ParsedMarkup) -> list[str]:
     buttons = markup.tree.css('button, input[type="submit"]')[:_MOST_BUTTONS]
     return [shown_text(button) or button.attributes.get("value") or "" for button in buttons]
 
 
 def _lists(page: Page) -> bool:
     """Whether a page that declares no genre is a list of links to others."""
-    markup = page.markup
+    markup = page.parsed
     if markup is None:
         return _is_mostly_links(page)
     if _og_type(markup) != "article":
@@ -118,7 +118,7 @@ def _lists(page: Page) -> bool:
     return not (page.author or page.published) and _has_entries(markup)
 
 
-def _has_entries(markup: PageMarkup) -> bool:
+def _has_entries(markup: ParsedMarkup) -> bool:
     """Whether most of its headings lead to other pages."""
     headings = markup.tree.css("h2, h3")[:_MOST_NODES]
     linked = 0

@@ -49,9 +49,9 @@ _OPENING = 160
 
 def is_shell(page: Page) -> bool:
     """Whether an HTML page is empty or nearly so, and has scripts that would build it."""
-    if len(page.text) > LONGEST_TEXT + _LONGEST_NOTICE or page.markup is None:
+    if len(page.text) > LONGEST_TEXT + _LONGEST_NOTICE or page.parsed is None:
         return False
-    tree = page.markup.tree
+    tree = page.parsed.tree
     text = ScriptNotices(tree).removed_from(page.text)
     if len(text) > LONGEST_TEXT:
         return False
@@ -66,7 +66,7 @@ def is_shell(page: Page) -> bool:
     if any(not own_words(_shown(mount)) for mount in tree.css(_MOUNTS)):
         return True
     has_notice = said != " ".join(text.split()) and len(said) <= _LONGEST_BESIDE_A_NOTICE
-    return has_notice or page.markup.script_destination() is not None
+    return has_notice or page.parsed.script_destination() is not None
 
 
 class ScriptNotices:
@@ -90,10 +90,10 @@ def unread_size(page: Page) -> int:
     Such a page was badly read, and is neither a shell nor a block page. Footers, cookie notices and
     requests for JavaScript don't count, since those pages have them too.
     """
-    if not page.unread_prose or page.markup is None:
+    if not page.unread_prose or page.parsed is None:
         return 0
-    read, notices = set(page.text.split("\n")), ScriptNotices(page.markup.tree)
-    sizes = page.markup.prose_sizes()
+    read, notices = set(page.text.split("\n")), ScriptNotices(page.parsed.tree)
+    sizes = page.parsed.prose_sizes()
     return sum(size for text, size in sizes.items() if text not in read and text not in notices)
 
 

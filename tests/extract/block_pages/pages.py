@@ -5,7 +5,7 @@ import asyncio
 from seedcrawl.analysis.spam.cloaking import doorway_reason
 from seedcrawl.core.page import Fetch, Page
 from seedcrawl.extract.block_pages.recognition import BLOCK_PAGE_REASONS, block_page_reason
-from seedcrawl.extract.block_pages.soft_404_probe import Soft404Probe
+from seedcrawl.extract.block_pages.soft_404_probe import Soft404Probe, note_passages, note_suspicion
 from seedcrawl.extract.reader import PageReader
 
 URL = "http://www.kites.test/some/page"
@@ -67,9 +67,13 @@ def verdict(html, headers=(), *, url=URL, elsewhere=None):
     """The wall that a page is taken for. Its site gives ``elsewhere`` for any other URL."""
 
     async def ask(made_up):
-        return read(elsewhere, url=made_up) if elsewhere else None
+        if elsewhere:
+            note_passages(other := read(elsewhere, url=made_up))
+            return other
+        return None
 
-    page = asyncio.run(Soft404Probe().check(read(html, headers, url), ask))
+    note_suspicion(page := read(html, headers, url))
+    page = asyncio.run(Soft404Probe().check(page, ask))
     return page.reason if page.reason in BLOCK_PAGE_REASONS else block_page_reason(page)
 
 

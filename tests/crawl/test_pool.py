@@ -1,0 +1,87 @@
+"""The processes that read and measure pages, in real crawls."""
+
+import os
+import pickle
+import signal
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from seedcrawl.analysis.topics.classifier import load_classifier
+from seedcrawl.analysis.topics.topic import Topic
+from seedcrawl.core.config.config import read_config
+from seedcrawl.crawl import pool
+from seedcrawl.crawl.measuring import Measurer
+from tests.extract.samples import ENGLISH, read
+from tests.support.web import Reply, html, prose
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
+
+
+def children(pid):
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    return [int(child) for task in tasks for child in (task / "children").read_text().split()]
+
+
+def is_running(pid):
+    try:
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return False
+
+
+@on_linux
+def test_a_killed_reader_costs_no_page_and_a_killed_crawler_leaves_no_reader(web, project):
+    urls, seen = [f"http://a.test/{n}" for n in range(6)], set()
+
+    def page(number):
+        def reply(_):
+            [template] = children(crawler.pid)
+            readers = children(template)
+            seen.update([template, *readers])
+            if number in (2, 3):
+                for reader in readers:
+                    os.kill(reader, signal.SIGKILL)
+            if number == 5 and crawler.poll() is None:
+                crawler.kill()
+            return Reply(html(prose(number), urls[number + 1 : number + 2]))
+
+        return reply
+
+    for number, url in enumerate(urls):
+        web[url] = page(number)
+    project.seed(urls[0])
+    crawler = project.start()
+    crawler.communicate(timeout=120)
+    for _ in range(300):
+        if not any(map(is_running, seen)):
+            break
+        time.sleep(0.1)
+    assert len(seen) >= 4 and not any(map(is_running, seen))
+    pages = project.pages()
+    assert [(pages[url]["status"], pages[url]["reason"]) for url in urls[:5]] == [
+        ("kept", None)
+    ] * 5
+    assert max(Counter(web.requested()).values()) == 1
+
+
+def test_measures_hold_until_a_pipeline_edits_the_page_and_a_copy_measures_alike():
+    measurer = Measurer(load_classifier(Topic("ferries", ("ferry",), {}), None), 0.5)
+    page, again = (read(f"<title>Ferry</title><p>{ENGLISH}") for _ in range(2))
+    measurer.measure(page, frozenset())
+    pickle.loads(pickle.dumps(measurer)).measure(again, frozenset())
+    assert page.measured.signature == again.measured.signature is not None
+    assert page.measured.examination.evidence == again.measured.examination.evidence
+    page["text"] = "Something else"
+    assert (page.measured.signature, page.measured.examination) == (None, None)
+
+
+def test_workers_share_the_cores_out(monkeypatch):
+    monkeypatch.setattr(pool, "usable_cores", lambda: 6)
+    alone, shared = read_config({}), read_config({"REDIS_URL": "redis://localhost"})
+    assert [pool.pool_size(shared, workers) for workers in (None, 1, 2, 6, 9)] == [1, 4, 3, 1, 1]
+    assert pool.pool_size(alone) == 4
+    assert pool.pool_size(read_config({"SEEDCRAWL_PROCESSES": 0})) == 0
