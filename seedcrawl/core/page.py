@@ -163,11 +163,29 @@ class Examination:
     remark: str | None = None
 
 
-class PageMarkup(Protocol):
-    """What a page's HTML tells besides its main text. ``extract.markup.Markup`` implements it."""
+class Stuffed(NamedTuple):
+    """The outcome of looking for keyword stuffing. ``reason`` is None for an honest page."""
 
-    @property
-    def tree(self) -> LexborHTMLParser: ...
+    reason: str | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Measures:
+    """What the pool worked out for the pipelines. Each part is None if it was left to them.
+
+    They hold while the page's ``measured_content`` equals ``basis``.
+    """
+
+    basis: tuple[object, ...] = ()
+    words: NDArray[np.uint64] | None = None
+    stuffed: Stuffed | None = None
+    examination: Examination | None = None
+    shingles: NDArray[np.uint64] | None = None
+    signature: Signature | None = None
+
+
+class PageMarkup(Protocol):
+    """What a page's HTML tells besides its main text. ``extract/markup.py`` implements it."""
 
     @property
     def meta(self) -> Mapping[str, str]:
@@ -189,14 +207,21 @@ class PageMarkup(Protocol):
     def lines(self) -> list[str]:
         """Every line that the page shows, whether or not it is main text."""
 
-    def prose_sizes(self) -> dict[str, int]:
-        """Returns the size of each paragraph by its text, without footers and cookie notices."""
-
     def hidden_text(self) -> str:
         """Returns the text that the page hides from visitors, a line for each element."""
 
     def script_destination(self) -> str | None:
         """Returns where the page's own script sends a visitor who does nothing."""
+
+
+class ParsedMarkup(PageMarkup, Protocol):
+    """Markup that still has its tree, as it does only in the process that read it."""
+
+    @property
+    def tree(self) -> LexborHTMLParser: ...
+
+    def prose_sizes(self) -> dict[str, int]:
+        """Returns the size of each paragraph by its text, without footers and cookie notices."""
 
     def schema_types(self) -> set[str]:
         """Returns the schema.org types that are named anywhere in JSON-LD and microdata."""
@@ -222,6 +247,9 @@ class Page:
     ``labelled_on_topic`` says that the user labelled it so, which overrules the spam checks.
     ``edited`` names the fields that a user's pipeline changed, which a new reading must keep.
     ``is_kept_late`` marks a stored page that goes through the pipelines again, now that it is kept.
+    ``parsed`` is ``markup`` with its tree, and stays in the process that read the page.
+    ``suspected_as`` is the kind of block page that it reads like, and ``passages`` hashes of what
+    it says, by which that is settled.
 
     A user's pipeline may treat a page as a dictionary. A key or an attribute that it adds goes to
     ``extra``, and so does a value that doesn't fit the field of its name.
@@ -257,6 +285,10 @@ class Page:
     links: list[Outlink] = field(default_factory=list)
     dates: dict[str, float] | None = None
     markup: PageMarkup | None = None
+    parsed: ParsedMarkup | None = None
+    suspected_as: str | None = None
+    passages: frozenset[int] = frozenset()
+    measures: Measures | None = None
     lines: Sequence[str] = ()
     as_read: dict[str, Any] | None = None
     edited: tuple[str, ...] = ()
@@ -290,6 +322,15 @@ class Page:
     @property
     def kept(self) -> bool:
         return self.status is Status.KEPT
+
+    @property
+    def measured(self) -> Measures:
+        """The measures that still hold, which are none once a pipeline has edited the page."""
+        measures = self.measures
+        return measures if measures and measures.basis == self.measured_content() else Measures()
+
+    def measured_content(self) -> tuple[object, ...]:
+        return self.title, self.text, self.language, self.unread_prose, len(self.links)
 
     @property
     def raw_title(self) -> str:

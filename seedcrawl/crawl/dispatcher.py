@@ -1,6 +1,6 @@
 """Deciding whether a leased job may be sent, and what follows when it fails or is redirected."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from seedcrawl.core.faults import NON_PUBLIC_FAULT, Cause, Fault
@@ -37,6 +37,7 @@ class Dispatcher:
     robots: RobotsJobs
     subrequests: Subrequests
     network: Network
+    is_challenge: Callable[[Fetch], Awaitable[bool]]
     addresses: AddressPolicy
     blocked: Callable[[str], str | None]
     scope_refusal: Callable[[str], str | None]
@@ -54,6 +55,7 @@ class Dispatcher:
             collection=self.collection,
             pacing=self.pacing,
             max_wait=self.max_wait,
+            is_challenge=self.is_challenge,
         )
 
     def clears(self, job: Job) -> bool:

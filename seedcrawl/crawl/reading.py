@@ -1,18 +1,17 @@
 """Reads a successful response into its page, and a stored body again with today's reader."""
 
-import asyncio
 import logging
 import shutil
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from seedcrawl.analysis.duplicates import runs_of
+from seedcrawl.analysis.spam.checks import SpamScreen
 from seedcrawl.analysis.spam.cloaking import cloaking_reason, doorway_reason, second_user_agent
 from seedcrawl.core.config.catalogue import RenderOptions
 from seedcrawl.core.config.config import Config
@@ -21,16 +20,25 @@ from seedcrawl.core.jobs import Job, Kind
 from seedcrawl.core.page import PARSER_FAILED, Fetch, Page, Status
 from seedcrawl.core.urls import host_of, url_id, web_url
 from seedcrawl.core.words import word_hashes
+from seedcrawl.crawl.measuring import Measurer
+from seedcrawl.crawl.pool import Pool
 from seedcrawl.crawl.subrequests import Subrequests
-from seedcrawl.extract.block_pages.recognition import BLOCK_PAGE_REASONS, suspected_block_page
-from seedcrawl.extract.block_pages.soft_404_probe import Soft404Probe
+from seedcrawl.extract.block_pages.recognition import (
+    BLOCK_PAGE_REASONS,
+    challenge_in,
+    suspected_block_page,
+)
+from seedcrawl.extract.block_pages.soft_404_probe import Soft404Probe, note_passages, note_suspicion
 from seedcrawl.extract.reader import NOINDEX, PageReader
 from seedcrawl.extract.rendering.result import Loader, Rendered
 from seedcrawl.extract.rendering.shells import LONGEST_TEXT, NEEDS_SCRIPTS
+from seedcrawl.extract.safe_reader import read_response, summarise
+from seedcrawl.extract.sandbox import StoppedError
 
 logger = logging.getLogger(__name__)
 
 _MOST_REDIRECTS = 3
+_LARGEST_SHELL = 512 * 1024
 _LEAST_SHARE_IN_BODY = 0.5
 # The headless shell opens no window for each page, and so takes much less CPU.
 _BROWSERS = (
@@ -82,6 +90,17 @@ class Renderer(Protocol):
     async def render(self, url: str, html: str, load: Loader) -> Rendered: ...
 
 
+class _Order(NamedTuple):
+    """How the pool is to read a page. One that ``is_judged`` will go through the pipelines."""
+
+    dom: str | None
+    is_made_up: bool
+    renders: bool
+    keeps_lines: bool
+    is_judged: bool
+    topic_words: frozenset[str] | None
+
+
 class Reading:
     """Reads responses into pages. If the run ends while a page is here, its URL is still queued.
 
@@ -91,47 +110,71 @@ class Reading:
     def __init__(
         self,
         *,
-        reader: PageReader,
+        pool: Pool,
+        spam: SpamScreen | None,
         furniture_of: Callable[[str], frozenset[int]],
         subrequests: Subrequests,
         user_agent: str,
         cloaking_sample: float,
         renders: bool,
     ) -> None:
-        self._reader = reader
+        self.pool = pool
+        self._reader = pool.reader
+        self._spam = spam
         self._furniture_of = furniture_of
         self._subrequests = subrequests
         self._second_agent = second_user_agent(user_agent)
         self._cloaking_sample = cloaking_sample
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="reading")
         self._catch_alls = Soft404Probe()
         self.renders = renders
 
-    async def read(self, job: Job, fetch: Fetch) -> Page | None:
-        """Returns the response's page, or None if the parser failed."""
-        read = partial(self._reader.read, self._new_page(job, fetch), fetch)
+    async def read(
+        self, job: Job, fetch: Fetch, *, dom: str | None = None, is_made_up: bool = False
+    ) -> Page | None:
+        """Returns the response's page, or None if the parser failed.
+
+        ``dom`` is what a browser made of the response.
+        """
+        order = _Order(
+            dom=dom,
+            is_made_up=is_made_up,
+            renders=self.renders,
+            keeps_lines=dom is not None or job.kind is not Kind.FETCH,
+            is_judged=job.kind is Kind.FETCH and not is_made_up,
+            topic_words=self._spam.topic_words if self._spam and job.kind is Kind.FETCH else None,
+        )
         try:
-            if self._reader.is_slow(fetch):
-                page = await asyncio.get_running_loop().run_in_executor(self._thread, read)
-            else:
-                page = read()
+            async with self.pool.turn:
+                # By now the pages ahead of it may have shown more of its site's furniture.
+                page = Page.of(job, fetch)
+                page.furniture = self._furniture_of(job.url)
+                call = partial(self._reader.read, _read_for_run, page, order, self.pool.measurer)
+                read = await self.pool.run(call)
         except Exception:
             logger.debug("Could not read %s", job.url, exc_info=True)
             return None
-        if job.kind is Kind.REVISIT and page.reason == NOINDEX:
+        if read and dom is not None:
+            read.dom = dom
+        elif read and job.kind is Kind.REVISIT and read.reason == NOINDEX:
             # A revisit stores no such fetch, and needs its body to tell a notice of an outage.
-            page.fetch = fetch
-        return page
+            read.fetch = fetch
+        return read
 
     async def reread(
         self, read: Callable[[PageReader, Page], Page | None], stored: Page
     ) -> Page | None:
-        """Reads a stored page again with ``read``, in a thread if that may be slow."""
+        """Reads a stored page again with ``read``."""
         stored.furniture = self._furniture_of(stored.url)
-        if stored.fetch and self._reader.is_slow(stored.fetch):
-            loop = asyncio.get_running_loop()
-            return await loop.run_in_executor(self._thread, read, self._reader, stored)
-        return read(self._reader, stored)
+        return await self.pool.run(partial(self._reader.reread, read, stored))
+
+    async def is_challenge(self, fetch: Fetch) -> bool:
+        """Whether a refusal, such as a 403, 429 or 503, comes from bot protection."""
+        if not fetch.body:
+            return challenge_in(fetch)
+        try:
+            return await self.pool.run(partial(self._reader.call, is_challenge, fetch))
+        except (StoppedError, OSError):
+            return False
 
     async def complete(self, job: Job, page: Page, renderer: Renderer | None) -> Page:
         """Renders a shell or checks a sampled page for cloaking, then checks for a soft 404."""
@@ -144,27 +187,26 @@ class Reading:
         if job.kind is Kind.PROBE:
             return page
         made_up_page = partial(self._made_up_page, job, renderer if page.rendered else None)
-        return await self._catch_alls.check(page, made_up_page)
+        make_way = partial(self._subrequests.make_way, job)
+        return await self._catch_alls.check(page, made_up_page, make_way)
 
     def is_shell(self, job: Job, fetch: Fetch) -> bool:
-        """Whether a stored response took scripts to show its text."""
-        if self._reader.is_slow(fetch):
+        """Whether a stored response took scripts to show its text. The run waits for this."""
+        if len(fetch.body) > _LARGEST_SHELL:
             return False
-        return self._reader.read(Page.of(job, fetch), fetch).reason == NEEDS_SCRIPTS
-
-    def _new_page(self, job: Job, fetch: Fetch | None) -> Page:
-        page = Page.of(job, fetch)
-        page.furniture = self._furniture_of(job.url)
-        return page
+        page = self._reader.reread(read_response, Page.of(job, fetch))
+        return page is not None and page.reason == NEEDS_SCRIPTS
 
     def _is_sampled(self, job: Job, page: Page) -> bool:
         # Ids are hashes, so they draw the sample.
         drawn = job.id % 10_000 < self._cloaking_sample * 10_000
         return drawn and job.kind is Kind.FETCH and page.kept and not page.redirects_to
 
-    async def _render(self, job: Job, shell: Page, renderer: Renderer) -> Page:
-        assert shell.markup
-        html, shell.markup = shell.markup.tree.html or "", None
+    async def _render(
+        self, job: Job, shell: Page, renderer: Renderer, *, is_made_up: bool = False
+    ) -> Page:
+        assert shell.fetch
+        html, shell.dom, shell.markup = shell.dom or "", None, None
         self._subrequests.make_way(job)
         while True:
             paused_waits = self._subrequests.paused_waits
@@ -180,17 +222,12 @@ class Reading:
             return shell
         if rendered.html is None:
             return shell.reject(Status.FAILED, rendered.problem or "its scripts only load it again")
-        page = self._new_page(job, shell.fetch)
-        page.dom = rendered.html
-        try:
-            return self._reader.read_rendered(page, rendered.html)
-        except Exception:
-            logger.debug("Could not read %s as rendered", job.url, exc_info=True)
-            return shell.reject(Status.FAILED, PARSER_FAILED)
+        page = await self.read(job, shell.fetch, dom=rendered.html, is_made_up=is_made_up)
+        return page or shell.reject(Status.FAILED, PARSER_FAILED)
 
     async def _load(self, reference: str) -> Fetch | None:
         url = web_url(reference)
-        if url is None or len(url) > self._reader.limits.max_url_length:
+        if url is None or len(url) > self._reader.reader.limits.max_url_length:
             return None
         return await self._subrequests.fetch(url)
 
@@ -202,9 +239,9 @@ class Reading:
                 return None
             if not fetch.is_redirect:
                 asking = replace(job, url=url)
-                page = await self.read(asking, fetch)
+                page = await self.read(asking, fetch, is_made_up=True)
                 if page and renderer and _needs_rendering(asking, page):
-                    return await self._render(asking, page, renderer)
+                    return await self._render(asking, page, renderer, is_made_up=True)
                 return page
             target = fetch.redirect_target(url)
             if target is None or host_of(target) != host_of(job.url):
@@ -218,7 +255,32 @@ class Reading:
         fetch = await self._subrequests.fetch(job.url, user_agent=self._second_agent, tries=1)
         if fetch and fetch.is_redirect:
             return replace(Page.of(job, fetch), redirects_to=fetch.redirect_target(job.url))
-        return await self.read(job, fetch) if fetch and fetch.status < 300 else None
+        if fetch is None or fetch.status >= 300:
+            return None
+        return await self.read(replace(job, kind=Kind.SUBREQUEST), fetch)
+
+
+def _read_for_run(reader: PageReader, page: Page, order: _Order, measurer: Measurer) -> Page:
+    """Does all the work on a page that needs neither the collection nor the network."""
+    if order.dom is None:
+        read_response(reader, page)
+    else:
+        reader.read_rendered(page, order.dom)
+    if order.is_made_up:
+        note_passages(page)
+    else:
+        note_suspicion(page)
+    if order.renders and page.reason == NEEDS_SCRIPTS and page.parsed:
+        page.dom = page.parsed.tree.html
+    summarise(page, lines=order.keeps_lines)
+    if order.is_judged and page.kept and not page.redirects_to:
+        measurer.measure(page, order.topic_words)
+    return page
+
+
+def is_challenge(reader: PageReader, fetch: Fetch) -> bool:
+    """Calls ``challenge_in``, without a body that has proved too costly to parse."""
+    return challenge_in(replace(fetch, body=b"") if reader.overrun else fetch)
 
 
 def read_again(reader: PageReader, stored: Page) -> Page | None:
@@ -230,6 +292,8 @@ def read_again(reader: PageReader, stored: Page) -> Page | None:
     page.furniture = stored.furniture
     try:
         page = reader.read(page, stored.fetch)
+    except MemoryError:
+        raise
     except Exception:
         logger.debug("Could not read %s again", stored.url, exc_info=True)
         return None
@@ -259,10 +323,10 @@ def _needs_rendering(job: Job, page: Page) -> bool:
 def _was_rendered(stored: Page, page: Page) -> bool:
     """Whether most of the stored text is missing from the body, as a rendered text is."""
     longest_shell = max(len(stored.text), LONGEST_TEXT if stored.kept else 0)
-    if len(page.text) > longest_shell or not (page.markup and page.markup.tree.css_first("script")):
+    if len(page.text) > longest_shell or not (page.parsed and page.parsed.tree.css_first("script")):
         return False
     words = word_hashes(stored.text)
-    shown = word_hashes("\n".join([page.text, *page.markup.lines]))
+    shown = word_hashes("\n".join([page.text, *page.parsed.lines]))
     if not len(words) or not len(shown):
         return bool(len(words))
     return bool(np.isin(runs_of(words, 2), runs_of(shown, 2)).mean() < _LEAST_SHARE_IN_BODY)

@@ -23,7 +23,9 @@ from seedcrawl.crawl.gate import Gate
 from seedcrawl.crawl.inputs import Inputs
 from seedcrawl.crawl.labels.labelling import Judging
 from seedcrawl.crawl.links import OnwardLinks
+from seedcrawl.crawl.measuring import Measurer
 from seedcrawl.crawl.network_outage import Network, ReachableSites
+from seedcrawl.crawl.pool import Pool, pool_size
 from seedcrawl.crawl.reading import Reading, find_browser, page_reader
 from seedcrawl.crawl.redirects import RedirectLimits
 from seedcrawl.crawl.seeding import ProbeJobs, SeedChoice, Seeding
@@ -221,6 +223,7 @@ class Run:
 
     def close(self) -> None:
         self.note_orderly_end()
+        self.reading.pool.close()
         self.store.close()
         self._example.stop()
         self.closed = True
@@ -234,7 +237,12 @@ class Run:
 
     def _reading(self) -> Reading:
         return Reading(
-            reader=page_reader(self.config),
+            pool=Pool(
+                page_reader(self.config),
+                Measurer(self.classifier, self.config.relevance_threshold),
+                pool_size(self.config),
+            ),
+            spam=self.screens.spam,
             furniture_of=self.collection.pages.furniture.of,
             subrequests=self.subrequests,
             user_agent=self.config.user_agent,
@@ -271,6 +279,7 @@ class Run:
             robots=self.store.robots,
             subrequests=self.subrequests,
             network=self.network,
+            is_challenge=self.reading.is_challenge,
             addresses=self.addresses,
             blocked=self.store.blocks.latest_refusal,
             scope_refusal=config.scope.refusal,

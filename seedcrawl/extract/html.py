@@ -21,7 +21,7 @@ from seedcrawl.extract.metadata.dates import find_published
 from seedcrawl.extract.metadata.headline import SiteNames, byline_of, find_headline
 from seedcrawl.extract.metadata.json_ld import LinkedData, plain_text
 from seedcrawl.extract.metadata.licenses import find_license
-from seedcrawl.extract.parsing import flat_text, parse
+from seedcrawl.extract.parsing import Overrun, flat_text, parse
 
 _DESCRIPTIONS = ("description", "og:description", "twitter:description", "dc.description")
 
@@ -53,12 +53,13 @@ def read_html(
     encoding: str = "utf-8",
     thorough: bool = False,
     furniture: frozenset[int] = frozenset(),
+    overrun: Overrun | None = None,
 ) -> Document:
     """Reads a document.
 
     ``source`` is in UTF-8. ``encoding`` is what it came in, which its links' queries keep.
     """
-    tree, flattened = parse(source, limits)
+    tree, flattened = parse(source, limits, overrun)
     tags = _head_tags(tree)
     resolve = Resolver(url, limits, encoding)
     if tags["base"] and (base := resolve(tags["base"][0].attrs.get("href"))):
@@ -94,9 +95,11 @@ def read_html(
     )
 
 
-def read_terms(source: bytes, url: str, limits: ReadLimits) -> tuple[tuple[str, ...], str | None]:
+def read_terms(
+    source: bytes, url: str, limits: ReadLimits, overrun: Overrun | None
+) -> tuple[tuple[str, ...], str | None]:
     """Returns a document's signals and its licence, and reads none of its text."""
-    tree, _ = parse(source, limits)
+    tree, _ = parse(source, limits, overrun)
     nodes, resolve = _head_tags(tree)["meta"], Resolver(url, limits)
     named = list(_meta_tags(nodes))
     return _signals(named), find_license(
@@ -104,10 +107,10 @@ def read_terms(source: bytes, url: str, limits: ReadLimits) -> tuple[tuple[str, 
     )
 
 
-def read_text_of(html: str) -> Document:
+def read_text_of(html: str, overrun: Overrun | None = None) -> Document:
     """Reads a document that has no URL, and whose links are not wanted."""
     limits = replace(ReadLimits(), max_links=0, max_url_length=0)
-    return read_html(html.encode(errors="replace"), _NO_URL, limits)
+    return read_html(html.encode(errors="replace"), _NO_URL, limits, overrun=overrun)
 
 
 def markup_of(html: str) -> Markup:

@@ -435,7 +435,8 @@ def words_in(compressed: bytes | None) -> int:
 def _words_of(page: Page) -> int | None:
     if not page.text:
         return None
-    return len(word_hashes(page.text) if page.hashed_words is None else page.hashed_words)
+    words = page.measured.words if page.hashed_words is None else page.hashed_words
+    return len(word_hashes(page.text) if words is None else words)
 
 
 def _extra_of(page: Page) -> str | None:

@@ -249,6 +249,16 @@ class CrawlOptions:
         Group.READING,
         remembered=True,
     )
+    processes: int | None = setting(
+        "SEEDCRAWL_PROCESSES",
+        None,
+        optional(whole_number(0)),
+        "The most processes that read and judge pages, for a crawl or for each Redis worker. With "
+        "0 the crawler's own process does, without limits on a hostile page's time and memory.",
+        Group.READING,
+        unset="one for each core, up to 4. `--workers` shares the cores out, and any other Redis "
+        "worker has 1",
+    )
     max_decompressed_size: int | None = setting(
         "SEEDCRAWL_MAX_DECOMPRESSED_SIZE",
         None,
@@ -689,7 +699,7 @@ class ReadLimits:
         "SEEDCRAWL_MAX_READ_SECONDS",
         10,
         number(0.1),
-        "The most seconds that reading one PDF or sitemap may take.",
+        "The most seconds that reading one PDF or sitemap may take. Parsing HTML gets a tenth.",
         Group.READING,
         remembered=True,
     )

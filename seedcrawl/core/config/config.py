@@ -28,7 +28,7 @@ _OFF_TOPIC_HOPS = {"learning": 5, "fixed-depth": 2}
 # Fields that commands replace, and that no remembered setting bears on.
 _OF_ONE_RUN = (
     *("directory", "topic", "posts", "urls", "sources", "seed_options", "model"),
-    *("redis_options", "started_at"),
+    *("redis_options", "started_at", "processes"),
 )
 
 

@@ -20,6 +20,7 @@ from seedcrawl.crawl.reading import better_reading, page_reader, read_again
 from seedcrawl.crawl.settling import plan, write_plan
 from seedcrawl.crawl.stored_evidence import is_examined, learn_from, pages_to_judge
 from seedcrawl.crawl.stored_settings import store_settings
+from seedcrawl.extract.safe_reader import SafeReader
 from seedcrawl.storage.blocks import Blocks
 from seedcrawl.storage.edits import remove_steps
 from seedcrawl.storage.labels import extend_last_judge, remove_judges
@@ -99,7 +100,7 @@ class _Pass:
             dispersion=self._recorder.dispersion,
             labels=judging.labels,
         )
-        self._reader = page_reader(config)
+        self._reader = SafeReader(page_reader(config))
         self._blocks = Blocks(collection.db)
 
     def run(self, on_progress: Callable[[int, int], None]) -> Changes:
@@ -157,7 +158,7 @@ class _Pass:
         """Learns the furniture of sites that were never sampled, before any text is stored."""
         pages = self._collection.pages
         for page_id, fetch in pages.furniture.lacking():
-            if page := read_again(self._reader, self._stored(page_id)):
+            if page := self._reader.reread(read_again, self._stored(page_id)):
                 pages.furniture.note(page, fetch)
 
     def _judge(self, page: Page) -> None:
@@ -170,7 +171,7 @@ class _Pass:
     def _read(self, page_id: int) -> Page:
         """Reads a page again. Its stored text stays if it was rendered, edited or is refused."""
         stored = self._stored(page_id)
-        page = better_reading(self._reader, stored)
+        page = self._reader.reread(better_reading, stored)
         self._changes.not_read_again += page is None
         self._changes.new_text += page is not None and page.text != stored.text
         page = page or stored
@@ -181,7 +182,11 @@ class _Pass:
     def _rescued(self, page_id: int) -> Page | None:
         """Returns a page that was refused or failed, if today's reader takes it."""
         stored = self._stored(page_id)
-        return None if self._blocks.refusal(stored.url) else better_reading(self._reader, stored)
+        return (
+            None
+            if self._blocks.refusal(stored.url)
+            else self._reader.reread(better_reading, stored)
+        )
 
     def _stored(self, page_id: int) -> Page:
         stored = self._collection.pages.load(page_id)
@@ -198,7 +203,11 @@ class _Pass:
         latest = pages.fetch_seq(page_id)
         for seq, version in pages.versions(page_id):
             version.furniture = pages.furniture.of(version.url)
-            if seq != latest and version.text and (page := better_reading(self._reader, version)):
+            if (
+                seq != latest
+                and version.text
+                and (page := self._reader.reread(better_reading, version))
+            ):
                 pages.put_reading(seq, page.keep_lines())
 
     def _count(self) -> None:

@@ -19,6 +19,7 @@ from seedcrawl.crawl.maintenance.check import repair
 from seedcrawl.crawl.reading import better_reading
 from seedcrawl.crawl.rebuild_frontier import rebuild
 from seedcrawl.extract.reader import PageReader
+from seedcrawl.extract.safe_reader import SafeReader
 from seedcrawl.storage import database
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.database import FORMAT_VERSION, OLDEST_FORMAT
@@ -184,7 +185,8 @@ def _read_again(collection: Collection, page: Page) -> bool:
     if not stored.text:
         pages.put(page)
         return False
-    page = better_reading(PageReader(doorway_reason=doorway_reason), stored) or stored
+    reader = SafeReader(PageReader(doorway_reason=doorway_reason))
+    page = reader.reread(better_reading, stored) or stored
     # A repair finds each duplicate's original.
     pages.put_again(page if status is Status.KEPT else page.reject(status, ""))
     return True
