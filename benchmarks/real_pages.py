@@ -16,7 +16,10 @@ from statistics import fmean
 from typing import NamedTuple
 from zlib import crc32
 
+from seedcrawl.analysis.spam.cloaking import doorway_reason
+from seedcrawl.core.page import Fetch, Page
 from seedcrawl.core.urls import host_of, site_of
+from seedcrawl.extract.reader import PageReader
 
 FOLDS = 4
 NEWS = "news"
@@ -52,6 +55,22 @@ def real_pages(data: Path) -> Iterator[RealPage]:
     for name, article in truth.items():
         html = gzip.decompress((data / f"articles/html/{name}.html.gz").read_bytes()).decode()
         yield RealPage(f"a{name[:12]}", article["url"], NEWS, html, article["articleBody"])
+
+
+def read(page: RealPage) -> Page:
+    """Reads a page as a crawl would, without fetching it."""
+    url = f"http://{page.name}.test/"
+    fetch = Fetch(
+        url=url,
+        fetched_at=0,
+        status=200,
+        headers=[("Content-Type", "text/html; charset=utf-8")],
+        body=page.html.encode(errors="replace"),
+        request_headers=[],
+    )
+    return PageReader(doorway_reason=doorway_reason).read(
+        Page(url=url, job_id=0, fetch=fetch), fetch
+    )
 
 
 def words_of(text: str) -> list[str]:

@@ -96,6 +96,8 @@ class Collection:
         vectors: bool = False,
         mask: bool = False,
         card: bool = False,
+        purpose: str | Iterable[str] | None = None,
+        ignore_opt_outs: bool = False,
         text: TextForm = "plain",
         status: str | Iterable[str] | None = None,
         subtopic: str | None = None,
@@ -110,12 +112,15 @@ class Collection:
     ) -> int:
         """Writes a file as ``seedcrawl export -o`` does. Returns the number of pages.
 
-        ``format`` is one of the names that ``--format`` takes.
+        ``format`` is one of the names that ``--format`` takes. Pages that are left out for their
+        opt-outs are counted in a warning to the logger ``seedcrawl``.
         """
         from seedcrawl.api.exports import export_pages
 
         filters = _filters(status, subtopic, site, language, min_relevance, since, until)
         filters = _of_kind(filters, genre, min_words, max_words)
+        if purpose is not None:
+            filters = replace(filters, purposes=tuple(arguments.texts("purpose", purpose)))
         file = arguments.path("path", path)
         if versions and not FORMATS[format_of(file, format)].has_versions:
             raise SeedcrawlError(
@@ -130,6 +135,7 @@ class Collection:
             vectors=vectors,
             mask=mask,
             card=card,
+            ignore_opt_outs=ignore_opt_outs,
         )
         with _damage_reported():
             return export_pages(self._directory, filters, file, options, tell=logger.warning).pages

@@ -5,8 +5,8 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable, Generator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -57,7 +57,7 @@ def export_pages(
     filters, hits = _selection(directory, filters, None)
     with Collection(directory) as collection, collection.snapshot():
         export = Export(collection, filters, options, among=hits, on_progress=on_progress)
-        for note in export.notes():
+        for note in export.pages.notes():
             tell(note)
         return export.save(path)
 
@@ -88,8 +88,8 @@ def stream_export(
             file_name=(name or "pages") + (declared.download_suffix or declared.suffixes[0]),
             media_type=declared.media_type,
             pages=export.pages.total,
-            left_out=0,
-            notes=export.notes(),
+            left_out=export.pages.left_out().pages,
+            notes=export.pages.notes(),
             content=_streamed(write, declared.gzips_each_write),
         )
 
@@ -100,16 +100,24 @@ def _streamed(write: Callable[[Sink], None], is_packed: bool) -> Generator[bytes
     The pipe between them makes it wait for a slow reader, and stops it once the reader has gone.
     """
     reading, writing = os.pipe()
+    failures: list[BaseException] = []
 
     def work() -> None:
-        with os.fdopen(writing, "wb", _BYTES_AT_ONCE) as pipe:
-            write(Sink.of_gzip_members(pipe.write) if is_packed else Sink(pipe.write))
+        try:
+            with os.fdopen(writing, "wb", _BYTES_AT_ONCE) as pipe:
+                write(Sink.of_gzip_members(pipe.write) if is_packed else Sink(pipe.write))
+        except BaseException as failure:
+            failures.append(failure)
 
-    with ThreadPoolExecutor(1, "export") as thread, os.fdopen(reading, "rb", 0) as pipe:
-        written = thread.submit(work)
+    # A download that nobody finishes must not keep the process from ending.
+    writer = threading.Thread(target=work, name="export", daemon=True)
+    with os.fdopen(reading, "rb", 0) as pipe:
+        writer.start()
         while data := pipe.read(_BYTES_AT_ONCE):
             yield data
-        written.result()
+    writer.join()
+    if failures:
+        raise failures[0]
 
 
 def _selection(
@@ -120,7 +128,8 @@ def _selection(
         return filters, None
     plain = Filters(**{each.name: getattr(filters, each.name) for each in fields(Filters)})
     plain = replace(plain, site=plain.site and site_key(plain.site))
-    query = replace(filters, limit=_HITS_AT_ONCE, offset=0, with_facets=False)
+    # The export applies the purposes itself, so that it can count what they leave out.
+    query = replace(filters, limit=_HITS_AT_ONCE, offset=0, with_facets=False, purposes=())
     hits: set[int] = set()
     with nullcontext(search) if search else closing(Search(directory)) as searching:
         while True:

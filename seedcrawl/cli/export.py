@@ -12,6 +12,7 @@ from seedcrawl.cli.arguments import add_command, add_directory, checked, checked
 from seedcrawl.cli.filters import add_filters, given_filters
 from seedcrawl.cli.output import Progress
 from seedcrawl.core.config import values
+from seedcrawl.core.opt_outs import PURPOSES
 from seedcrawl.core.terminal import counted, duration, say
 from seedcrawl.output.exports.formats import (
     CHUNK_SIZE,
@@ -97,6 +98,19 @@ def _add_corpus_flags(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"The most characters in a chunk. The default is {CHUNK_SIZE}.",
     )
+    add(
+        "--purpose",
+        type=str.lower,
+        choices=PURPOSES,
+        action="append",
+        help="Leave out pages that opted out of this use. It may be repeated. The default is "
+        "archive for an archive, and both ai-train and ai-input for chunks.",
+    )
+    add(
+        "--ignore-opt-outs",
+        action="store_true",
+        help="Also export pages that opted out. This is for users with a legal mandate.",
+    )
     add("--vectors", action="store_true", help="Give each chunk a vector, by the search's model.")
     add("--mask", action="store_true", help="Replace email addresses and phone numbers.")
     add("--card", action="store_true", help="Write a Hugging Face dataset card beside the file.")
@@ -107,7 +121,12 @@ def _run(args: argparse.Namespace) -> None:
     from seedcrawl.core.page import Status
 
     statuses = tuple(map(str.strip, Status if args.all else args.status or ()))
-    filters = given_filters(args, statuses=statuses, min_relevance=args.min_relevance)
+    filters = given_filters(
+        args,
+        statuses=statuses,
+        min_relevance=args.min_relevance,
+        purposes=tuple(args.purpose or ()),
+    )
     options = ExportOptions(
         format=args.format,
         markdown=args.text == "markdown",
@@ -115,6 +134,7 @@ def _run(args: argparse.Namespace) -> None:
         chunk_size=args.chunk_size,
         vectors=args.vectors,
         mask=args.mask,
+        ignore_opt_outs=args.ignore_opt_outs,
         card=args.card,
     )
     path: Path | None = None if args.output in (None, "-") else values.path(args.output)
@@ -122,7 +142,8 @@ def _run(args: argparse.Namespace) -> None:
         shown = _TimeLeft(progress) if path or not sys.stdout.isatty() else None
         exported = export_pages(args.directory, filters, path, options, on_progress=shown)
     if path:
-        say(f"Wrote {counted(exported.pages, 'page')} to {path}.")
+        chunks = f", as {counted(exported.chunks, 'chunk')}" if exported.chunks else ""
+        say(f"Wrote {counted(exported.pages, 'page')} to {path}{chunks}.")
     if exported.card:
         say(f"Wrote its dataset card to {exported.card}.")
 

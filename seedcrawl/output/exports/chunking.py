@@ -253,7 +253,7 @@ def _cut_listing(listing: str, fits: Fits) -> list[str]:
         return f"{opening}\n{code}\n{fence}"
 
     if not fits(fenced(_LEAST_ROOM)):
-        return _cut_prose("\n".join(lines), fits)
+        return _cut_prose("\n".join([opening.lstrip(" `~"), *lines]), fits)
     inside = _within(fits, fenced)
     parts = [part for line in lines for part in _cut_at(line, line, inside, _BREAKS[-1:])]
     return [fenced(code) for code in _packed(parts, "\n", inside) if code.strip()]

@@ -10,8 +10,8 @@ from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.output.exports.chunking import chunks_of
 from seedcrawl.output.exports.formats import Sink
 from seedcrawl.output.exports.jsonl_csv import json_line
+from seedcrawl.output.exports.selection import ExportedPages
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.filters import FilteredPages
 from seedcrawl.storage.pages import PageRecord
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def chunk_fields(*, vectors: bool) -> dict[str, Any]:
 
 
 def write_chunks(
-    chosen: FilteredPages,
+    chosen: ExportedPages,
     sink: Sink,
     *,
     size: int,
@@ -52,6 +52,7 @@ def write_chunks(
         for record in chosen.records():
             pages += bool(record["text"].strip())
             for chunk in chunk_records(record, size):
+                chosen.chunks += 1
                 yield chunk | _vector(chunk, model) if model else chunk
 
     if as_parquet:

@@ -16,6 +16,7 @@ from typing import BinaryIO
 
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.filters import Filters
+from seedcrawl.output.exports.card import card_of, card_path
 from seedcrawl.output.exports.formats import CHUNK_SIZE, FORMATS, GZIP_LEVEL, ExportOptions, Sink
 from seedcrawl.output.exports.selection import ExportedPages, OnProgress
 from seedcrawl.storage.collection import Collection
@@ -26,10 +27,11 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 @dataclass(frozen=True)
 class Exported:
-    """How many pages an export wrote, and where its dataset card is, if it has one."""
+    """How many pages and chunks an export wrote, and where its dataset card is, if it has one."""
 
     pages: int
-    card: Path | None = None
+    chunks: int
+    card: Path | None
 
 
 class Export:
@@ -61,10 +63,6 @@ class Export:
 
             self._write = partial(self._write, model=vector_model(collection))
 
-    def notes(self) -> list[str]:
-        """Returns what the user should know of the export."""
-        return [note for note in (self.pages.note_on_markdown(),) if note]
-
     def write(self, sink: Sink) -> int:
         """Returns the number of pages that it wrote."""
         return self._write(self.pages, sink)
@@ -76,7 +74,13 @@ class Export:
             if self.format.is_chunked and path.suffix.lower() == ".parquet":
                 self._write = partial(self._write, as_parquet=True)
         with _opened(path) as file, self._sink(file, path) as sink:
-            return Exported(self.write(sink))
+            pages = self.write(sink)
+        card = None
+        if path and self.options.card:
+            text = card_of(self.pages, self.options, path)
+            with _opened(card := card_path(path)) as file:
+                file.write(text.encode(errors="replace"))
+        return Exported(pages, self.pages.chunks, card)
 
     @contextmanager
     def _sink(self, file: BinaryIO, path: Path | None) -> Iterator[Sink]:

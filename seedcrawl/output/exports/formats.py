@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.core.opt_outs import AI_USES
 
 TEXT_FORMS = ("plain", "markdown")
 CHUNK_SIZE = 2_000
@@ -70,6 +71,11 @@ class ExportFormat:
     purposes: tuple[str, ...] = ()
     """What it is taken to be used for. Pages that opted out of any of these are left out."""
 
+    def purposes_with(self, stated: tuple[str, ...]) -> tuple[str, ...]:
+        """Returns the purposes to honour. Stating one of the format's own drops its others."""
+        own = () if set(stated) & set(self.purposes) else self.purposes
+        return tuple(dict.fromkeys([*own, *stated]))
+
 
 FORMATS = {
     "jsonl": ExportFormat(
@@ -102,7 +108,7 @@ FORMATS = {
         download_suffix="-chunks.jsonl",
         is_chunked=True,
         can_mask=True,
-        purposes=("ai-train", "ai-input"),
+        purposes=AI_USES,
     ),
     "warc": ExportFormat(
         description="WARC",

@@ -21,7 +21,7 @@ _KEYS = {
         "depth": "int",
         **dict.fromkeys(("author", "description", "genre"), "string"),
         "words": "int",
-        "extra": "string",
+        **dict.fromkeys(("license", "opt_outs", "extra"), "string"),
     },
     "edge": {"anchor": "string", "rel": "string"},
 }
@@ -54,7 +54,8 @@ def write_graphml(chosen: ExportedPages, sink: Sink) -> int:
 def _node(record: PageRecord) -> Mapping[str, object]:
     site, subtopic = site_of(host_of(record["url"])), next(iter(record["subtopics"]), None)
     extra = as_json(record["extra"]) if record["extra"] else None
-    return {**record, "site": site, "subtopic": subtopic, "extra": extra}
+    opt_outs = " ".join(record["opt_outs"])
+    return {**record, "site": site, "subtopic": subtopic, "opt_outs": opt_outs, "extra": extra}
 
 
 def _edges(

@@ -29,8 +29,16 @@ _EMAIL = re.compile(
 )
 
 _DASHES = r"\-\u2010-\u2015\u2212－"
-_DIGITS = re.compile(rf"[+＋(（]{{0,2}}\d(?:[ \u00a0\u202f./()（）{_DASHES}]{{0,3}}\d){{6,}}")
-_ADDRESS = re.compile(r"https?://[^\s)]+")
+_DIGITS = re.compile(
+    rf"[+＋(（]{{0,2}}\d(?:(?!\. )[ \u00a0\u202f./()（）{_DASHES}]{{0,3}}\d){{6,}}"
+)
+# Links' addresses and dates.
+_OTHER_DIGITS = re.compile(
+    rf"""https?://[^\s)]+
+    | (?<![\d./{_DASHES}]) (?: \d\d?([./-])\d\d?\1(?:19|20)\d\d | (?:19|20)\d\d([./-])\d\d?\2\d\d? )
+      (?![./-]?\d)""",
+    re.VERBOSE,
+)
 _DIALLING_LINK = re.compile(r"(?i)(\btel:|wa\.me/|[?&](?:phone|tel)=)(?:\+|%2B)?\d[\d.-]{5,}\d")
 # Also those that no exchange has, since the shape is hardly used for anything else.
 _NORTH_AMERICAN = re.compile(
@@ -44,9 +52,10 @@ _CUE = re.compile(
     r"(?: (?:us|me|now|at|on|number|no)\b){0,3}[\W_]{0,8}\Z",
     re.IGNORECASE,
 )
-_OTHER_CUE = re.compile(r"(?:\b(?:isbn|issn|doi|sku|ean|upc)(?:-1[03])?\W{0,6}|[$€£¥#])\Z", re.I)
-_DATE = re.compile(r"(?:\d\d?([./-])\d\d?\1(?:19|20)\d\d|(?:19|20)\d\d([./-])\d\d?\2\d\d?)(?!\d)")
-_NO_NUMBER = re.compile(r"\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|(?:19|20)\d\d\D{1,3}(?:19|20)\d\d")
+_OTHER_CUE = re.compile(r"(?:\b(?:isbn|issn|doi|sku|ean|upc)(?:-1[03])?\W{0,9}|[$€£¥#])\Z", re.I)
+_YEARS = re.compile(r"\(?(?:19|20)\d\d\D{1,3}(?:19|20)\d\d")
+# A decimal, an IP address, or a row of sizes.
+_NO_NUMBER = re.compile(r"\+?\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|[^/]*(?:/[^/]{1,6}){2,}")
 _CUE_REACH = 40
 _MOST_DIGITS = 15
 
@@ -83,8 +92,7 @@ class Mask:
 
     def text(self, text: str) -> str:
         text = _without_addresses(text)
-        # The digits in a link's address are ids and dates.
-        outline = _ADDRESS.sub(lambda address: "x" * len(address[0]), text)
+        outline = _OTHER_DIGITS.sub(lambda other: "x" * len(other[0]), text)
         parts, done = [], 0
         for run in _DIGITS.finditer(outline):
             for start, end in sorted(self._numbers(outline, run)):
@@ -101,19 +109,23 @@ class Mask:
             return list(map(self.value, value))
         return self.text(value) if isinstance(value, str) else value
 
-    def _numbers(self, text: str, run: re.Match[str]) -> Iterator[tuple[int, int]]:
-        """Yields the spans of the phone numbers in a run of digits and separators."""
+    def _numbers(self, text: str, run: re.Match[str]) -> list[tuple[int, int]]:
+        """Returns the spans of the phone numbers in a run of digits and separators."""
         start, end = run.span()
         before = text[max(0, start - _CUE_REACH) : start]
+        if _OTHER_CUE.search(before) or _YEARS.fullmatch(run[0]):
+            return []
         is_announced = _CUE.search(before) is not None
-        if _OTHER_CUE.search(before) or _DATE.match(run[0]):
-            return
-        if is_announced and sum(map(str.isdigit, run[0])) <= _MOST_DIGITS:
-            yield start, end
-            return
-        yield from (found.span() for found in _NORTH_AMERICAN.finditer(text, start, end + 2))
-        if _NO_NUMBER.fullmatch(run[0]):
-            return
+        spans = [found.span() for found in _NORTH_AMERICAN.finditer(text, start, end + 2)]
+        if spans != [(start, end)] and not _NO_NUMBER.fullmatch(run[0]):
+            spans += self._dialled(text, start, end, is_announced=is_announced)
+        if not spans and is_announced and sum(map(str.isdigit, run[0])) <= _MOST_DIGITS:
+            return [(start, end)]
+        return spans
+
+    def _dialled(
+        self, text: str, start: int, end: int, *, is_announced: bool
+    ) -> Iterator[tuple[int, int]]:
         # The library looks at the characters on either side.
         offset = max(0, start - 1)
         around = text[offset : end + 1]
@@ -130,7 +142,9 @@ def _is_phone(found: phonenumbers.PhoneNumberMatch, region: str, *, is_announced
         return True
     groups = re.findall(r"\d+", written)
     if len(groups) == 1 and not is_announced:
-        return False
+        # Most unbroken digits are ids. These are how mobile numbers are commonly written.
+        is_mobile = phonenumbers.number_type(found.number) == phonenumbers.PhoneNumberType.MOBILE
+        return is_mobile and (written.startswith("0") or region == "CN")
     national = phonenumbers.format_number(found.number, phonenumbers.PhoneNumberFormat.NATIONAL)
     if groups == re.findall(r"\d+", national) and (written.startswith("0") or len(groups) > 2):
         return written.startswith("0") or phonenumbers.is_valid_number(found.number)

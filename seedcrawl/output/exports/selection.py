@@ -1,8 +1,10 @@
 """The pages of one export, as its format's writer reads them."""
 
 from collections.abc import Callable, Iterator, Set
+from dataclasses import replace
 
 from seedcrawl.core.filters import Filters
+from seedcrawl.core.opt_outs import AI_USES
 from seedcrawl.core.page import Outlink
 from seedcrawl.output.exports.formats import ExportFormat, ExportOptions
 from seedcrawl.output.exports.masking import Mask, masked_record, masked_url
@@ -27,12 +29,33 @@ class ExportedPages(FilteredPages):
         on_progress: OnProgress | None = None,
     ) -> None:
         markdown = declared.is_chunked or (options.markdown and declared.has_page_text)
-        super().__init__(collection, filters, declared.statuses, markdown=markdown, among=among)
+        purposes = declared.purposes_with(filters.purposes)
+        self.filters = replace(filters, purposes=() if options.ignore_opt_outs else purposes)
+        super().__init__(
+            collection, self.filters, declared.statuses, markdown=markdown, among=among
+        )
+        # Those that nothing leaves out are counted too, so that the user hears of them.
+        unheeded = () if self.filters.purposes else purposes or (*AI_USES, "search")
+        self._unheeded = FilteredPages(
+            collection, replace(filters, purposes=unheeded), declared.statuses, among=among
+        )
+        self._ignores_opt_outs = options.ignore_opt_outs
+        self.chunks = 0
+        """How many chunks the writer has made of them."""
         self._is_masked = options.mask
         self.total = self.count()
         self._on_progress = on_progress or (lambda *_: None)
         self._passes = declared.passes
         self._read = 0
+
+    def notes(self) -> list[str]:
+        """Returns what the user should know: above all, which pages are left out and why."""
+        notes = [self.note_on_markdown(), self.note_on_opt_outs()]
+        if included := self._unheeded.left_out().by_purpose:
+            counts = ", ".join(f"{pages:,} of {purpose}" for purpose, pages in included.items())
+            fix = "" if self._ignores_opt_outs else " State a purpose to leave them out."
+            notes.append(f"Pages that opted out are included: {counts}.{fix}")
+        return [note for note in notes if note]
 
     def records(self) -> Iterator[PageRecord]:
         for record in super().records():

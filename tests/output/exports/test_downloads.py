@@ -61,8 +61,10 @@ def test_the_writer_stops_with_its_reader_and_its_failure_reaches_the_reader(tmp
     store(tmp_path, *(page_at(f"http://a.test/{n}", f"word{n} " * 20_000) for n in range(4)))
     content = stream_export(tmp_path, Filters(), ExportOptions()).content
     assert next(content).startswith(b'{"url"')
+    [writer] = (each for each in threading.enumerate() if each.name == "export")
     content.close()
-    assert not [each for each in threading.enumerate() if each.name.startswith("export")]
+    writer.join(60)
+    assert not writer.is_alive()
 
     with Collection(tmp_path, writable=True) as collection, collection.transaction():
         collection.db.execute("UPDATE fetches SET text = x'0102030405' WHERE seq = 3")
