@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from seedcrawl.core.config.scope import Sites, language_code
 from seedcrawl.core.config.values import number
@@ -16,7 +16,7 @@ from seedcrawl.core.terminal import counted
 from seedcrawl.core.urls import host_of, url_id, web_url
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.opt_outs import AWAITING, OPT_OUTS, SITE_UNREAD
-from seedcrawl.storage.pages import PageRecord, words_in
+from seedcrawl.storage.pages import PageRecord
 from seedcrawl.storage.redirects import redirect_chain
 
 EVERY_STATUS = tuple(status.value for status in Status)
@@ -25,7 +25,7 @@ IS_FETCHED = "(p.counted AND p.redirects_to IS NULL)"
 _PAGES = "pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch"
 _DAY = "coalesce(p.published, date(f.fetched_at, 'unixepoch'))"
 # Pages that an earlier seedcrawl stored have no count.
-_WORDS = "coalesce(p.words, words_in((SELECT text FROM fetches WHERE seq = p.fetch)))"
+WORDS = "coalesce(p.words, words_in((SELECT text FROM fetches WHERE seq = p.fetch)))"
 _FAILED_FOR = """p.reason = ? AND p.status IN ('refused', 'failed') AND p.redirects_to IS NULL
     AND coalesce(p.format, '') NOT IN ('sitemap', 'feed')"""
 
@@ -117,6 +117,11 @@ class FilteredPages:
         return self.collection.pages.records_where(
             self._where, self._values, markdown=self._markdown
         )
+
+    def select(self, columns: str) -> Iterator[tuple[Any, ...]]:
+        """Streams columns in SQL of each page ``p`` and its fetch ``f``."""
+        query = f"SELECT {columns} FROM {_PAGES} WHERE {self._where}"
+        return self.collection.db.execute(query, self._values)
 
     def summaries(self, *, limit: int, offset: int) -> list[PageSummary]:
         """Returns a part of the pages, newest first."""
@@ -265,8 +270,7 @@ def _genre_and_length(
         raise FilterError(f"No page has at least {least} words and at most {most}. Swap them.")
     for sign, bound in ((">=", least), ("<=", most)):
         if bound is not None:
-            collection.db.create_function("words_in", 1, words_in)
-            yield f"{_WORDS} {sign} ?", (min(bound, 2**31),)
+            yield f"{WORDS} {sign} ?", (min(bound, 2**31),)
 
 
 def _subtopic(collection: Collection, wanted: str) -> str:

@@ -78,6 +78,7 @@ class PageStore:
         self._db = db
         self.furniture = FurnitureStore(db)
         self.vectors = VectorStore(db)
+        db.create_function("words_in", 1, _words_in)
         self.opt_outs = OptOutStore(db, partial(_fetch_at, db))
         self._compressor = zstd.ZstdCompressor(options=_COMPRESSION)
 
@@ -427,7 +428,7 @@ def iso_time(timestamp: float) -> str:
     return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
-def words_in(compressed: bytes | None) -> int:
+def _words_in(compressed: bytes | None) -> int:
     """Counts the words of a stored text."""
     return len(word_hashes(_text(compressed)))
 
