@@ -169,6 +169,7 @@ class Forgotten:
     queued: int
     labels: int
     seeds: int
+    assets: int
     cached: int
     duplicates: int
     now_kept: int | None
@@ -228,6 +229,7 @@ def forget(
         queued=removal.queued,
         labels=removal.labels,
         seeds=removal.seeds,
+        assets=removal.stored_assets,
         cached=sum(each.statuses.total() + each.redirects for each in in_caches),
         duplicates=len(removal.duplicates),
         now_kept=now_kept,

@@ -26,6 +26,7 @@ _COUNTS = {
     "queued": "queued URLs",
     "labels": "labels",
     "seeds": "seeds",
+    "assets": "assets",
     "cached": "records in the caches of scout and compare",
 }
 

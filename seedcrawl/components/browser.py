@@ -74,7 +74,8 @@ class Browser:
         )
         try:
             async with self._places:
-                return await self._render(url, html, resources)
+                rendered = await self._render(url, html, resources)
+            return rendered._replace(asked_for=resources.asked_for) if rendered.html else rendered
         finally:
             resources.cancel()
 

@@ -40,7 +40,7 @@ _FAULTS: dict[type[BaseException], Fault] = {
     exceptions.DownloadConnectionRefusedError: Fault(Cause.NO_SERVER, faults.REFUSED, Sign.REFUSED),
     exceptions.DownloadTimeoutError: Fault(Cause.TRANSIENT, faults.TIMEOUT, Sign.SILENCE),
     exceptions.StopDownload: Fault(Cause.OURS, "too many large responses at once"),
-    exceptions.DownloadCancelledError: Fault(Cause.FINAL, "larger than DOWNLOAD_MAXSIZE"),
+    exceptions.DownloadCancelledError: Fault(Cause.FINAL, faults.TOO_LARGE),
     exceptions.ResponseDataLossError: Fault(Cause.TRANSIENT, faults.CUT_SHORT, Sign.SILENCE),
     exceptions.IgnoreRequest: Fault(Cause.FINAL, "ignored by a downloader middleware"),
 }

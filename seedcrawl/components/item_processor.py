@@ -40,6 +40,7 @@ class SettlingPipelines(ItemPipelineManager):
         self._hand_on_until = math.inf
         self._fed: set[int] = set()
         run.settler.on_settled.append(self._start_handing_on)
+        run.assets.settle_pages = self._settle_early
         if crawler.settings["FEEDS"]:
             crawler.signals.connect(self._scraped, signals.item_scraped)
 
@@ -50,6 +51,11 @@ class SettlingPipelines(ItemPipelineManager):
         finally:
             self._run.settler.is_on = False
             await super().close_spider_async()
+
+    async def _settle_early(self) -> None:
+        """Changes the verdicts that closing would, while assets can still be fetched."""
+        await settle_furniture(self._run)
+        await self._run.settler.settle()
 
     async def _settle(self) -> None:
         run, is_stopping = self._run, not self._crawler.engine.running

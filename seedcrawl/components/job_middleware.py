@@ -62,7 +62,7 @@ class JobMiddleware:
     def _headers_received(self, headers: Headers, body_length: object, request: Request) -> None:
         job = job_of(request)
         small = isinstance(body_length, int) and body_length < _WORTH_CUTTING
-        if job is None or job.kind is Kind.ROBOTS or small:
+        if job is None or job.kind in (Kind.ROBOTS, Kind.ASSET) or small:
             return
         if refusal_by_type((headers.get("Content-Type") or b"").decode("latin-1")):
             raise StopDownload(fail=False)

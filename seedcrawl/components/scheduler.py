@@ -66,7 +66,7 @@ class FrontierScheduler(BaseScheduler):
             if self._run.task.begin_last_round() or not is_finished:
                 return True
             # A page that turns out to be on topic may have links that were held back.
-            return self._run.settler.start_if_needed()
+            return self._run.settler.start_if_needed() or self._run.assets.keeps_going()
         return True
 
     def enqueue_request(self, request: Request) -> bool:
@@ -133,6 +133,8 @@ class FrontierScheduler(BaseScheduler):
                 meta["download_timeout"] = min(run.config.timeout, _FIRST_CONTACT_SECONDS)
         elif saved := self._saved_response(job):
             meta[SAVED_FETCH] = saved
+        elif job.kind is Kind.ASSET:
+            meta["download_maxsize"] = run.config.assets.max_size
         elif _LIKE_A_SITEMAP.search(job.url):
             sizes = (run.config.max_download_size, run.config.read_limits.max_sitemap_size)
             meta["download_maxsize"] = max(sizes)
@@ -146,6 +148,8 @@ class FrontierScheduler(BaseScheduler):
         headers: dict[str, Any] = {"User-Agent": agent or run.config.user_agent}
         if job.kind is Kind.REVISIT and run.dispatcher.revisits:
             headers |= run.dispatcher.revisits.conditions(job)
+        elif job.kind is Kind.ASSET:
+            headers["Accept"] = "*/*"
         spider: Any = self._crawler.spider
         return Request(
             job.url,
@@ -157,9 +161,13 @@ class FrontierScheduler(BaseScheduler):
         )
 
     def _saved_response(self, job: Job) -> Fetch | None:
-        """Returns what a probe or a redirect chain has already fetched from the job's URL."""
+        """Returns what a job of another kind or a redirect chain has fetched from the job's URL."""
         run = self._run
-        if job.kind is Kind.FETCH and (saved := run.seeding.take_saved(job.url)):
+        if job.kind is Kind.ASSET:
+            return run.assets.jobs.saved(job)
+        if job.kind is Kind.FETCH and (
+            saved := run.seeding.take_saved(job.url) or run.assets.jobs.fresh(job.url)
+        ):
             return saved
         return run.dispatcher.chains.take_saved(job.url) if job.redirects else None
 

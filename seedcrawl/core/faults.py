@@ -42,6 +42,7 @@ class Fault(NamedTuple):
 
 NON_PUBLIC_FAULT = Fault(Cause.NON_PUBLIC, NON_PUBLIC)
 
+TOO_LARGE = "larger than DOWNLOAD_MAXSIZE"
 LOOP = "its redirects go round in a loop"
 BROKEN = "the connection broke"
 CUT_SHORT = "the response was cut short"

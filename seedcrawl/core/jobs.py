@@ -25,6 +25,8 @@ class Kind(IntEnum):
     """A request that a page being read waits for: a script, or a second copy of the page."""
     REVISIT = 4
     """A new visit to a page that is stored already."""
+    ASSET = 5
+    """A file that a kept page needs in order to be shown."""
 
 
 class JobState(IntEnum):

@@ -119,6 +119,13 @@ class Outlink(NamedTuple):
     rel: str = ""
 
 
+class Need(NamedTuple):
+    """An asset that a page or another asset needs. A frame is a document, with needs of its own."""
+
+    url: str
+    is_frame: bool = False
+
+
 class Sample(NamedTuple):
     """The lines of one page, from which its site's furniture is learned.
 
@@ -244,6 +251,7 @@ class Page:
     the page tells of its site's furniture. ``dom`` is the HTML that a browser made of the page,
     and ``feed_item`` what the later pipelines get in place of the page.
     ``signals`` are those of ``core.opt_outs``, and None if the response was not read for them.
+    ``loaded`` is what the page asked for in that browser, and what ``dom`` needs.
     ``labelled_on_topic`` says that the user labelled it so, which overrules the spam checks.
     ``edited`` names the fields that a user's pipeline changed, which a new reading must keep.
     ``is_kept_late`` marks a stored page that goes through the pipelines again, now that it is kept.
@@ -294,6 +302,7 @@ class Page:
     edited: tuple[str, ...] = ()
     rendered: bool = False
     dom: str | None = None
+    loaded: Sequence[Need] = ()
     feed_item: dict[str, Any] | None = None
     make_response: Callable[[], Response] | None = None
     is_revisit: bool = False

@@ -3,12 +3,14 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
+from seedcrawl.core.config.catalogue import Scope
 from seedcrawl.core.faults import NON_PUBLIC_FAULT, Cause, Fault
 from seedcrawl.core.jobs import AwaitRobots, Job, Kind, Pace, Redirected, Retry
 from seedcrawl.core.network import AddressPolicy
 from seedcrawl.core.pacing import FORBIDDING_STATUSES, LONGEST_REST, Pacing, shows_failing
 from seedcrawl.core.page import Fetch
 from seedcrawl.core.urls import host_of, origin_of, without_tracking
+from seedcrawl.crawl.asset_jobs import AssetJobs
 from seedcrawl.crawl.failing_hosts import FailingHosts
 from seedcrawl.crawl.fetch_jobs import FetchJobs, GatedHandler, Handler, PageHandler, RevisitHandler
 from seedcrawl.crawl.gate import DEATHS_UNTIL_ALONE
@@ -20,7 +22,7 @@ from seedcrawl.crawl.subrequests import Subrequests
 from seedcrawl.extract.block_pages.recognition import BOT_CHALLENGE
 from seedcrawl.storage.collection import Collection
 
-_PAGES = (Kind.FETCH, Kind.REVISIT)
+_TELLING_OF_HOSTS = (Kind.FETCH, Kind.REVISIT, Kind.ASSET)
 _RETRIABLE = (Cause.TRANSIENT, Cause.NO_SERVER)
 _POISON = Fault(Cause.FINAL, "the crawler crashed each time that it had this page in hand")
 
@@ -34,13 +36,14 @@ class Dispatcher:
     fetches: FetchJobs
     probes: PageHandler
     revisits: RevisitHandler | None
+    assets: AssetJobs
     robots: RobotsJobs
     subrequests: Subrequests
     network: Network
     is_challenge: Callable[[Fetch], Awaitable[bool]]
     addresses: AddressPolicy
     blocked: Callable[[str], str | None]
-    scope_refusal: Callable[[str], str | None]
+    scope: Scope
     pacing: Pacing
     redirect_limits: RedirectLimits
     max_wait: float
@@ -68,7 +71,7 @@ class Dispatcher:
             self.robots.failed(job, NON_PUBLIC_FAULT, None)
         elif reason := self.blocked(job.url):
             self._gated_handler(job).shelve(job, reason, recorded=False)
-        elif reason := self.scope_refusal(job.url):
+        elif reason := self.scope.refusal(job.url, is_asset=job.kind is Kind.ASSET):
             self._gated_handler(job).shelve(job, reason)
         else:
             return not self._gated_handler(job).is_held(job) and self._robots_allow(job)
@@ -90,12 +93,12 @@ class Dispatcher:
             wait = min(max(2.0, 2 * self.network.pause), self.max_wait / 2)
             self.leases.end(job, Retry(wait, failed=False))
             return
-        if job.kind in _PAGES and fault.cause in _RETRIABLE and shows_failing(fetch):
+        if job.kind in _TELLING_OF_HOSTS and fault.cause in _RETRIABLE and shows_failing(fetch):
             if await self.hosts.failed(job, refused=False) and job.kind is Kind.FETCH:
                 # Its host's other URLs go first, and the run's last round comes back to it.
                 self.fetches.failed(job, fault, fetch)
                 return
-        elif job.kind in _PAGES and fetch and _is_refusal(fetch, fault):
+        elif job.kind in _TELLING_OF_HOSTS and fetch and _is_refusal(fetch, fault):
             await self.hosts.failed(job, refused=True)
         elif job.kind is Kind.REVISIT and fetch and fetch.status == 304:
             self.hosts.worked(job)
@@ -122,6 +125,8 @@ class Dispatcher:
             self.fetches.redirected(job, fetch, target, cookie)
         elif target and job.kind is Kind.ROBOTS:
             self.robots.redirected(job, fetch, target, cookie)
+        elif target and job.kind is Kind.ASSET:
+            self.assets.redirected(job, fetch, target, cookie)
         elif target:
             self._handler(job).redirected(job, fetch, target)
 
@@ -150,6 +155,8 @@ class Dispatcher:
         return self.robots if job.kind is Kind.ROBOTS else self._gated_handler(job)
 
     def _gated_handler(self, job: Job) -> GatedHandler:
+        if job.kind is Kind.ASSET:
+            return self.assets
         return self.subrequests if job.kind is Kind.SUBREQUEST else self.page_handler(job)
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -17,12 +17,13 @@ from seedcrawl.core.config.catalogue import RenderOptions
 from seedcrawl.core.config.config import Config
 from seedcrawl.core.errors import SeedcrawlError, install_command
 from seedcrawl.core.jobs import Job, Kind
-from seedcrawl.core.page import PARSER_FAILED, Fetch, Page, Status
+from seedcrawl.core.page import PARSER_FAILED, Fetch, Need, Page, Status
 from seedcrawl.core.urls import host_of, url_id, web_url
 from seedcrawl.core.words import word_hashes
 from seedcrawl.crawl.measuring import Measurer
 from seedcrawl.crawl.pool import Pool
 from seedcrawl.crawl.subrequests import Subrequests
+from seedcrawl.extract.assets import needs_of_html
 from seedcrawl.extract.block_pages.recognition import (
     BLOCK_PAGE_REASONS,
     challenge_in,
@@ -104,7 +105,7 @@ class _Order(NamedTuple):
 class Reading:
     """Reads responses into pages. If the run ends while a page is here, its URL is still queued.
 
-    ``renders`` says that the run has a browser.
+    ``renders`` says that the run has a browser, and ``load`` fetches what its pages ask for.
     """
 
     def __init__(
@@ -114,6 +115,7 @@ class Reading:
         spam: SpamScreen | None,
         furniture_of: Callable[[str], frozenset[int]],
         subrequests: Subrequests,
+        load: Callable[[Job, str], Awaitable[Fetch | None]],
         user_agent: str,
         cloaking_sample: float,
         renders: bool,
@@ -123,6 +125,7 @@ class Reading:
         self._spam = spam
         self._furniture_of = furniture_of
         self._subrequests = subrequests
+        self._load_for = load
         self._second_agent = second_user_agent(user_agent)
         self._cloaking_sample = cloaking_sample
         self._catch_alls = Soft404Probe()
@@ -210,7 +213,7 @@ class Reading:
         self._subrequests.make_way(job)
         while True:
             paused_waits = self._subrequests.paused_waits
-            rendered = await renderer.render(job.url, html, self._load)
+            rendered = await renderer.render(job.url, html, partial(self._load, job))
             # Scripts that a pause has kept waiting may have given up, so they get another turn.
             if paused_waits == self._subrequests.paused_waits:
                 break
@@ -223,13 +226,16 @@ class Reading:
         if rendered.html is None:
             return shell.reject(Status.FAILED, rendered.problem or "its scripts only load it again")
         page = await self.read(job, shell.fetch, dom=rendered.html, is_made_up=is_made_up)
-        return page or shell.reject(Status.FAILED, PARSER_FAILED)
+        if page is None:
+            return shell.reject(Status.FAILED, PARSER_FAILED)
+        page.loaded = [*map(Need, rendered.asked_for), *page.loaded]
+        return page
 
-    async def _load(self, reference: str) -> Fetch | None:
+    async def _load(self, job: Job, reference: str) -> Fetch | None:
         url = web_url(reference)
         if url is None or len(url) > self._reader.reader.limits.max_url_length:
             return None
-        return await self._subrequests.fetch(url)
+        return await self._load_for(job, url)
 
     async def _made_up_page(self, job: Job, renderer: Renderer | None, url: str) -> Page | None:
         """Returns what the site shows at ``url``, whatever the status. It is not stored."""
@@ -266,6 +272,7 @@ def _read_for_run(reader: PageReader, page: Page, order: _Order, measurer: Measu
         read_response(reader, page)
     else:
         reader.read_rendered(page, order.dom)
+        page.loaded = needs_of_html(reader, order.dom.encode(errors="replace"), page.url)
     if order.is_made_up:
         note_passages(page)
     else:

@@ -83,8 +83,10 @@ class Chains:
         cookies.take(redirect)
         if (target := redirect.redirect_target(job.url)) is None:
             return Onward(None)
-        # A subrequest would wait for the very robots.txt that it is to fetch.
-        if job.kind is Kind.ROBOTS or not _may_need_cookies(job, redirect, target, cookies):
+        # A subrequest would wait for the very robots.txt that it is to fetch. An archive
+        # needs each redirect of an asset.
+        is_simple = job.kind in (Kind.ROBOTS, Kind.ASSET)
+        if is_simple or not _may_need_cookies(job, redirect, target, cookies):
             return Onward(target, cookies.header(target))
         end = await self._walk(job, target, cookies)
         if isinstance(end, Onward) and job.kind is Kind.REVISIT:

@@ -14,6 +14,7 @@ from seedcrawl.core.progress import Amounts, RateMeter
 from seedcrawl.crawl.annotator import Annotator, build_screens
 from seedcrawl.crawl.control import RunControl
 from seedcrawl.crawl.curator import Curator
+from seedcrawl.crawl.assets import Assets
 from seedcrawl.crawl.discovery import Discovery
 from seedcrawl.crawl.dispatcher import Dispatcher
 from seedcrawl.crawl.earlier_runs import latest_pages
@@ -45,6 +46,8 @@ class Task:
     """Handles the jobs of that kind, if the task queues any."""
     serves_metrics = False
     """False for a task that would take the port of the project's crawl."""
+    collects_assets = False
+    """Whether SEEDCRAWL_ASSETS applies to it."""
 
     def seed_choice(self) -> SeedChoice:
         """Returns what the seed-selection extension is to choose from."""
@@ -133,6 +136,7 @@ class Run:
             reachable=ReachableSites(store.collection),
             subrequests=self.subrequests,
         )
+        self.assets = Assets(self)
         self.reading = self._reading()
         self.onward = self._onward_links()
         self.fetches = FetchJobs(self.leases, self.collection, self.onward, config.retries)
@@ -174,6 +178,7 @@ class Run:
         self.curator.open()
         if self.control:
             self.control.open()
+        self.assets.open()
 
     def judge_by(self, judging: Judging) -> None:
         """Goes by other labels or sub-topics from now on."""
@@ -211,6 +216,7 @@ class Run:
         """Commits what is left."""
         self.discovery.close()
         self.curator.close()
+        self.assets.close()
         await self.store.finish()
         with self.leases.transaction():
             self.strategy.save()
@@ -245,6 +251,7 @@ class Run:
             spam=self.screens.spam,
             furniture_of=self.collection.pages.furniture.of,
             subrequests=self.subrequests,
+            load=self.assets.jobs.load,
             user_agent=self.config.user_agent,
             cloaking_sample=self.config.cloaking_sample,
             renders=self.browser_path is not None,
@@ -276,13 +283,14 @@ class Run:
                 classifier=self.seeding.classifier,
             ),
             revisits=self.task.revisits,
+            assets=self.assets.jobs,
             robots=self.store.robots,
             subrequests=self.subrequests,
             network=self.network,
             is_challenge=self.reading.is_challenge,
             addresses=self.addresses,
             blocked=self.store.blocks.latest_refusal,
-            scope_refusal=config.scope.refusal,
+            scope=config.scope,
             pacing=config.pacing,
             redirect_limits=RedirectLimits(
                 max_redirects=config.max_redirects, max_url_length=config.read_limits.max_url_length

@@ -44,7 +44,7 @@ def start_crawl(config: Config) -> Run:
 class Crawling(Task):
     """A crawl in one process."""
 
-    serves_metrics = True
+    serves_metrics = collects_assets = True
 
     def __init__(
         self, run: Run, plan: SeedPlan, judging: Judging, selection: Selection | None

@@ -51,7 +51,7 @@ _POLL_SECONDS = (0.02, 0.25)
 _LINKS_IN_A_STEP = 2000
 _KINDS_WITHIN = {
     Reach.ALL: set(Kind),
-    Reach.REVISITS: {Kind.REVISIT, Kind.SUBREQUEST, Kind.ROBOTS},
+    Reach.REVISITS: {Kind.ASSET, Kind.REVISIT, Kind.SUBREQUEST, Kind.ROBOTS},
     Reach.SUBREQUESTS: {Kind.SUBREQUEST, Kind.ROBOTS},
 }
 
@@ -92,6 +92,9 @@ class BufferedQueue:
 
     def add_revisits(self, urls: Iterable[str]) -> None:
         self._post(calls.add_owned(Kind.REVISIT, urls))
+
+    def add_assets(self, urls: Iterable[str]) -> None:
+        self._post(calls.add_owned(Kind.ASSET, urls))
 
     def recall(self, ids: Sequence[int]) -> dict[int, Known]:
         return {key: self._known[key] for key in ids if key in self._known}

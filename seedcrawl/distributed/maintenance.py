@@ -288,7 +288,8 @@ class _QueueRemoval:
         for key, job in self._view.jobs():
             if job.kind != Kind.FETCH:
                 is_doomed = self._is_named if job.kind == Kind.REVISIT else self._is_of_site
-                if is_doomed(job.url) or is_doomed(job.subject):
+                # The collection has a backlog of its own for assets.
+                if job.kind == Kind.ASSET or is_doomed(job.url) or is_doomed(job.subject):
                     self._dropped.add(key)
             elif self._is_named(job.url):
                 queued.add(id_number(key))

@@ -145,7 +145,7 @@ class Choosing(SeedChoice):
 class Working(Task):
     """One worker's part in a crawl."""
 
-    serves_metrics = True
+    serves_metrics = collects_assets = True
 
     def __init__(self, run: Run, store: SharedStore, judging: Judging, listed: list[Seed]) -> None:
         self._run = run

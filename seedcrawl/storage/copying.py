@@ -199,6 +199,9 @@ def _copy_reading(
     source: sqlite3.Connection, seq: int, target: sqlite3.Connection, place: int | None
 ) -> None:
     copy_vector(source, seq, target, place)
+    query = "SELECT allowance, is_cut, needs FROM asset_lists WHERE fetch = ?"
+    for row in source.execute(query, (seq,)):
+        target.execute("INSERT OR IGNORE INTO asset_lists VALUES (?, ?, ?, ?)", (place, *row))
     target.execute("DELETE FROM readings WHERE fetch = ?", (place,))
     query = "SELECT markdown, lines, edited FROM readings WHERE fetch = ?"
     for row in source.execute(query, (seq,)):

@@ -16,6 +16,7 @@ from seedcrawl.core.urls import host_of, site_of, url_id
 from seedcrawl.core.words import word_hashes
 from seedcrawl.core.zstd import zstd
 from seedcrawl.extract.main_text.markdown import plain_as_markdown
+from seedcrawl.storage.assets import AssetStore
 from seedcrawl.storage.furniture import FurnitureStore
 from seedcrawl.storage.opt_outs import LICENSE, OPT_OUTS, OptOutStore
 from seedcrawl.storage.signatures import compared_words, put_signature
@@ -287,6 +288,15 @@ class PageStore:
         row = self._db.execute("SELECT url FROM pages WHERE id = ?", (page_id,)).fetchone()
         return None if row is None else row[0]
 
+    def parent_url(self, page_id: int) -> str | None:
+        """Returns the URL of the page whose link led to this one."""
+        query = "SELECT url FROM pages WHERE id = (SELECT parent FROM pages WHERE id = ?)"
+        return next((url for (url,) in self._db.execute(query, (page_id,))), None)
+
+    def title(self, page_id: int) -> str:
+        query = "SELECT title FROM pages WHERE id = ?"
+        return next((title for (title,) in self._db.execute(query, (page_id,))), "")
+
     def urls(self, ids: Iterable[int]) -> list[str]:
         """Returns the URLs of those of these pages that are stored."""
         query = "SELECT url FROM pages WHERE id IN (SELECT value FROM json_each(?))"
@@ -363,6 +373,8 @@ class PageStore:
             ),
         ).lastrowid
         self._put_structure(seq, page)
+        if page.loaded:
+            AssetStore(self._db).put_loaded(seq, page.loaded)
         # A salvage may have left one whose fetch had this seq.
         self.vectors.remove(seq)
         if seq and page.examination:

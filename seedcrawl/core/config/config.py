@@ -8,6 +8,7 @@ from typing import Any
 
 from seedcrawl import __version__
 from seedcrawl.core.config.catalogue import (
+    AssetOptions,
     CrawlOptions,
     Limits,
     ReadLimits,
@@ -46,6 +47,7 @@ class Config(CrawlOptions):
     pacing: Pacing
     read_limits: ReadLimits
     rendering: RenderOptions
+    assets: AssetOptions
     redis_options: RedisOptions | None
     refresh: RefreshOptions
     concurrency: int
@@ -107,6 +109,7 @@ def read_config(given: Mapping[str, object], origin: Origin | None = None) -> Co
         pacing=pacing,
         read_limits=build(ReadLimits, checked, max_size=max_size),
         rendering=build(RenderOptions, checked),
+        assets=build(AssetOptions, checked),
         redis_options=build(RedisOptions, checked, url=crawl.redis_url)
         if crawl.redis_url
         else None,

@@ -17,6 +17,7 @@ from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.database import is_damage
 from seedcrawl.storage.learned import load_arrays
 from seedcrawl.storage.maintenance import repair as mending
+from seedcrawl.storage.maintenance.assets import check_assets, mend_assets
 from seedcrawl.storage.maintenance.check import (
     UNREADABLE,
     Findings,
@@ -55,6 +56,7 @@ def check(collection: Collection, on_progress: Callable[[int, int], None]) -> Fi
             # Queries over damaged tables or indexes would give false findings.
             if not findings:
                 PageCheck(collection, findings).run(on_progress)
+                check_assets(db, findings)
                 check_jobs(db, findings)
                 # A worker's frontier is in Redis, and its tables here are rebuilt before any use.
                 if not is_shared(collection):
@@ -149,6 +151,7 @@ def _mend_rows(editor: QueueEditor, found: Findings, duplicate_threshold: float)
         # These pages kept their fetches, of which only the sound ones may stay.
         check_other_fetches(db, of_fetches := Findings())
     mending.remove_leftovers(db, of_fetches.rows[Flaw.FETCHES], _unreadable_strategies(collection))
+    mend_assets(db)
     mending.mend_jobs(db, found.rows[Flaw.JOBS])
     give_jobs(db, with_history)
     queue_again(db, with_history)

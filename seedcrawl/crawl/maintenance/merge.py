@@ -40,6 +40,7 @@ from seedcrawl.storage.maintenance.merge import (
     remove_blocked,
     remove_forgotten,
     remove_from_cache,
+    remove_unwanted_assets,
     unqueue_forgotten,
 )
 from seedcrawl.storage.maintenance.opening import command_on, opened
@@ -222,6 +223,7 @@ class _Merge:
         forgotten.save(target.db)
         self._counts.blocked = remove_blocked(target)
         self._counts.forgotten = remove_forgotten(target, forgotten)
+        remove_unwanted_assets(target, forgotten)
         self._rivals.settle(partial(self._on_progress, "Finding duplicates"))
         rebuild(target, partial(self._on_progress, "Queueing links"))
         unqueue_forgotten(target, forgotten)

@@ -26,6 +26,7 @@ from seedcrawl.storage.database import FORMAT_VERSION, OLDEST_FORMAT
 from seedcrawl.storage.frontier.rebuild import long_transaction
 from seedcrawl.storage.index_state import drop_indexes
 from seedcrawl.storage.locks import InUseError, lock
+from seedcrawl.storage.maintenance.assets import list_assets_again
 from seedcrawl.storage.maintenance.check import UNREADABLE, Findings, Flaw, check_structure
 from seedcrawl.storage.maintenance.forgotten import Forgotten
 from seedcrawl.storage.maintenance.merge import unqueue_forgotten
@@ -98,6 +99,8 @@ def salvage(
                 with long_transaction(new):
                     recovered = _recover(directory, new, partial(on_progress, "Salvaging"))
                     restore_topic(new)
+                    if "assets" in recovered.incomplete:
+                        list_assets_again(new.db)
                     unjudged = _restore_records(new, recovered.cut_urls)
                 checking = partial(on_progress, "Checking")
                 _, queued = repair(SqliteBackend(new), threshold_of(new), None, checking)

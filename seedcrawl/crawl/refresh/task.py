@@ -40,7 +40,7 @@ _PARKED = "its host is failing, or asked for a long wait"
 class Refreshing(Task):
     """Plans revisits, claims them from the backlog that all workers share, and queues them."""
 
-    serves_metrics = True
+    serves_metrics = collects_assets = True
 
     def __init__(self, run: Run, judging: Judging) -> None:
         self._run = run

@@ -32,7 +32,7 @@ _SHOWN_URL = 200
 _PASSED_ON = re.compile(r"content-type|x-(?!content-type-options)[a-z0-9-]+")
 _PLAIN_VALUE = re.compile(r"[ -~]{0,1000}")
 # These build no text, and a crawler is no visitor to count.
-_ANALYTICS = re.compile(
+ANALYTICS = re.compile(
     r"(?:^|\.)(?:google-analytics\.com|googletagmanager\.com|googlesyndication\.com"
     r"|doubleclick\.net|connect\.facebook\.net|hotjar\.com|clarity\.ms|cloudflareinsights\.com"
     r"|scorecardresearch\.com|mc\.yandex\.ru|hm\.baidu\.com)$"
@@ -113,7 +113,7 @@ class Resources:
         A page that asks again gets the first answer, so polling costs the site nothing.
         """
         url = web_url(reference)
-        if url is None or len(url) > _LONGEST_URL or _ANALYTICS.search(urlsplit(url).netloc):
+        if url is None or len(url) > _LONGEST_URL or ANALYTICS.search(urlsplit(url).netloc):
             return None
         if (url, script) not in self._asked:
             self._asked[url, script] = asyncio.create_task(self._first_answer(url, script))
@@ -122,6 +122,10 @@ class Resources:
             return None
         self._bytes_left -= len(resource.body)
         return resource if self._has_room() else None
+
+    @property
+    def asked_for(self) -> tuple[str, ...]:
+        return tuple(url for url, _ in self._asked)
 
     async def style_sheets(self, urls: list[str]) -> dict[str, str] | None:
         """Returns each sheet's text, or None if one can't be had. They are cached like scripts."""

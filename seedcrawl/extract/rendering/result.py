@@ -17,13 +17,14 @@ class NoSandboxError(Exception):
 
 
 class Rendered(NamedTuple):
-    """The outcome of a render, of whose three fields exactly one is set.
+    """The outcome of a render, of whose first three fields exactly one is set.
 
     ``navigates_to`` is where a script or a meta refresh sends the visitor. The browser has not gone
     there. ``problem`` is the reason to record. If it is ``NEEDS_SCRIPTS``, no script was run and
-    the page stays the shell that it was.
+    the page stays the shell that it was. ``asked_for`` has the URLs of its scripts and data.
     """
 
     html: str | None = None
     navigates_to: str | None = None
     problem: str | None = None
+    asked_for: tuple[str, ...] = ()

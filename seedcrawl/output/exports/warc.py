@@ -9,14 +9,19 @@ import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from http.client import responses
+from typing import NamedTuple
 
 from seedcrawl import __version__
 from seedcrawl.core.page import Fetch, Headers, Status
 from seedcrawl.core.terminal import printable
-from seedcrawl.core.urls import origin_of
+from seedcrawl.core.urls import origin_of, url_id
+from seedcrawl.extract.decoding import UnreadableBodyError, decompress
 from seedcrawl.output.exports.formats import Sink
+from seedcrawl.storage.assets import AssetStore
 from seedcrawl.storage.filters import FilteredPages, Row
-from seedcrawl.storage.pages import PageStore, iso_time
+from seedcrawl.storage.pages import iso_time
+from seedcrawl.storage.responses import RobotsFiles
+from seedcrawl.storage.scratch import Scratch, scratch
 
 _SECRET_SENT = re.compile("auth|cookie|credential|key|passw|secret|session|token", re.IGNORECASE)
 _SECRET_RECEIVED = re.compile("set-cookie2?|(proxy-)?auth(entication-info|orization)")
@@ -31,49 +36,71 @@ _SPECIFICATION = "https://iipc.github.io/warc-specifications/specifications/warc
 _IDENTICAL = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
 _FIELDS_TYPE = "application/warc-fields"
 _DESCRIPTION = (
-    "Exported from a collection. Bodies are as received, without chunking. HTTP headers are "
-    "rebuilt from their stored values, without credentials."
+    "Exported from a collection. Bodies are as received, without chunking or any content coding "
+    "but gzip. HTTP headers are rebuilt from their stored values, without credentials. Those that "
+    "no longer hold have the prefix X-Crawler-."
 )
+_LARGEST_DECODED = 256 * 2**20
+
+
+class Record(NamedTuple):
+    """One record, whole. A response or revisit has its ``fetch``, and that of a page its row."""
+
+    kind: str
+    data: bytes
+    fetch: Fetch | None = None
+    page: Row | None = None
 
 
 def write_warc(chosen: FilteredPages, sink: Sink, *, versions: bool = False) -> int:
-    """Writes the pages and the redirects that lead to them. Returns how many it wrote.
+    """Writes the archive's records. Returns the number of pages and redirects among them.
 
     Each record is one write, so that a sink can compress them apart.
     """
-    archive, pages = _Archive(chosen, sink), 0
-    archive.write_info()
-    for row in chosen.rows():
-        if row.chosen or (row.redirects_to and chosen.reached_from(row.redirects_to)):
-            earlier = Row(row.id, row.url, "superseded", None, None, None, chosen=True)
-            seq = None
-            for seq, version in _earlier_fetches(chosen.collection.pages, row) if versions else ():
-                archive.write_page(earlier, without_secrets(version), version=seq)
-            if fetch := chosen.collection.pages.fetch(row.id):
-                archive.write_page(row, without_secrets(fetch))
-            pages += fetch is not None or seq is not None
-    return pages
+    with scratch() as written:
+        archive = Archive(chosen, written, versions=versions)
+        for record in archive.records():
+            sink.write(record.data)
+    return archive.pages
 
 
-def _earlier_fetches(pages: PageStore, row: Row) -> Iterator[tuple[int, Fetch]]:
-    """Yields a page's other successful fetches, each with its seq, oldest first."""
-    # A page that is refused or failed now may have been forbidden since its versions were stored.
-    if row.status in (Status.REFUSED, Status.FAILED) and row.redirects_to is None:
-        return
-    if pages.has_versions(row.id):
-        current = pages.fetch_seq(row.id)
-        for seq, version in pages.versions(row.id):
-            if seq != current and version.fetch:
-                yield seq, version.fetch
+class Archive:
+    """Makes the records of the chosen pages, their redirects, assets and robots.txt files."""
 
-
-class _Archive:
-    def __init__(self, chosen: FilteredPages, sink: Sink) -> None:
+    def __init__(self, chosen: FilteredPages, written: Scratch, *, versions: bool) -> None:
+        self.pages = 0
         self._chosen = chosen
-        self._sink = sink
+        self._stored = chosen.collection.pages
+        self._assets = AssetStore(chosen.collection.db)
+        self._robots = RobotsFiles(chosen.collection.db)
+        self._written = written
+        self._versions = versions
         self._id = uuid.uuid4()
 
-    def write_info(self) -> None:
+    def records(self) -> Iterator[Record]:
+        """Yields each page's records, followed by those of the assets that it is first to need."""
+        yield self._info()
+        for row in self._chosen.rows():
+            if row.chosen or (row.redirects_to and self._chosen.reached_from(row.redirects_to)):
+                seq = None
+                for seq, version in self._earlier_fetches(row) if self._versions else ():
+                    yield from self._version(row, seq, version)
+                if fetch := self._stored.fetch(row.id):
+                    yield from self._page(row, fetch)
+                self.pages += fetch is not None or seq is not None
+
+    def _earlier_fetches(self, row: Row) -> Iterator[tuple[int, Fetch]]:
+        """Yields a page's other successful fetches, each with its seq, oldest first."""
+        # A page that is refused or failed now may have been forbidden since they were stored.
+        if row.status in (Status.REFUSED, Status.FAILED) and row.redirects_to is None:
+            return
+        if self._stored.has_versions(row.id):
+            current = self._stored.fetch_seq(row.id)
+            for seq, version in self._stored.versions(row.id):
+                if seq != current and version.fetch:
+                    yield seq, version.fetch
+
+    def _info(self) -> Record:
         topic = self._chosen.collection.topic
         info = {
             "software": f"seedcrawl/{__version__}",
@@ -84,71 +111,108 @@ class _Archive:
             "description": _DESCRIPTION,
         }
         fields = {"WARC-Date": iso_time(time.time()), "Content-Type": _FIELDS_TYPE}
-        self._write("warcinfo", self._id.urn, fields, _lines(info))
+        return _record("warcinfo", self._id.urn, fields, _lines(info))
 
-    def write_page(self, row: Row, fetch: Fetch, version: int | None = None) -> None:
+    def _page(self, row: Row, fetch: Fetch) -> Iterator[Record]:
         original = None if row.duplicate_of is None else self._chosen.row(row.duplicate_of)
+        about = {
+            "status": row.status,
+            "reason": row.reason,
+            "via": self._stored.parent_url(row.id),
+            "duplicate-of": original.url if original else None,
+            "redirects-to": row.redirects_to,
+        }
+        if extra := self._stored.extra(row.id):
+            # A run of spaces in a field's value would become one.
+            about["extra"] = json.dumps(extra).replace("  ", " \\u0020")
+        revisit = original and self._revisit_of(original, fetch)
+        fetch = _leading_to(row.redirects_to, fetch)
+        response, *others = self._capture(str(row.id), fetch, about, revisit)
+        yield from self._robots_file(fetch.url)
+        yield response._replace(page=row if row.chosen and not row.redirects_to else None)
+        yield from others
+        yield from self._assets_of(row, self._stored.fetch_seq(row.id))
+
+    def _version(self, row: Row, seq: int, fetch: Fetch) -> Iterator[Record]:
+        about = {"status": "superseded", "via": self._stored.parent_url(row.id)}
+        yield from self._capture(f"{row.id} {seq}", fetch, about)
+        yield from self._assets_of(row, seq)
+
+    def _assets_of(self, page: Row, fetch: int | None) -> Iterator[Record]:
+        needs = self._assets.needs_of_fetch(fetch)
+        for need, via, _, _ in self._assets.walk(needs, self._written.is_new):
+            as_page = self._chosen.row(url_id(need.url))
+            if not (as_page and as_page.chosen) and (response := self._assets.response(need.url)):
+                about = {"status": "asset", "via": via or page.url, "page": page.url}
+                yield from self._robots_file(response.url)
+                yield from self._capture(f"asset {need.url}", response, about)
+
+    def _robots_file(self, url: str) -> Iterator[Record]:
+        """Yields the robots.txt that a URL was fetched under, unless that is written already."""
+        via = url
+        for fetch in self._robots.of(origin_of(url), self._written.is_new):
+            yield from self._capture(f"robots {fetch.url}", fetch, {"status": "robots", "via": via})
+            via = fetch.url
+
+    def _capture(
+        self, name: str, fetch: Fetch, about: Fields, revisit: Fields | None = None
+    ) -> list[Record]:
+        """Returns a fetch's response or revisit, its request and its metadata."""
+        fetch = replayable(without_secrets(fetch))
         capture = {
             "WARC-Date": iso_time(fetch.fetched_at),
             "WARC-Target-URI": fetch.url.replace(" ", "%20"),
             "WARC-Warcinfo-ID": f"<{self._id.urn}>",
         }
-        response_id = self._record_id(row, "response", version)
-        response = capture | {
+        response_id, head = self._record_id(name, "response"), response_head(fetch)
+        fields = capture | {
             "WARC-IP-Address": fetch.address,
-            "WARC-Payload-Digest": _digest(fetch.body),
+            "WARC-Payload-Digest": payload_digest(fetch.body),
             "Content-Type": "application/http;msgtype=response",
         }
-        if revisit := original and self._revisit_of(original, fetch):
-            self._write("revisit", response_id, {**response, **revisit}, response_head(fetch))
+        if fetch.truncated:
+            fields["WARC-Truncated"] = "length" if fetch.body else "unspecified"
+        if revisit:
+            response = _record("revisit", response_id, {**fields, **revisit}, head)
         else:
-            if fetch.truncated:
-                response["WARC-Truncated"] = "length" if fetch.body else "unspecified"
-            self._write("response", response_id, response, response_head(fetch) + fetch.body)
+            response = _record("response", response_id, fields, head + fetch.body)
         capture["WARC-Concurrent-To"] = f"<{response_id}>"
         request = capture | {"Content-Type": "application/http;msgtype=request"}
-        request_id = self._record_id(row, "request", version)
-        self._write("request", request_id, request, _request_head(fetch))
-        verdict = {
-            "status": row.status,
-            "reason": row.reason,
-            "duplicate-of": original.url if original else None,
-            "redirects-to": row.redirects_to,
-        }
-        if version is None and (extra := self._chosen.collection.pages.extra(row.id)):
-            # A run of spaces in a field's value would become one.
-            verdict["extra"] = json.dumps(extra).replace("  ", " \\u0020")
         metadata = capture | {"Content-Type": _FIELDS_TYPE}
-        metadata_id = self._record_id(row, "metadata", version)
-        self._write("metadata", metadata_id, metadata, _lines(verdict))
+        return [
+            response._replace(fetch=fetch),
+            _record("request", self._record_id(name, "request"), request, _request_head(fetch)),
+            _record("metadata", self._record_id(name, "metadata"), metadata, _lines(about)),
+        ]
 
     def _revisit_of(self, original: Row, fetch: Fetch) -> Fields | None:
         """Returns a revisit record's fields, if this file has the very same body in full."""
         if not original.chosen or original.duplicate_of is not None or fetch.truncated:
             return None
-        first = self._chosen.collection.pages.fetch(original.id)
+        first = self._stored.fetch(original.id)
         if first is None or first.truncated or first.body != fetch.body:
             return None
         return {
             "WARC-Profile": _IDENTICAL,
-            "WARC-Refers-To": f"<{self._record_id(original, 'response')}>",
+            "WARC-Refers-To": f"<{self._record_id(str(original.id), 'response')}>",
             "WARC-Refers-To-Target-URI": first.url.replace(" ", "%20"),
             "WARC-Refers-To-Date": iso_time(first.fetched_at),
         }
 
-    def _record_id(self, row: Row, part: str, version: int | None = None) -> str:
+    def _record_id(self, name: str, part: str) -> str:
         """Computes a record's id, so that it can be referred to without remembering it."""
-        return uuid.uuid5(self._id, f"{row.id} {part} {version}").urn
+        return uuid.uuid5(self._id, f"{name} {part}").urn
 
-    def _write(self, kind: str, record_id: str, fields: Fields, block: bytes) -> None:
-        head = {
-            "WARC-Type": kind,
-            "WARC-Record-ID": f"<{record_id}>",
-            **fields,
-            "WARC-Block-Digest": _digest(block),
-            "Content-Length": str(len(block)),
-        }
-        self._sink.write(b"WARC/1.1\r\n%s\r\n%s\r\n\r\n" % (_lines(head), block))
+
+def _record(kind: str, record_id: str, fields: Fields, block: bytes) -> Record:
+    head = {
+        "WARC-Type": kind,
+        "WARC-Record-ID": f"<{record_id}>",
+        **fields,
+        "WARC-Block-Digest": payload_digest(block),
+        "Content-Length": str(len(block)),
+    }
+    return Record(kind, b"WARC/1.1\r\n%s\r\n%s\r\n\r\n" % (_lines(head), block))
 
 
 def _lines(fields: Fields) -> bytes:
@@ -159,7 +223,7 @@ def _lines(fields: Fields) -> bytes:
     ).encode()
 
 
-def _digest(data: bytes) -> str:
+def payload_digest(data: bytes) -> str:
     # SHA-1 in base 32 is what indexes and replay tools look records up by.
     digest = hashlib.sha1(data, usedforsecurity=False).digest()
     return f"sha1:{base64.b32encode(digest).decode()}"
@@ -174,6 +238,31 @@ def without_secrets(fetch: Fetch) -> Fetch:
         # A redirect's body usually repeats its target.
         return replace(clean, body=b"", truncated=True)
     return clean
+
+
+def replayable(fetch: Fetch) -> Fetch:
+    """Undoes any content coding but plain gzip, the only one that all replay tools know."""
+    if fetch.header_values("content-encoding") in ([], ["gzip"]):
+        return fetch
+    try:
+        body = decompress(fetch, _LARGEST_DECODED)
+    except UnreadableBodyError:
+        return fetch
+    if len(body) > _LARGEST_DECODED:
+        return fetch
+    return replace(fetch, body=body, headers=_set_aside("content-encoding", fetch.headers))
+
+
+def _leading_to(target: str | None, fetch: Fetch) -> Fetch:
+    """Points a redirect at where it ended, if it went by way of a login that is not stored."""
+    stated = fetch.redirect_target(fetch.url) if fetch.is_redirect else None
+    if not (target and stated) or url_id(stated) == url_id(target):
+        return fetch
+    return replace(fetch, headers=[*_set_aside("location", fetch.headers), ("Location", target)])
+
+
+def _set_aside(header: str, headers: Headers) -> Headers:
+    return [(f"X-Crawler-{n}" if n.lower() == header else n, value) for n, value in headers]
 
 
 def _request_head(fetch: Fetch) -> bytes:

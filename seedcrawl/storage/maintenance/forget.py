@@ -19,6 +19,7 @@ from seedcrawl.storage.copying import FINISHED
 from seedcrawl.storage.edits import remove_steps
 from seedcrawl.storage.evidence import without_anchors
 from seedcrawl.storage.figures import current_dispersion
+from seedcrawl.storage.maintenance.assets import count_stored, remove_assets, unneeded_assets
 from seedcrawl.storage.maintenance.promote_duplicates import duplicates_of, promote_duplicates
 from seedcrawl.storage.maintenance.removal import (
     GIVEN,
@@ -174,22 +175,21 @@ def _remove_from_hives(collection: Collection, is_gone: Callable[[str | None], b
 
 
 def is_known(db: sqlite3.Connection, page_id: int) -> bool:
-    """Returns whether the collection has a record, job, label, seed or probe for the URL."""
-    tables = ("pages", "jobs", "labels", "seeds", "probes")
+    """Returns whether the collection has a record, job, label, seed, probe or asset for the URL."""
+    tables = ("pages", "jobs", "labels", "seeds", "probes", "assets")
     query = " UNION ALL ".join(f"SELECT 1 FROM {table} WHERE id = ?1" for table in tables)
     return db.execute(query, (page_id,)).fetchone() is not None
 
 
 def hosts_on(db: sqlite3.Connection, targets: Targets) -> set[str]:
     """Returns the known hosts that the targets' sites cover."""
-    rows = db.execute(
-        "SELECT host FROM hosts UNION SELECT host FROM robots UNION SELECT host FROM site_rules"
-    )
+    tables = ("hosts", "robots", "robots_files", "site_rules", "assets")
+    rows = db.execute(" UNION ".join(f"SELECT host FROM {table}" for table in tables))
     return {host for (host,) in rows if targets.covers_host(host)} if targets.sites else set()
 
 
 def ids_on(db: sqlite3.Connection, targets: Targets) -> set[int]:
-    """Returns every URL of the sites that is fetched, queued, labelled, a seed or a probed link."""
+    """Returns every URL of the sites that is fetched, queued, labelled, probed or an asset."""
     if not targets.sites:
         return set()
     query = f"SELECT id FROM jobs WHERE kind = {Kind.FETCH} AND host IN {GIVEN}"
@@ -199,6 +199,7 @@ def ids_on(db: sqlite3.Connection, targets: Targets) -> set[int]:
         """SELECT url FROM pages WHERE id NOT IN (SELECT id FROM jobs)
            UNION ALL SELECT url FROM labels UNION ALL SELECT url FROM seeds
            UNION ALL SELECT url FROM probes UNION ALL SELECT target FROM probes
+           UNION ALL SELECT url FROM assets
            UNION ALL SELECT redirects_to FROM pages WHERE redirects_to IS NOT NULL"""
     )
     return ids | {url_id(url) for (url,) in named if targets.sites.match(url)}
@@ -206,7 +207,7 @@ def ids_on(db: sqlite3.Connection, targets: Targets) -> set[int]:
 
 def remove_robots(db: sqlite3.Connection, hosts: set[str]) -> None:
     """Removes the hosts' robots.txt and TDMRep rules, and all their jobs other than fetches."""
-    for table in ("robots", "site_rules"):
+    for table in ("robots", "robots_files", "site_rules"):
         db.execute(f"DELETE FROM {table} WHERE host IN {GIVEN}", listed(hosts))
     db.execute(f"DELETE FROM jobs WHERE kind != {Kind.FETCH} AND host IN {GIVEN}", listed(hosts))
 
@@ -271,6 +272,8 @@ class Removal:
     queued: int
     labels: int
     seeds: int
+    assets: set[int]
+    stored_assets: int
 
 
 def plan_removal(collection: Collection, ids: set[int]) -> Removal:
@@ -278,6 +281,7 @@ def plan_removal(collection: Collection, ids: set[int]) -> Removal:
     db = collection.db
     ids = with_sources(db, ids)
     leads = _leads_from(db, ids)
+    assets = unneeded_assets(db, ids)
 
     def count(rows: str) -> int:
         query = f"SELECT count(DISTINCT id) FROM {rows} AND id IN {GIVEN}"
@@ -297,6 +301,8 @@ def plan_removal(collection: Collection, ids: set[int]) -> Removal:
         queued=count(_QUEUED) + len(leads.lost),
         labels=count("labels WHERE TRUE"),
         seeds=count("seeds WHERE TRUE"),
+        assets=assets,
+        stored_assets=count_stored(db, assets),
     )
 
 
@@ -316,6 +322,7 @@ def forget(collection: Collection, removal: Removal, duplicate_threshold: float)
     detach_leads(db, ids, removal.leads)
     remove_mentions(collection, ids)
     remove_pages(db, ids | removal.leads.lost)
+    remove_assets(db, removal.assets)
     remove_idle_hosts(db, remove_jobs(db, ids | removal.leads.lost | side_jobs(db, ids)))
     index = DuplicateIndex(collection.pages, threshold=duplicate_threshold)
     promoted = promote_duplicates(collection, removal.duplicates, index, dispersion)

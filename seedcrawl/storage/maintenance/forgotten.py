@@ -68,6 +68,10 @@ class Forgotten:
             and at >= db.execute(latest, (url_id(url),)).fetchone()[0]
         }
 
+    def outdates(self, url: str, fetched_at: float) -> bool:
+        """Whether a response is from before its URL or site was forgotten."""
+        return fetched_at <= _last_time(self._times, url)
+
     def __contains__(self, url: str) -> bool:
         return bool(_last_time(self._times, url))
 
