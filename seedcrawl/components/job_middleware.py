@@ -19,6 +19,7 @@ from seedcrawl.extract.decoding import refusal_by_type
 
 _SENT_AT = "seedcrawl_sent_at"
 _WORTH_CUTTING = 64 * 1024
+_MEDIA = ("audio/", "image/", "video/")
 _LARGE = 1024 * 1024
 _MOST_BUFFERED = 64 * 1024 * 1024
 
@@ -64,7 +65,11 @@ class JobMiddleware:
         small = isinstance(body_length, int) and body_length < _WORTH_CUTTING
         if job is None or job.kind in (Kind.ROBOTS, Kind.ASSET) or small:
             return
-        if refusal_by_type((headers.get("Content-Type") or b"").decode("latin-1")):
+        content_type = (headers.get("Content-Type") or b"").decode("latin-1")
+        # What a page's scripts ask for is no page, and is read all the same.
+        if job.kind is Kind.SUBREQUEST and not content_type.lower().startswith(_MEDIA):
+            return
+        if refusal_by_type(content_type):
             raise StopDownload(fail=False)
 
     def _bytes_received(self, data: bytes, request: Request) -> None:

@@ -75,6 +75,9 @@ class AssetJobs:
         self._unwritten.append(partial(RobotsFiles(self._run.collection.db).put, fetch))
         self.write_outcomes()
 
+    def is_leased(self, url: str) -> bool:
+        return url_id(url) ^ Kind.ASSET in self._leases.leased
+
     def fresh(self, url: str) -> Fetch | None:
         """Returns the response that this run has lately stored for the URL as an asset."""
         fetch = self._assets.response(url) if self.is_on else None
@@ -88,7 +91,7 @@ class AssetJobs:
         asset_id = url_id(url)
         self._loading[asset_id] += 1
         try:
-            while asset_id ^ Kind.ASSET in self._leases.leased:
+            while self.is_leased(url):
                 await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
             # A revisit is to find out what has changed.
             if job.kind is Kind.FETCH and (fetch := self.fresh(url)):

@@ -73,6 +73,9 @@ class Dispatcher:
             self._gated_handler(job).shelve(job, reason, recorded=False)
         elif reason := self.scope.refusal(job.url, is_asset=job.kind is Kind.ASSET):
             self._gated_handler(job).shelve(job, reason)
+        elif job.kind is Kind.FETCH and self.assets.is_leased(job.url):
+            # It is a frame, and the asset's response will do for the page.
+            self.leases.end(job, Retry(0.1, failed=False))
         else:
             return not self._gated_handler(job).is_held(job) and self._robots_allow(job)
         return False

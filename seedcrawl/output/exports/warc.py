@@ -12,7 +12,7 @@ from http.client import responses
 from typing import NamedTuple
 
 from seedcrawl import __version__
-from seedcrawl.core.page import Fetch, Headers, Status
+from seedcrawl.core.page import ON_TOPIC, Fetch, Headers, Status
 from seedcrawl.core.terminal import printable
 from seedcrawl.core.urls import origin_of, url_id
 from seedcrawl.extract.decoding import UnreadableBodyError, decompress
@@ -142,7 +142,8 @@ class Archive:
         needs = self._assets.needs_of_fetch(fetch)
         for need, via, _, _ in self._assets.walk(needs, self._written.is_new):
             as_page = self._chosen.row(url_id(need.url))
-            if not (as_page and as_page.chosen) and (response := self._assets.response(need.url)):
+            is_written = as_page and as_page.chosen and as_page.status in ON_TOPIC
+            if not is_written and (response := self._assets.response(need.url)):
                 about = {"status": "asset", "via": via or page.url, "page": page.url}
                 yield from self._robots_file(response.url)
                 yield from self._capture(f"asset {need.url}", response, about)
