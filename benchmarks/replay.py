@@ -142,7 +142,8 @@ def main() -> None:
             web.fallback = lambda hit: answer(args.manuals, hit)
             for name, archive in archives.items():
                 archive.parent.mkdir(parents=True)
-                print(f"Killed {crawl(web, archive.parent, args.pages, kills=name == 'killed')} times:")
+                kills = crawl(web, archive.parent, args.pages, kills=name == "killed")
+                print(f"A crawl that was killed {kills} times:")
                 report_manners(web)
                 web.hits.clear()
                 export = ["-m", "seedcrawl", "export", "collection", "-o", archive]

@@ -106,7 +106,8 @@ class AssetJobs:
     def saved(self, job: Job) -> Fetch | None:
         """Returns the whole response that the asset's URL has given as a page, as a frame's may."""
         fetch = self._run.collection.pages.fetch(url_id(job.url))
-        return fetch if fetch and fetch.status == 200 and fetch.body and not fetch.truncated else None
+        is_whole = fetch and fetch.status == 200 and fetch.body and not fetch.truncated
+        return fetch if is_whole else None
 
     async def answered(self, job: Job, fetch: Fetch) -> None:
         if flaw := self._flaw(fetch):

@@ -13,8 +13,8 @@ from seedcrawl.core.network import AddressPolicy, Proxies
 from seedcrawl.core.progress import Amounts, RateMeter
 from seedcrawl.crawl.annotator import Annotator, build_screens
 from seedcrawl.crawl.control import RunControl
-from seedcrawl.crawl.curator import Curator
 from seedcrawl.crawl.assets import Assets
+from seedcrawl.crawl.curator import Curator
 from seedcrawl.crawl.discovery import Discovery
 from seedcrawl.crawl.dispatcher import Dispatcher
 from seedcrawl.crawl.earlier_runs import latest_pages

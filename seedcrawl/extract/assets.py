@@ -32,7 +32,7 @@ _FRAMES = {"iframe": "src", "frame": "src", "embed": "src", "object": "data"}
 _PLAYED = ("video", "audio", "source", "track", "a", *_FRAMES)
 # Each script for lazy loading has names of its own, such as data-src and data-lazy-srcset.
 _LAZY = re.compile(
-    r"(?:data|[a-z]+-(?=lazy))(?:-[a-z]+)*?-?(?:src|(?P<set>srcset|bgset)|original|lazy(?:load)?|bg"
+    r"(?:data|[a-z]+-(?=lazy))(?:-[a-z]+)*?-?(?:src|srcset|bgset|original|lazy(?:load)?|bg"
     r"|background(?:-image)?|poster)(?:-(?:retina|hidpi|webp|img))?"
 )
 # Such an attribute may also hold a colour, a flag or a template.
@@ -127,15 +127,22 @@ def _in_html(tree: LexborHTMLParser) -> Iterator[Need]:
         sources = (attributes.get(name, "") for name in _SOURCES.get(tag, ()))
         (first if tag == "script" else shown).extend(sources)
         for name, value in attributes.items():
-            lazy = _LAZY.fullmatch(name)
-            if name in ("srcset", "imagesrcset") or (lazy and lazy["set"]):
-                other_sizes += filter(_LIKE_A_URL.fullmatch if lazy else None, _in_srcset(value))
-            elif name == "style" or (lazy and "url(" in value):
-                shown += _in_css(value)
-            elif lazy and tag not in _PLAYED and _LIKE_A_URL.fullmatch(value.strip()):
-                shown.append(value)
+            (other_sizes if name.endswith("set") else shown).extend(_in_attribute(tag, name, value))
     framed = (Need(reference, is_frame=True) for reference in frames)
     return chain(map(Need, first), map(Need, shown), framed, map(Need, other_sizes))
+
+
+def _in_attribute(tag: str, name: str, value: str) -> Iterable[str]:
+    """Returns the references in a style, in a srcset, or in what a script will make one of them."""
+    if name in ("srcset", "imagesrcset"):
+        return _in_srcset(value)
+    if not (name == "style" or _LAZY.fullmatch(name)):
+        return ()
+    if name == "style" or "url(" in value:
+        return _in_css(value)
+    if name.endswith("set"):
+        return filter(_LIKE_A_URL.fullmatch, _in_srcset(value))
+    return [value] if tag not in _PLAYED and _LIKE_A_URL.fullmatch(value.strip()) else ()
 
 
 def _is_loaded(link: dict[str, str]) -> bool:

@@ -27,7 +27,7 @@ _SETTLED = """async () => {
 
 
 class Visit(NamedTuple):
-    """``loaded`` has what was served to the page, by URL: the bytes of an image or font, or None."""
+    """``loaded`` has each URL that was served to the page, with its bytes if an image or font."""
 
     loaded: dict[str, bytes | None]
     text: str
@@ -77,7 +77,8 @@ def replaying(archive):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         command = [tool("wayback"), "--bind", "127.0.0.1", "--port", str(port)]
-        with subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.DEVNULL) as server:
+        quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        with subprocess.Popen(command, cwd=folder, env=env, **quiet) as server:
             try:
                 _wait_for(server, port)
                 yield f"http://127.0.0.1:{port}/archive/"

@@ -13,12 +13,14 @@ from typing import NamedTuple
 
 from seedcrawl import __version__
 from seedcrawl.core.page import ON_TOPIC, Fetch, Headers, Status
-from seedcrawl.core.terminal import printable
+from seedcrawl.core.terminal import counted, printable
 from seedcrawl.core.urls import origin_of, url_id
 from seedcrawl.extract.decoding import UnreadableBodyError, decompress
 from seedcrawl.output.exports.formats import Sink
 from seedcrawl.storage.assets import AssetStore
+from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.filters import FilteredPages, Row
+from seedcrawl.storage.maintenance.opening import command_on
 from seedcrawl.storage.pages import iso_time
 from seedcrawl.storage.responses import RobotsFiles
 from seedcrawl.storage.scratch import Scratch, scratch
@@ -62,6 +64,18 @@ def write_warc(chosen: FilteredPages, sink: Sink, *, versions: bool = False) -> 
         for record in archive.records():
             sink.write(record.data)
     return archive.pages
+
+
+def note_on_assets(collection: Collection) -> str | None:
+    """Returns what to tell the user, if the collection has yet to fetch some of its assets."""
+    assets, fix = AssetStore(collection.db), command_on(collection.directory, "refresh")
+    if pages := assets.count_unlisted():
+        lack = f"lacks the styles, scripts and images of {counted(pages, 'kept page')}"
+    elif waiting := assets.counts().waiting:
+        lack = f"has yet to fetch {counted(waiting, 'asset')}"
+    else:
+        return None
+    return f"The collection {lack}. To add them to its archives, run: {fix} --assets"
 
 
 class Archive:

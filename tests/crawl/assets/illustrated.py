@@ -59,17 +59,20 @@ def build_site(web):
     # Large enough that it would be cut off, were it asked for as a page.
     web[f"{SITE}/wide.png"] = png("wide", padding=300_000)
     web[f"{CDN}/robots.txt"] = robots("User-agent: *\nDisallow: /private/")
-    web[f"{SITE}/site.css"] = coded(f'@import "{CDN}/base.css"; p {{color: #a00}}', "br", "text/css")
+    web[f"{SITE}/site.css"] = coded(
+        f'@import "{CDN}/base.css"; p {{color: #a00}}', "br", "text/css"
+    )
     base = f'@import "{SITE}/site.css"; body {{background: url(paper.png)}}'
     web[f"{CDN}/base.css"] = coded(base, "deflate", "text/css")
-    lazy = 'import {show} from "./part.js"; document.querySelectorAll("[data-src]").forEach(show)'
+    lazy = 'document.querySelectorAll("[data-src]").forEach(show)'
     web[f"{SITE}/lazy.js"] = coded(lazy, "zstd", "text/javascript")
-    part = "export const show = image => { image.src = image.dataset.src }"
+    part = "function show(image) { image.src = image.dataset.src }"
     web[f"{SITE}/part.js"] = coded(part, "gzip", "text/javascript")
     web[FRAME] = html(f"{prose(FRAME, 20)}<img src=framed.png>")
     markup = f"""<img src=plain.png><img srcset="wide.png 1x"><img data-src=lazy.png>
         <picture><source srcset=source.png><img src=plain.png></picture><img src={CDN}/shared.png>
-        <iframe src=frame.html></iframe><script type=module src=lazy.js></script>"""
+        <iframe src=frame.html></iframe>
+        <script src=part.js></script><script src=lazy.js></script>"""
     web[HOME] = coded(illustrated(HOME, markup, ["/second"]), "br", "text/html")
     web[f"{SITE}/second"] = redirect(SECOND, 301)
     web[f"{SITE}/old.png"] = web[f"{SITE}/older.png"] = redirect(f"{CDN}/shared.png")
@@ -91,7 +94,8 @@ def archived(directory, *flags):
         for record in ArchiveIterator(file, check_digests="raise"):
             if record.rec_type == "metadata":
                 lines = record.raw_stream.read().decode().splitlines()
-                assert (url := record.rec_headers["WARC-Target-URI"]) not in found
+                url = record.rec_headers["WARC-Target-URI"]
+                assert url not in found
                 found[url] = dict(line.split(": ", 1) for line in lines)
     return found
 
@@ -102,7 +106,7 @@ def assets_in(directory, *flags):
 
 def app_page(web, url):
     """A page that is empty without its script, which fetches its text and the name of a picture."""
-    code = """fetch("/data" + location.pathname).then(reply => reply.json()).then(({text, name}) => {
+    code = """fetch("/data" + location.pathname).then(it => it.json()).then(({text, name}) => {
         root.innerHTML = `<main id=built><p>${text}</p><img src="/${name}.png"></main>` });"""
     web[f"{SITE}/app.js"] = Reply(code + "//" + "x" * 200_000, content_type="text/javascript")
     path = url.removeprefix(SITE)

@@ -1,6 +1,5 @@
 """A crawl's archive, replayed by a real pywb in a real Chromium once its site is gone."""
 
-
 from seedcrawl.core.urls import web_url
 from seedcrawl.output.exports.wacz import surt
 from tests.crawl.assets import illustrated

@@ -8,6 +8,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from seedcrawl.cli.main import main
 from seedcrawl.core.page import Fetch
+from seedcrawl.core.urls import origin_of
 from seedcrawl.output.exports.warc import response_head, without_secrets
 from tests.output.exports import sample
 from tests.output.exports.sample import BEACH, CHUNKED, HOP, HOTEL, NEAR, SHORT, TO_BEACH, TWIN
@@ -45,7 +46,9 @@ def test_warcio_check_passes_on_every_record(crawled, tmp_path):
 
 def test_by_default_it_holds_kept_pages_their_duplicates_and_redirects_to_them(crawled, tmp_path):
     found = archive(crawled, tmp_path / "p.warc")
-    assert found.keys() == sample.KEPT | {TWIN, NEAR, SHORT, HOP, TO_BEACH}
+    pages = sample.KEPT | {TWIN, NEAR, SHORT, HOP, TO_BEACH}
+    assert found.keys() == pages | {f"{origin_of(url)}/robots.txt" for url in pages}
+    assert f"via: {BEACH}\r\n".encode() in found[NEAR][2].payload
     response, request, _ = found[SHORT]
     assert (response.http.get_statuscode(), response.http["Location"]) == ("301", HOP)
     assert (request.http.protocol, request.http.statusline) == ("GET", "/1 HTTP/1.1")
@@ -78,7 +81,8 @@ def test_only_an_identical_payload_whose_original_is_there_is_a_revisit(crawled,
 def test_bodies_that_were_not_stored_are_marked(crawled, tmp_path):
     found = archive(crawled, tmp_path / "p.warc", "--all")
     cut = {url for url, (response, *_) in found.items() if response.warc["WARC-Truncated"]}
-    assert cut == {sample.NOINDEX, sample.VIDEO, HOP}
+    absent_robots = {url for url in found if url.endswith("/robots.txt")}
+    assert cut == {sample.NOINDEX, sample.VIDEO, HOP} | absent_robots
     for response, *_ in found.values():
         if response.kind == "response":
             assert response.http["Content-Length"] == str(len(response.payload))
