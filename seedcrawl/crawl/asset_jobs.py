@@ -11,13 +11,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from seedcrawl.core.cookies import without_cookies
+from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.faults import TOO_LARGE, Cause, Fault
 from seedcrawl.core.jobs import Done, Job, Kind, Redirected, Retry
 from seedcrawl.core.pacing import FORBIDDING_STATUSES
 from seedcrawl.core.page import Fetch, Need
 from seedcrawl.core.robots import FORBIDDEN
 from seedcrawl.core.urls import url_id
-from seedcrawl.extract.assets import needs_of
+from seedcrawl.extract.assets import may_have_needs, needs_of
 from seedcrawl.extract.decoding import UnreadableBodyError, decompress
 from seedcrawl.storage.assets import AssetState, AssetStore, too_large
 from seedcrawl.storage.responses import RobotsFiles
@@ -156,9 +157,15 @@ class AssetJobs:
 
     async def find_needs(self, fetch: Fetch, *, is_document: bool) -> list[Need]:
         """Reads a response for what it needs. One that breaks the parser needs nothing."""
-        find = partial(needs_of, fetch, self._run.config.read_limits, is_document=is_document)
+        if not may_have_needs(fetch, is_document):
+            return []
+        pool = self._run.reading.pool
         try:
-            return await asyncio.to_thread(find)
+            return await pool.run(partial(pool.reader.call, needs_of, fetch, is_document))
+        except OSError as error:
+            raise SeedcrawlError(
+                f"Can't read {fetch.url} for its assets: {error}. Run this again to go on."
+            ) from error
         except Exception:
             logger.debug("Could not read %s for its assets", fetch.url, exc_info=True)
             return []
@@ -173,7 +180,11 @@ class AssetJobs:
         return too_large(most) if size > most or fetch.truncated else None
 
     async def _store(self, need: Need, fetch: Fetch) -> None:
-        self._put(need.url, fetch, await self.find_needs(fetch, is_document=need.is_frame))
+        if fetch.is_redirect:
+            needs = [Need(target)] if (target := fetch.redirect_target(fetch.url)) else []
+        else:
+            needs = await self.find_needs(fetch, is_document=need.is_frame)
+        self._put(need.url, fetch, needs)
         while not self.write_outcomes():
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _TICK_SECONDS = 0.1
 _LOOK_ROUND_SECONDS = 1.0
-_PAGES_IN_A_COMMIT = 20
+_PAGES_IN_A_COMMIT = 16
 _CLAIMED_AT_A_TIME = 200
 _MOST_IN_HAND = 20_000
 _PARKED = "its host is failing, or asked for a long wait"
@@ -171,7 +171,8 @@ class Assets:
         if not self.jobs.unfinished:
             self._got_on_at = now
             return
-        if run.leases.leased or run.frontier.next_due(reach=Reach.REVISITS) is not None:
+        is_busy = run.leases.leased or run.is_paused()
+        if is_busy or run.frontier.next_due(reach=Reach.REVISITS) is not None:
             self._got_on_at = now
         is_stuck = now - self._got_on_at > run.config.limits.max_wait
         withdrawn = await run.leases.withdraw(Kind.ASSET, parked_only=not is_stuck)

@@ -12,8 +12,8 @@ from seedcrawl.core.dns import shared_names
 from seedcrawl.core.network import AddressPolicy, Proxies
 from seedcrawl.core.progress import Amounts, RateMeter
 from seedcrawl.crawl.annotator import Annotator, build_screens
-from seedcrawl.crawl.control import RunControl
 from seedcrawl.crawl.assets import Assets
+from seedcrawl.crawl.control import RunControl
 from seedcrawl.crawl.curator import Curator
 from seedcrawl.crawl.discovery import Discovery
 from seedcrawl.crawl.dispatcher import Dispatcher

@@ -8,18 +8,19 @@ from typing import Any
 import tinycss2
 from selectolax.lexbor import LexborHTMLParser
 
-from seedcrawl.core.config.catalogue import ReadLimits
 from seedcrawl.core.page import Fetch, Need
 from seedcrawl.core.urls import host_of, site_of
 from seedcrawl.extract.decoding import UnreadableBodyError, as_utf8, decompress
 from seedcrawl.extract.links import Resolver
 from seedcrawl.extract.parsing import parse
+from seedcrawl.extract.reader import PageReader
 from seedcrawl.extract.rendering.resources import ANALYTICS
 
 _MOST_NEEDS = 10_000
 # Its tokens take about a hundred times as much memory.
 _LONGEST_CSS = 2_000_000
 
+_BINARY_TYPE = re.compile(r"image/(?!svg)|audio/|video/|pdf")
 _LINKED = re.compile(r"\b(?:stylesheet|icon|modulepreload)\b", re.IGNORECASE)
 _PRELOADED = ("style", "script", "font", "image")
 _SOURCES = {
@@ -53,35 +54,36 @@ _IMPORT = re.compile(
 )
 
 
-def needs_of(fetch: Fetch, limits: ReadLimits, *, is_document: bool) -> list[Need]:
-    """Returns what a response needs, the most important first. A redirect needs its target.
+def may_have_needs(fetch: Fetch, is_document: bool) -> bool:
+    """HTML counts only in a document, since a site may answer for a lost image with a page."""
+    content_type = fetch.header("content-type").lower()
+    is_markup = is_document and not _BINARY_TYPE.search(content_type)
+    return is_markup or "text/css" in content_type or "script" in content_type
 
-    HTML is read only in a document, since a site may answer for a lost image with its home page.
-    """
-    if fetch.is_redirect:
-        target = fetch.redirect_target(fetch.url)
-        return [Need(target, is_document)] if target else []
+
+def needs_of(reader: PageReader, fetch: Fetch, is_document: bool) -> list[Need]:
+    """Returns what a response needs, the most important first. Call it in a sandbox."""
+    if not may_have_needs(fetch, is_document):
+        return []
     content_type = fetch.header("content-type").lower()
     is_css, is_script = "text/css" in content_type, "script" in content_type
-    is_markup = is_document and not re.search(r"image/(?!svg)|pdf|audio/|video/", content_type)
-    if not (is_css or is_script or is_markup):
-        return []
     try:
-        body = decompress(fetch, limits.max_size)
+        body = decompress(fetch, reader.limits.max_size)
     except UnreadableBodyError:
         return []
     encoding, source = as_utf8(body, content_type, fetch.url)
     if not (is_css or is_script):
-        return needs_of_html(source, fetch.url, limits, encoding)
+        return needs_of_html(reader, source, fetch.url, encoding)
     references = _in_css(source.decode()) if is_css else _IMPORT.findall(source.decode())
-    return _resolved(map(Need, references), Resolver(fetch.url, limits), fetch.url)
+    return _resolved(map(Need, references), Resolver(fetch.url, reader.limits), fetch.url)
 
 
 def needs_of_html(
-    source: bytes, url: str, limits: ReadLimits, encoding: str = "utf-8"
+    reader: PageReader, source: bytes, url: str, encoding: str = "utf-8"
 ) -> list[Need]:
     """Returns what a document in UTF-8 needs. Other sizes of its images come last."""
-    tree, flattened = parse(source, limits)
+    limits = reader.limits
+    tree, flattened = parse(source, limits, reader.overrun)
     if flattened:
         tags = islice(_NEEDING_TAG.finditer(source), _MOST_NEEDS // 2)
         tree, _ = parse(b"".join(b"%s</%s>" % (tag[0], tag[1]) for tag in tags), limits)

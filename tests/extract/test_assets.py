@@ -1,8 +1,8 @@
 import pytest
 
-from seedcrawl.core.config.catalogue import ReadLimits
 from seedcrawl.core.page import Fetch, Need
 from seedcrawl.extract.assets import needs_of
+from seedcrawl.extract.reader import PageReader
 
 FOLDER = "http://site.test/a/"
 
@@ -12,7 +12,7 @@ def needs(body, content_type="text/html", *, is_document=True):
     body = body if isinstance(body, bytes) else body.encode()
     url = f"{FOLDER}page"
     fetch = Fetch(url=url, fetched_at=0, status=200, headers=headers, body=body, request_headers=[])
-    return needs_of(fetch, ReadLimits(), is_document=is_document)
+    return needs_of(PageReader(), fetch, is_document)
 
 
 def names(*arguments, **options):

@@ -16,8 +16,8 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes, urlsplit
 from seedcrawl import __version__
 from seedcrawl.core.page import Fetch, Status
 from seedcrawl.output.exports.formats import Sink
+from seedcrawl.output.exports.selection import ExportedPages
 from seedcrawl.output.exports.warc import Archive, payload_digest
-from seedcrawl.storage.filters import FilteredPages
 from seedcrawl.storage.pages import iso_time
 from seedcrawl.storage.scratch import scratch
 
@@ -36,7 +36,7 @@ _SESSION_IN_QUERY = re.compile(
 )
 
 
-def write_wacz(chosen: FilteredPages, sink: Sink, *, versions: bool = False) -> int:
+def write_wacz(chosen: ExportedPages, sink: Sink, *, versions: bool = False) -> int:
     """Writes in one pass, so the sink may be a pipe. Returns the number of pages in the WARC."""
     stream: Any = SimpleNamespace(write=lambda data: _write(sink, data), flush=lambda: None)
     with scratch() as noted, zipfile.ZipFile(stream, "w") as file:
@@ -160,7 +160,7 @@ def _write_pages(package: _Package, name: str, title: str, lines: Iterable[str])
             write(line.encode())
 
 
-def _description(chosen: FilteredPages, first_page: str | None) -> dict[str, object]:
+def _description(chosen: ExportedPages, first_page: str | None) -> dict[str, object]:
     topic = chosen.collection.topic
     description: dict[str, object] = {
         "profile": "data-package",

@@ -12,15 +12,15 @@ from http.client import responses
 from typing import NamedTuple
 
 from seedcrawl import __version__
+from seedcrawl.core.opt_outs import header_signals, opt_outs_of
 from seedcrawl.core.page import ON_TOPIC, Fetch, Headers, Status
-from seedcrawl.core.terminal import counted, printable
+from seedcrawl.core.terminal import printable
 from seedcrawl.core.urls import origin_of, url_id
 from seedcrawl.extract.decoding import UnreadableBodyError, decompress
 from seedcrawl.output.exports.formats import Sink
+from seedcrawl.output.exports.selection import ExportedPages
 from seedcrawl.storage.assets import AssetStore
-from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.filters import FilteredPages, Row
-from seedcrawl.storage.maintenance.opening import command_on
+from seedcrawl.storage.filters import Row
 from seedcrawl.storage.pages import iso_time
 from seedcrawl.storage.responses import RobotsFiles
 from seedcrawl.storage.scratch import Scratch, scratch
@@ -30,6 +30,7 @@ _SECRET_RECEIVED = re.compile("set-cookie2?|(proxy-)?auth(entication-info|orizat
 # As browsers read a URL that is the whole value: either slash will do, and spaces are allowed.
 _LOGIN_OF_URL = re.compile(r"^(\s*(?:https?:[/\\]*|(?:[\w+.-]+:)?[/\\]{2,}))[^/\\?#]*@", re.I)
 _LOGIN_IN_TEXT = re.compile(r"""((?:^|[\s:<='"])[/\\]{2,})[^\s/\\?#>]+@""")
+_NOARCHIVE_TAG = re.compile(rb"<meta\s[^<>]{0,500}?\bno(?:archive|cache)\b", re.IGNORECASE)
 _LINE_BREAKS = re.compile(r"[\r\n\0]+")
 
 Fields = Mapping[str, str | None]
@@ -54,7 +55,7 @@ class Record(NamedTuple):
     page: Row | None = None
 
 
-def write_warc(chosen: FilteredPages, sink: Sink, *, versions: bool = False) -> int:
+def write_warc(chosen: ExportedPages, sink: Sink, *, versions: bool = False) -> int:
     """Writes the archive's records. Returns the number of pages and redirects among them.
 
     Each record is one write, so that a sink can compress them apart.
@@ -66,22 +67,10 @@ def write_warc(chosen: FilteredPages, sink: Sink, *, versions: bool = False) -> 
     return archive.pages
 
 
-def note_on_assets(collection: Collection) -> str | None:
-    """Returns what to tell the user, if the collection has yet to fetch some of its assets."""
-    assets, fix = AssetStore(collection.db), command_on(collection.directory, "refresh")
-    if pages := assets.count_unlisted():
-        lack = f"lacks the styles, scripts and images of {counted(pages, 'kept page')}"
-    elif waiting := assets.counts().waiting:
-        lack = f"has yet to fetch {counted(waiting, 'asset')}"
-    else:
-        return None
-    return f"The collection {lack}. To add them to its archives, run: {fix} --assets"
-
-
 class Archive:
     """Makes the records of the chosen pages, their redirects, assets and robots.txt files."""
 
-    def __init__(self, chosen: FilteredPages, written: Scratch, *, versions: bool) -> None:
+    def __init__(self, chosen: ExportedPages, written: Scratch, *, versions: bool) -> None:
         self.pages = 0
         self._chosen = chosen
         self._stored = chosen.collection.pages
@@ -155,12 +144,17 @@ class Archive:
     def _assets_of(self, page: Row, fetch: int | None) -> Iterator[Record]:
         needs = self._assets.needs_of_fetch(fetch)
         for need, via, _, _ in self._assets.walk(needs, self._written.is_new):
-            as_page = self._chosen.row(url_id(need.url))
-            is_written = as_page and as_page.chosen and as_page.status in ON_TOPIC
-            if not is_written and (response := self._assets.response(need.url)):
+            if (response := self._assets.response(need.url)) and self._holds_asset(response):
                 about = {"status": "asset", "via": via or page.url, "page": page.url}
                 yield from self._robots_file(response.url)
                 yield from self._capture(f"asset {need.url}", response, about)
+
+    def _holds_asset(self, response: Fetch) -> bool:
+        """Whether it is written: not if it is written as a page, or has itself opted out."""
+        as_page = self._chosen.row(url_id(response.url))
+        if as_page and as_page.chosen and as_page.status in ON_TOPIC:
+            return False
+        return not ("archive" in self._chosen.filters.purposes and _refuses_archives(response))
 
     def _robots_file(self, url: str) -> Iterator[Record]:
         """Yields the robots.txt that a URL was fetched under, unless that is written already."""
@@ -253,6 +247,14 @@ def without_secrets(fetch: Fetch) -> Fetch:
         # A redirect's body usually repeats its target.
         return replace(clean, body=b"", truncated=True)
     return clean
+
+
+def _refuses_archives(asset: Fetch) -> bool:
+    """Whether an asset says noarchive, in a header or, as a frame may, in a meta tag."""
+    if "archive" in opt_outs_of(asset.url, header_signals(asset), (), ()):
+        return True
+    is_html = "html" in asset.header("content-type").lower()
+    return is_html and _NOARCHIVE_TAG.search(decompress(asset, _LARGEST_DECODED)) is not None
 
 
 def replayable(fetch: Fetch) -> Fetch:
