@@ -91,11 +91,16 @@ class SeedsSpider(Spider):
         """Sorts a response by its job and its status. Only ``raw`` has its cookies."""
         dispatcher, fetch = self._run.dispatcher, without_cookies(raw)
         is_success = 200 <= fetch.status < 300
+        if job.kind is Kind.ROBOTS:
+            dispatcher.assets.keep_robots_file(fetch)
         if job.kind is Kind.SUBREQUEST and fetch.status < 400:
             dispatcher.subrequests.conclude(job, raw)
         elif is_success and job.kind is Kind.ROBOTS:
             dispatcher.robots.answered(job, fetch)
             dispatcher.apply_crawl_delay(host_of(job.subject), job)
+        elif is_success and job.kind is Kind.ASSET:
+            dispatcher.hosts.worked(job)
+            await dispatcher.assets.answered(job, fetch)
         elif is_success:
             return await self._read(job, fetch, raw)
         elif fetch.is_redirect and fetch.header("location"):

@@ -68,7 +68,7 @@ class Progress:
 
     def _line(self) -> str:
         run = self._run
-        parts = run.task.progress()
+        parts = [*run.task.progress(), *run.assets.progress()]
         if run.settler.progress:
             parts.append(run.settler.progress)
         if run.seeding.pending:

@@ -784,6 +784,39 @@ class RenderOptions:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class AssetOptions:
+    """Whether the files that pages need are fetched too, and how many."""
+
+    enabled: bool = setting(
+        "SEEDCRAWL_ASSETS",
+        False,
+        values.flag,
+        "Also fetch the styles, scripts, fonts and images of kept pages, for an archive that "
+        "replays. They may be on any host that is not denied or blocked, and count against no "
+        "limit on pages.",
+        Group.READING,
+        flag=Flag("--assets", "crawl refresh"),
+        remembered=True,
+    )
+    per_page: int = setting(
+        "SEEDCRAWL_MAX_ASSETS_PER_PAGE",
+        500,
+        whole_number(1),
+        "The most assets that are fetched for one page, with those that its styles need.",
+        Group.LIMITS,
+        remembered=True,
+    )
+    max_size: int = setting(
+        "SEEDCRAWL_MAX_ASSET_SIZE",
+        10 * 2**20,
+        whole_number(1),
+        "The most bytes that an asset may have, as received and decompressed.",
+        Group.LIMITS,
+        remembered=True,
+    )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class RefreshOptions:
     """How stored pages are revisited."""
 
@@ -881,7 +914,8 @@ class Scope:
         None,
         scope.sites,
         "The only hosts, with their subdomains, that are requested. An example is "
-        "`example.org,docs.example.com`.",
+        "`example.org,docs.example.com`. With `SEEDCRAWL_ASSETS`, their pages' assets may be "
+        "elsewhere.",
         Group.SCOPE,
         remembered=True,
         workers=Workers.SAME,
@@ -900,7 +934,7 @@ class Scope:
         None,
         scope.url_patterns,
         "Globs and regular expressions, of which a URL must match one to be requested. An example "
-        "is `/docs/*,re:[?&]sort=`.",
+        "is `/docs/*,re:[?&]sort=`. A kept page's assets need not match.",
         Group.SCOPE,
         remembered=True,
         workers=Workers.SAME,
@@ -958,12 +992,14 @@ class Scope:
     def weighs_pages(self) -> bool:
         return bool(self.languages or self.locations or self.formats or self.genres)
 
-    def refusal(self, url: str) -> str | None:
+    def refusal(self, url: str, *, is_asset: bool = False) -> str | None:
         """Returns why the URL may not be requested, or None if it may."""
         if self.denied_sites and (site := self.denied_sites.match(url)):
             return f"SEEDCRAWL_DENY_SITES has {site}"
         if self.denied_urls and (pattern := self.denied_urls.match(url)):
             return f"SEEDCRAWL_DENY_URLS has {pattern}"
+        if is_asset:
+            return None
         if self.allowed_sites and not self.allowed_sites.match(url):
             return "its host is not in SEEDCRAWL_ALLOW_SITES"
         if self.allowed_urls and not self.allowed_urls.match(url):

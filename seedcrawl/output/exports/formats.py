@@ -58,6 +58,8 @@ class ExportFormat:
     """It holds each page's text, so ``--text`` applies."""
     has_versions: bool = False
     """Its writer takes ``versions=True``, to add each page's earlier versions."""
+    has_assets: bool = False
+    """It holds what pages need in order to be shown."""
     gzips_each_write: bool = False
     """Its readers seek to a record, so in a .gz file each write is a gzip member of its own."""
     is_chunked: bool = False
@@ -119,7 +121,20 @@ FORMATS = {
         is_binary=True,
         has_page_text=False,
         has_versions=True,
+        has_assets=True,
         gzips_each_write=True,
+        statuses=("kept", "duplicate"),
+        purposes=("archive",),
+    ),
+    "wacz": ExportFormat(
+        description="WACZ",
+        suffixes=(".wacz",),
+        writer="seedcrawl.output.exports.wacz:write_wacz",
+        media_type="application/wacz",
+        is_binary=True,
+        has_page_text=False,
+        has_versions=True,
+        has_assets=True,
         statuses=("kept", "duplicate"),
         purposes=("archive",),
     ),
@@ -157,7 +172,7 @@ class ExportOptions:
         declared = FORMATS[name]
         if self.versions and not declared.has_versions:
             raise OptionError(
-                f"Only WARC holds earlier versions, and this export is {name}. Add -o "
+                f"Only WARC and WACZ hold earlier versions, and this export is {name}. Add -o "
                 "pages.warc.gz, or leave out --versions."
             )
         if (self.chunk_size is not None or self.vectors) and not declared.is_chunked:

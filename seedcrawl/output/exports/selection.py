@@ -6,10 +6,13 @@ from dataclasses import replace
 from seedcrawl.core.filters import Filters
 from seedcrawl.core.opt_outs import AI_USES
 from seedcrawl.core.page import Outlink
+from seedcrawl.core.terminal import counted
 from seedcrawl.output.exports.formats import ExportFormat, ExportOptions
 from seedcrawl.output.exports.masking import Mask, masked_record, masked_url
+from seedcrawl.storage.assets import AssetStore
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.filters import FilteredPages, Row
+from seedcrawl.storage.maintenance.opening import command_on
 from seedcrawl.storage.pages import PageRecord
 
 OnProgress = Callable[[int, int], None]
@@ -42,6 +45,7 @@ class ExportedPages(FilteredPages):
         self._ignores_opt_outs = options.ignore_opt_outs
         self.chunks = 0
         """How many chunks the writer has made of them."""
+        self._has_assets = declared.has_assets
         self._is_masked = options.mask
         self.total = self.count()
         self._on_progress = on_progress or (lambda *_: None)
@@ -51,6 +55,8 @@ class ExportedPages(FilteredPages):
     def notes(self) -> list[str]:
         """Returns what the user should know: above all, which pages are left out and why."""
         notes = [self.note_on_markdown(), self.note_on_opt_outs()]
+        if self._has_assets:
+            notes.append(_note_on_assets(self.collection))
         if included := self._unheeded.left_out().by_purpose:
             counts = ", ".join(f"{pages:,} of {purpose}" for purpose, pages in included.items())
             fix = "" if self._ignores_opt_outs else " State a purpose to leave them out."
@@ -84,3 +90,15 @@ class ExportedPages(FilteredPages):
     def _advance(self) -> None:
         self._read += 1
         self._on_progress(min(self.total, self._read // self._passes), self.total)
+
+
+def _note_on_assets(collection: Collection) -> str | None:
+    """Returns what to tell the user, if the collection has yet to fetch some of its assets."""
+    assets, fix = AssetStore(collection.db), command_on(collection.directory, "refresh")
+    if pages := assets.count_unlisted():
+        lack = f"lacks the styles, scripts and images of {counted(pages, 'kept page')}"
+    elif waiting := assets.counts().waiting:
+        lack = f"has yet to fetch {counted(waiting, 'asset')}"
+    else:
+        return None
+    return f"The collection {lack}. To add them to its archives, run: {fix} --assets"

@@ -27,6 +27,9 @@ class Queue(Protocol):
     def add_revisits(self, urls: Iterable[str]) -> None:
         """Queues revisits, ahead of their hosts' fetches."""
 
+    def add_assets(self, urls: Iterable[str]) -> None:
+        """Queues assets, ahead of their hosts' fetches and whatever the limits."""
+
     def recall(self, ids: Sequence[int]) -> dict[int, Known]:
         """Returns what is known of these URLs. The caller takes any that is left out for new.
 

@@ -42,7 +42,7 @@ from seedcrawl.storage.frontier.hosts import Hosts, ReadyHost, SharedRates
 
 # Kinds and states are written into the statements, and not bound, because SQLite only uses a
 # partial index whose condition it can read in the query. The ranks are those of frontier.sql.
-_MERITS = {Kind.SUBREQUEST: 1500, Kind.REVISIT: 1200}
+_MERITS = {Kind.SUBREQUEST: 1500, Kind.REVISIT: 1200, Kind.ASSET: 1150}
 # Plain integers, which sqlite3 binds faster than members of an enum.
 _QUEUED, _TOO_FAR = JobState.QUEUED.value, JobState.TOO_FAR.value
 _ADMITTED_RANK = 1900
@@ -206,6 +206,10 @@ class SqliteFrontier:
     def add_revisits(self, urls: Iterable[str]) -> None:
         for url in urls:
             self._add_uncounted(Kind.REVISIT, url, subject=url)
+
+    def add_assets(self, urls: Iterable[str]) -> None:
+        for url in urls:
+            self._add_uncounted(Kind.ASSET, url, subject=url)
 
     def note_revision(self, url: str, *, on_topic: bool, places: int) -> None:
         """Marks a URL as done after a revisit. The count of pages changes by ``places``."""

@@ -31,6 +31,7 @@ class Flaw(Enum):
     INDEXES = "indexes or triggers are missing, or disagree with their tables"
     PAGES = "pages can't be read, or don't match their URL or their fetch"
     FETCHES = "earlier fetches can't be read, or belong to no page"
+    ASSETS = "assets, their lists or robots.txt files can't be read, or belong to no page"
     VISITS = "visits, hints or planned revisits belong to no page"
     DUPLICATES = "duplicates don't point at a kept page"
     SIGNATURES = "signatures or bands don't match the kept pages"

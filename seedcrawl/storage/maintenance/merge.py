@@ -9,6 +9,7 @@ from seedcrawl.core.jobs import JobState, Kind
 from seedcrawl.storage.blocks import Blocks, copy_blocks
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.edits import ORDER, remove_steps
+from seedcrawl.storage.maintenance.assets import join_assets, remove_responses
 from seedcrawl.storage.maintenance.forget import (
     detach_leads,
     forget,
@@ -148,6 +149,8 @@ def join_tables(source: Collection, target: Collection) -> None:
     # A strategy's snapshot is through the number of pages that it has learnt from.
     _take_newer(theirs, ours, "snapshots", by="through", where="name != 'dispersion'")
     ours.executemany(_JOIN_HINT_SCORE, theirs.execute("SELECT * FROM hint_scores"))
+    join_assets(theirs, ours)
+    _take_newer(theirs, ours, "robots_files", by="fetched_at")
     _join_queues(theirs, ours)
     _join_meta(source, target)
 
@@ -297,6 +300,17 @@ def remove_forgotten(collection: Collection, forgotten: Forgotten) -> int:
         records += len(ids)
     remove_idle_hosts(db, hosts)
     return records
+
+
+def remove_unwanted_assets(collection: Collection, forgotten: Forgotten) -> None:
+    """Removes the assets that are blocked or forgotten, or whose pages were."""
+    blocks = Blocks(collection.db)
+
+    def is_unwanted(url: str, fetched_at: float) -> bool:
+        return bool(blocks.refusal(url)) or forgotten.outdates(url, fetched_at)
+
+    if remove_responses(collection.db, is_unwanted):
+        owe_scrub(collection)
 
 
 def remove_from_cache(cache: Collection, merged: Collection, duplicate_threshold: float) -> None:

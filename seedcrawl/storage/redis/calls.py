@@ -82,7 +82,7 @@ def id_number(packed: bytes) -> int:
 
 
 def job_key(job: Job, worker: str) -> bytes:
-    owner = worker if job.kind in (Kind.PROBE, Kind.SUBREQUEST, Kind.REVISIT) else ""
+    owner = "" if job.kind in (Kind.FETCH, Kind.ROBOTS) else worker
     return id_bytes(job.id) + owner.encode()
 
 

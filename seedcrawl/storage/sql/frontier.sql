@@ -1,5 +1,5 @@
 -- Every request to a site is a job. Kind and JobState in core/jobs.py name these numbers:
--- kind:  0 fetch, 1 probe, 2 robots.txt, 3 subrequest, 4 revisit
+-- kind:  0 fetch, 1 probe, 2 robots.txt, 3 subrequest, 4 revisit, 5 asset
 -- state: 0 queued, 1 leased, 2 due later, 3 too far, 4 done, 5 shelved
 -- An admitted job has its place in the page limit and its site's budget, or needs none.
 -- Only a fetch stays when it is done. Any other job that is done stays only to count deaths.

@@ -57,6 +57,7 @@ CREATE INDEX samples_unsettled ON samples (host) WHERE NOT settled;
 CREATE TRIGGER fetch_removed AFTER DELETE ON fetches BEGIN
     DELETE FROM readings WHERE fetch = old.seq;
     DELETE FROM vectors WHERE fetch = old.seq;
+    DELETE FROM asset_lists WHERE fetch = old.seq;
     DELETE FROM samples WHERE page = old.page AND fetch = old.seq;
 END;
 
@@ -96,6 +97,43 @@ CREATE TABLE replacements (
     fetch   INTEGER           -- the one that its row described afterwards
 );
 CREATE INDEX replacements_by_site ON replacements (site, seen_at);
+
+-- What a page's fetch needs in order to be shown. Lists and responses here are MessagePack,
+-- compressed with zstd. allowance is the most assets that were to be fetched for it, and is NULL
+-- until they are asked for. is_cut says that it needed more.
+CREATE TABLE asset_lists (
+    fetch     INTEGER PRIMARY KEY,
+    allowance INTEGER,
+    is_cut    INTEGER NOT NULL,
+    needs     BLOB NOT NULL
+);
+CREATE INDEX asset_lists_cut ON asset_lists (fetch) WHERE is_cut;
+
+-- The files that pages need, stored or not. AssetState in storage/assets.py names the states.
+CREATE TABLE assets (
+    id         INTEGER PRIMARY KEY,
+    url        TEXT NOT NULL,
+    host       TEXT NOT NULL,
+    is_frame   INTEGER NOT NULL DEFAULT 0,
+    state      INTEGER NOT NULL,
+    reason     TEXT,
+    worker     TEXT,                       -- the process that is to fetch it
+    fetch      INTEGER,                    -- of the page whose allowance it uses
+    hops       INTEGER NOT NULL DEFAULT 0, -- the assets between that page and it
+    fetched_at REAL,
+    needs      BLOB,                       -- a style sheet's images, or a redirect's target
+    response   BLOB
+);
+CREATE INDEX assets_by_state ON assets (state, worker);
+CREATE INDEX assets_by_fetch ON assets (fetch);
+
+-- The last answer to each request for a robots.txt, for archives.
+CREATE TABLE robots_files (
+    url        TEXT PRIMARY KEY,
+    host       TEXT NOT NULL,
+    fetched_at REAL NOT NULL,
+    response   BLOB NOT NULL
+);
 
 -- When a URL or a site was last forgotten, so that a merge brings back no older copy. Only a hash.
 CREATE TABLE forgotten (

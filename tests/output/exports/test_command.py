@@ -114,7 +114,9 @@ def test_a_collection_of_format_3_is_exported_and_left_as_it_is(tmp_path, capsys
     kept = sum(page["status"] == "kept" for page in before)
     flags = ["--status", "kept", "--since", "2000", "-o", tmp_path / f"p.{name}"]
     assert run(tmp_path, *flags) == 0
-    redirects = sum(bool(page["redirects_to"]) for page in before) if name == "warc" else 0
+    redirects = (
+        sum(bool(page["redirects_to"]) for page in before) if name in ("warc", "wacz") else 0
+    )
     assert f"Wrote {kept + redirects} pages" in capsys.readouterr().err
     assert (tmp_path / "collection.sqlite3").read_bytes() == stored
 

@@ -53,7 +53,7 @@ local function host_of(url)
   return url:match('^%a+://([^/:[]*[^/:[.])') or url:match('^%a+://(%b[])') or ''
 end
 
-local FETCH, PROBE, ROBOTS, SUBREQUEST, REVISIT = 0, 1, 2, 3, 4
+local FETCH, PROBE, ROBOTS, SUBREQUEST, REVISIT, ASSET = 0, 1, 2, 3, 4, 5
 local QUEUED, LEASED, LATER, TOO_DEEP, SHELVED = 0, 1, 2, 3, 5
-local SEED_MERIT, MERITS = 1000, { [SUBREQUEST] = 1500, [REVISIT] = 1200 }
+local SEED_MERIT, MERITS = 1000, { [SUBREQUEST] = 1500, [REVISIT] = 1200, [ASSET] = 1150 }
 local ADMITTED_RANK, SUBREQUEST_RANK, ROBOTS_RANK = 1900, 3400, 6000
