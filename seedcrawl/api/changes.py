@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,13 @@ class MovedPage:
     subtopic_before: str | None = None
     subtopic_after: str | None = None
 
+    @property
+    def kind(self) -> str:
+        """How it moves: dropped, added, resorted or other."""
+        if self.before == Status.KEPT:
+            return "resorted" if self.after == Status.KEPT else "dropped"
+        return "added" if self.after == Status.KEPT else "other"
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReviewChanges:
@@ -49,6 +56,14 @@ class ReviewChanges:
     kept_before: int
     kept: int
     pages: tuple[MovedPage, ...]
+
+    @cached_property
+    def moves(self) -> dict[str, list[MovedPage]]:
+        """The pages by their kind. Those without a label are first: the user has not seen them."""
+        moves: dict[str, list[MovedPage]] = {}
+        for page in sorted(self.pages, key=lambda page: page.labelled):
+            moves.setdefault(page.kind, []).append(page)
+        return moves
 
 
 @dataclass(frozen=True, kw_only=True)

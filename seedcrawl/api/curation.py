@@ -6,15 +6,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rapidfuzz.fuzz import ratio
+from rapidfuzz.process import extractOne
+
 from seedcrawl.analysis.topics.examples import subtopic_named
 from seedcrawl.api.arguments import ConflictError, NotFoundError, RequestError
 from seedcrawl.api.maintenance import set_site_blocked
+from seedcrawl.api.reading import of_site
 from seedcrawl.core.errors import SeedcrawlError
-from seedcrawl.core.urls import url_id
+from seedcrawl.core.filters import Filters
+from seedcrawl.core.urls import host_of, is_registry, site_of, url_id, web_url
 from seedcrawl.crawl.labels import labelling
 from seedcrawl.storage import evaluation
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.counts import Facet, counts_of, values_of
 from seedcrawl.storage.database import FILE_NAME
+from seedcrawl.storage.filters import FilteredPages
 from seedcrawl.storage.labels import Label, LabelStore
 from seedcrawl.storage.maintenance.targets import Targets
 from seedcrawl.storage.redirects import final_url
@@ -22,7 +29,7 @@ from seedcrawl.storage.redirects import final_url
 
 @dataclass(frozen=True, kw_only=True)
 class LabelChange:
-    """What became of a change to the labels. The pages stay as they are until reclassified."""
+    """What became of a change to the labels. The pages stay as they are until they are applied."""
 
     is_crawling: bool
     added: Sequence[Label] = ()
@@ -110,12 +117,44 @@ def list_labels(directory: Path) -> list[LabelledPage]:
         ]
 
 
+def labels_of(directory: Path, urls: Sequence[str]) -> dict[str, str]:
+    """Returns "on" or "off" for each of the URLs that has a label."""
+    with Collection(directory) as collection:
+        labels = {url: LabelStore(collection.db).get(url_id(url)) for url in urls}
+    return {url: "on" if label.on_topic else "off" for url, label in labels.items() if label}
+
+
+def has_topic(directory: Path) -> bool:
+    with Collection(directory) as collection:
+        return collection.topic is not None
+
+
+def doubt_about_block(directory: Path, site: str) -> str | None:
+    """Returns why a block of what a person typed may not do what they mean, if it may not."""
+    host = _host_in(site)
+    whole = site_of(host)
+    if is_registry(host):
+        return None  # It is refused outright.
+    if "://" in site:
+        return f"That is an address. To block its whole site, type {whole}."
+    if host == f"www.{whole}":
+        return f"That would leave the rest of {whole} open. To block all of it, type {whole}."
+    with Collection(directory) as collection:
+        is_known = counts_of(collection.db, Facet.SITE, whole).urls > 0
+        if is_known and FilteredPages(collection, of_site(Filters(), host), ()).count():
+            return None
+        alike = extractOne(
+            host, values_of(collection.db, Facet.SITE), scorer=ratio, score_cutoff=80
+        )
+    advice = f"Did you mean {alike[0]}?" if alike else "Check its spelling."
+    return f"No stored URL is on {host}. {advice}"
+
+
 def set_block(directory: Path, site: str, settings: Mapping[str, Any], *, blocked: bool) -> Blocked:
     """Blocks a site as a person typed it, or lifts its block."""
-    try:
-        [host] = Targets.typed((), [site]).sites.hosts
-    except SeedcrawlError:
-        raise RequestError("site must be a host name, such as example.org.") from None
+    host = _host_in(site)
+    if blocked and is_registry(host):
+        raise RequestError(f"{host} is an ending that many sites share. Name one: example.{host}.")
     if wider := set_site_blocked(directory, host, settings, blocked=blocked):
         raise ConflictError(f"{host} is blocked with all of {wider}. Unblock that.")
     return Blocked(host, blocked)
@@ -148,6 +187,17 @@ def evaluate(
         if compared := read_label_file(labels) if labels else stored:
             measures.append(evaluation.against_labels(collection, compared))
     return Evaluation(measures=measures, has_topic=has_topic)
+
+
+def _host_in(site: str) -> str:
+    try:
+        [host] = Targets.typed((), [site]).sites.hosts
+    except SeedcrawlError:
+        url = web_url(site.strip() if "://" in site else f"http://{site.strip()}")
+        if url and "." in (whole := site_of(host_of(url))) and "*" not in whole:
+            raise RequestError(f"That is one page. To block its site, type {whole}.") from None
+        raise RequestError("site must be a host name, such as example.org.") from None
+    return host
 
 
 def _add(collection: Collection, labels: list[Label]) -> LabelChange:

@@ -83,6 +83,11 @@ class Review:
         """How many pages have been answered. Skipped ones do not count."""
         return sum(answer is not None for answer in self._answers.values())
 
+    @property
+    def can_go_back(self) -> bool:
+        """Whether a page has been answered or skipped."""
+        return bool(self._answers)
+
     def next_question(self) -> Question | None:
         """Returns the page that ``answer`` is about, or None at the end."""
         if not self._choose_next():

@@ -49,6 +49,10 @@ class Search:
         """Whether another process was updating the index when it was opened."""
         return getattr(self._searcher, "behind", False)
 
+    @property
+    def is_on_opensearch(self) -> bool:
+        return self._opensearch is not None
+
     def search(self, query: Query) -> Results:
         """Answers a query. A bad filter is reported before any indexing begins."""
         # An index on OpenSearch may be another collection's, with other sub-topics.

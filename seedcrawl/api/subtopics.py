@@ -1,4 +1,4 @@
-"""Writes out a collection's topic, and renames, merges or rejects its sub-topics."""
+"""Writes out a collection's topic, and lists, renames, merges or rejects its sub-topics."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +22,35 @@ class TopicFile:
 
     topic: Topic
     text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subtopic:
+    """A sub-topic, and the kept pages that have it as their first."""
+
+    name: str
+    phrases: list[str]
+    kept: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubtopicList:
+    """The sub-topics, largest first. `discovered` ones only sort pages, and others judge them."""
+
+    items: list[Subtopic]
+    discovered: bool
+
+
+def list_subtopics(directory: Path) -> SubtopicList:
+    with Collection(directory) as collection, collection.snapshot():
+        topic, kept = collection.topic, read_figures(collection).subtopics
+    items = (
+        Subtopic(name=name, phrases=list(phrases), kept=kept[name])
+        for name, phrases in (topic.subtopics if topic else {}).items()
+    )
+    return SubtopicList(
+        items=sorted(items, key=lambda it: -it.kept), discovered=bool(topic and topic.discovered)
+    )
 
 
 def is_collection(name: str) -> bool:

@@ -27,6 +27,11 @@ if TYPE_CHECKING:
 
 _KEYS = {"y": "yes", "n": "no", "s": "skip", "b": "back", "l": "list", "q": "quit"}
 _PAGES_LISTED = 8
+_HEADINGS = {
+    "dropped": "Would be dropped",
+    "added": "Would be kept",
+    "resorted": "Would change sub-topic",
+}
 
 
 def register(commands: Commands) -> None:
@@ -149,20 +154,16 @@ class _Dialogue:
             self._show(f"\nThe same {counted(changes.kept, 'page')} would stay.")
             return
         self._show(f"\nKept: {changes.kept_before:,} now, {changes.kept:,} afterwards.", "bold")
-        kept = [it for it in changes.pages if it.after == "kept"]
-        dropped = [it for it in changes.pages if it.before == "kept" and it.after != "kept"]
-        self._list("Would be dropped", dropped, most)
-        self._list("Would be kept", [it for it in kept if it.before != "kept"], most)
-        self._list("Would change sub-topic", [it for it in kept if it.before == "kept"], most)
+        for kind, heading in _HEADINGS.items():
+            self._list(heading, changes.moves.get(kind, []), most)
 
     def _list(self, heading: str, pages: Sequence[MovedPage], most: int) -> None:
-        """Lists first the pages that have no label, since the user has not seen those."""
         if not pages:
             return
         labelled = sum(page.labelled for page in pages)
         yours = f", of which you labelled {labelled:,} (*)" if labelled else ""
         self._show(f"{heading}: {counted(len(pages), 'page')}{yours}", "bold")
-        for page in sorted(pages, key=lambda page: page.labelled)[:most]:
+        for page in pages[:most]:
             self._show(f"  {'*' if page.labelled else ' '} {page.title}", is_one_line=True)
             self._show(f"      {page.url}", "dim", is_one_line=True)
         if len(pages) > most:

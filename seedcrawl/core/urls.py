@@ -148,6 +148,13 @@ def site_of(host: str) -> str:
     return _public_suffixes().privatesuffix(host) or host
 
 
+def is_registry(host: str) -> bool:
+    """Whether a name is an ending such as co.uk, under which a registry gives out sites."""
+    if _IP_LITERAL.fullmatch(host) or not _public_suffixes().is_public(host):
+        return False
+    return "." in host and PublicSuffixList(only_icann=True).is_public(host)
+
+
 @cache
 def _public_suffixes() -> PublicSuffixList:
     return PublicSuffixList()

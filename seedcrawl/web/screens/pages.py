@@ -7,43 +7,40 @@ from typing import Any
 
 from starlette.responses import Response
 
-from seedcrawl.api import curation, reading
+from seedcrawl.api import changes, curation, reading
 from seedcrawl.api.results import PageDetails, PageList
 from seedcrawl.core.errors import SeedcrawlError
-from seedcrawl.core.filters import Filters
-from seedcrawl.core.page import Status
 from seedcrawl.output.search.contract import Hit
+from seedcrawl.storage.filters import PAGE_ORDERS
 from seedcrawl.web.context import Context
 from seedcrawl.web.operations import PAGING, Operation
-from seedcrawl.web.parameters import RefusalError, choice, text, truth, url
+from seedcrawl.web.parameters import RefusalError, choice, text, url
 from seedcrawl.web.redaction import shown_page
-from seedcrawl.web.screen import Form, Screen, View, Visit, showing
+from seedcrawl.web.screen import Form, Screen, View, Visit
+from seedcrawl.web.screens import filtering
 
 _SIMILAR_PAGES = 5
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """A page's label. `url` is where a redirect leads. `seedcrawl reclassify` applies it."""
+    """A page's label. `url` is where a redirect leads. /api/apply applies it."""
 
     url: str
     label: str | None
     subtopic: str | None
 
 
-def _pages(
-    context: Context,
-    *,
-    limit: int,
-    offset: int,
-    status: str | None,
-    site: str | None,
-    subtopic: str | None,
-    **others: Any,
-) -> PageList:
-    statuses = (status,) if status else ()
-    filters = Filters(statuses=statuses, exact_site=site, first_subtopic=subtopic, **others)
-    return reading.list_pages(context.directory, filters, limit=limit, offset=offset)
+def _pages(context: Context, *, sort: str, limit: int, offset: int, **values: Any) -> PageList:
+    filters = filtering.filters_of(context, **values)
+    return reading.list_pages(context.directory, filters, limit=limit, offset=offset, order=sort)
+
+
+def _show_pages(visit: Visit, **values: Any) -> Response:
+    context = visit.context
+    return visit.page(
+        "pages.html", found=_pages(context, **values), pending=changes.pending(context.directory)
+    )
 
 
 def _page(context: Context, *, url: str) -> PageDetails:
@@ -65,7 +62,10 @@ def _label(context: Context, *, url: str, label: str, subtopic: str | None) -> L
 def _show_page(visit: Visit, *, url: str) -> Response:
     context = visit.context
     return visit.page(
-        "page.html", found=_page(context, url=url), similar_to=partial(_similar_to, context)
+        "page.html",
+        found=_page(context, url=url),
+        similar_to=partial(_similar_to, context),
+        pending=changes.pending(context.directory),
     )
 
 
@@ -86,14 +86,8 @@ PAGES = Operation(
     "List stored URLs, kept or not",
     _pages,
     (
-        choice("status", "Only URLs with this status", [status.value for status in Status]),
-        text("site", "Only URLs of this site, as /api/sites spells it"),
-        text("subtopic", "Only pages with this as their first sub-topic"),
-        url("seed", "Only URLs reached from this seed"),
-        url("duplicate_of", "Only duplicates of this page"),
-        text("reason", "Only URLs refused or failed for this reason, as /api/failures spells it"),
-        truth("fetched", "Whether it counts as a fetched page"),
-        truth("labelled", "Whether it has a label"),
+        *filtering.OF_A_LIST,
+        choice("sort", "The order", list(PAGE_ORDERS), default="newest"),
         *PAGING,
     ),
 )
@@ -118,7 +112,10 @@ LABEL = Operation(
 
 SCREEN = Screen(
     title="Pages",
-    views=(showing("/pages", PAGES), View("/page", _show_page, PAGE.parameters)),
+    views=(
+        View("/pages", _show_pages, PAGES.parameters),
+        View("/page", _show_page, PAGE.parameters),
+    ),
     forms=(Form("/label", _submit_label, LABEL.parameters),),
     operations=(PAGES, PAGE, LABEL),
 )

@@ -1,14 +1,17 @@
 """Searching the kept pages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from seedcrawl.api import reading
-from seedcrawl.output.search.contract import RANKINGS, Hit, Query, Results
+from starlette.responses import Response
+
+from seedcrawl.api import changes, curation, reading
+from seedcrawl.output.search.contract import Hit, Results
 from seedcrawl.web.context import Context
 from seedcrawl.web.operations import Operation
-from seedcrawl.web.parameters import choice, day, number, text, truth, url
-from seedcrawl.web.screen import Screen, showing
+from seedcrawl.web.parameters import number, text, url
+from seedcrawl.web.screen import Screen, View, Visit
+from seedcrawl.web.screens import filtering
 
 # A deep page costs as much as all the pages before it.
 _DEEPEST_SEARCH = 9900
@@ -28,11 +31,44 @@ class SimilarPages:
     items: list[Hit]
 
 
-def _search(context: Context, *, q: str | None, correct: bool | None, **options: Any) -> Results:
+@dataclass(frozen=True, kw_only=True)
+class LabelledHit(Hit):
+    """A hit with its `label`, which is on, off or null, and may not have been applied yet."""
+
+    label: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchResults(Results):
+    """A search's answer. Each count in `facets` is the total that choosing its value gives.
+
+    Choose a `site` as `exact_site`. A `subtopic` takes the place of the one that is chosen.
+    """
+
+    hits: tuple[LabelledHit, ...]
+
+
+def _search(context: Context, **values: Any) -> SearchResults:
     # An open index would go on answering for a collection that is gone.
     reading.check_readable(context.directory)
-    return context.search.search(
-        Query(q or "", with_facets=True, correct=correct is not False, **options)
+    query = replace(filtering.query_of(context, **values), with_facets=True)
+    found = everywhere = context.search.search(query)
+    if query.subtopic:
+        unsorted = replace(query, subtopic=None, first_subtopic=None, limit=0, offset=0)
+        everywhere = context.search.search(unsorted)
+    facets = found.facets | {"subtopic": everywhere.facets.get("first_subtopic", {})}
+    facets.pop("first_subtopic", None)
+    labels = curation.labels_of(context.directory, [hit.url for hit in found.hits])
+    hits = tuple(LabelledHit(**vars(hit), label=labels.get(hit.url)) for hit in found.hits)
+    return SearchResults(**vars(found) | {"hits": hits, "facets": facets})
+
+
+def _show(visit: Visit, **values: Any) -> Response:
+    return visit.page(
+        "search.html",
+        found=_search(visit.context, **values),
+        pending=changes.pending(visit.context.directory),
+        deepest_search=_DEEPEST_SEARCH,
     )
 
 
@@ -50,18 +86,7 @@ SEARCH = Operation(
     "Search the kept pages",
     _search,
     (
-        text(
-            "q",
-            'Words, "phrases", -exclusions and site:. Left out, it matches every page',
-            2000,
-        ),
-        text("subtopic", "Only pages of this sub-topic"),
-        text("site", "Only pages of this site and its subdomains"),
-        text("language", "Only pages in this language"),
-        day("since", "Only pages dated this day or later"),
-        day("until", "Only pages dated this day or earlier"),
-        choice("ranking", "How to rank", RANKINGS, default="hybrid"),
-        truth("correct", "False searches for the words as they are spelt"),
+        *filtering.OF_A_SEARCH,
         number("limit", "The most hits to give", default=10, least=1, most=100),
         number("offset", "Hits to skip", default=0, most=_DEEPEST_SEARCH),
     ),
@@ -88,6 +113,6 @@ SIMILAR = Operation(
 
 SCREEN = Screen(
     title="Search",
-    views=(showing("/", SEARCH, deepest_search=_DEEPEST_SEARCH),),
+    views=(View("/", _show, SEARCH.parameters),),
     operations=(SEARCH, SUGGEST, SIMILAR),
 )

@@ -154,6 +154,7 @@ def test_facets_count_all_matches(search):
     assert (results.total, results.hits) == (3, ())
     assert results.facets == {
         "subtopic": {"Birds": 2, "coast": 1},
+        "first_subtopic": {"Birds": 2},
         "site": {"b.test": 2, "a.test": 1},
         "language": {"en": 2, "fr": 1},
         "year": {"2019": 1, "2021": 1, "2025": 1},
