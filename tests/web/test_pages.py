@@ -22,7 +22,7 @@ from tests.web.sample import (
 )
 from tests.web.served import TOKEN, Served
 
-SECTIONS = ("/", "/dashboard", "/pages", "/sites", "/seeds", "/failures")
+SECTIONS = ("/", "/dashboard", "/pages", "/sites", "/seeds", "/failures", "/review", "/subtopics")
 
 
 def test_hostile_data_stays_text_and_fits_a_phone(served, tab):
@@ -58,9 +58,11 @@ def test_search_works_by_keyboard(served, tab):
     with page.expect_navigation():
         page.keyboard.press("Enter")
     page.keyboard.press("/")
-    page.keyboard.press("Tab")
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
+    for key in ("Tab", "Tab", "Tab"):
+        page.keyboard.press(key)
+    expect(page.locator(":focus")).to_have_text("wrecks 1")
+    for key in ("Shift+Tab", "Enter", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
     expect(page.locator("h1")).to_have_text("Scuba far away")
     expect(page.locator("#path li")).to_have_count(3)
     expect(page.locator(".source")).to_have_text(DEEP)
@@ -123,8 +125,10 @@ def test_signing_in_labelling_and_blocking_work_without_javascript(copy, tab):
     page.get_by_role("button", name="Mark on topic").click()
     expect(page.locator("#label")).to_contain_text(f"under {SUBTOPIC}. The label has not been")
     expect(page.locator("#why .badge")).to_have_text("off topic")
-    copy.seedcrawl("reclassify", copy.directory)
-    page.reload()
+    page.get_by_role("link", name="Preview the changes").click()
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator("#outcome")).to_contain_text("1 newly kept")
+    page.goto(served.address("/page", url=OFF_TOPIC))
     expect(page.locator("#label")).to_contain_text("has been applied")
     expect(page.locator("#why .badge")).to_have_text("kept")
 

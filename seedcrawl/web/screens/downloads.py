@@ -30,6 +30,8 @@ _OPTIONS = (
     choice("text", "The form of each page's text", TEXT_FORMS, default="plain"),
     truth("mask", "True replaces email addresses and phone numbers"),
     choice("purpose", "Leaves out the pages that opted out of this", PURPOSES),
+    truth("ignore_opt_outs", "True leaves no page out. A read-only server refuses it"),
+    truth("vectors", "True gives each chunk its vector"),
     number(
         "chunk_size", "The most characters in a chunk", least=LEAST_CHUNK_SIZE, most=_LARGEST_CHUNK
     ),
@@ -96,20 +98,26 @@ class _Source:
         self,
         context: Context,
         *,
-        format: str,
         text: str,
         mask: bool | None,
         purpose: str | None,
+        ignore_opt_outs: bool | None,
+        vectors: bool | None,
         chunk_size: int | None,
         **values: Any,
     ) -> Download:
-        declared = FORMATS[format]
+        name = values.pop("format")
+        declared = FORMATS[name]
         if mask and not declared.can_mask:
             raise FieldError("mask", f"{declared.description} can't be masked. Choose another.")
+        if ignore_opt_outs and context.read_only:
+            raise FieldError("ignore_opt_outs", "Only the collection's keeper can ignore opt-outs.")
         options = ExportOptions(
-            format=format,
+            format=name,
             markdown=text == "markdown" and declared.has_page_text,
             mask=bool(mask),
+            ignore_opt_outs=bool(ignore_opt_outs),
+            vectors=bool(vectors) and declared.is_chunked,
             chunk_size=chunk_size if declared.is_chunked else None,
         )
         filters = replace(self.choose(context, **values), purposes=(purpose,) if purpose else ())
@@ -123,13 +131,15 @@ def _listed(context: Context, **values: Any) -> Filters:
     return replace(filters, statuses=filters.statuses or EVERY_STATUS)
 
 
-def _send_table(name: str, visit: Visit, *, format: str, **part: Any) -> Response:
+def _send_table(
+    name: str, visit: Visit, *, q: str | None, sort: str | None, **options: str
+) -> Response:
     if visit.problems:
         return visit.page("error.html", heading="Nothing was downloaded", message="Correct it.")
     context = visit.context
     return _streamed(
         exports.stream_table(
-            context.directory, context.settings, name, format, text=part["q"], order=part["sort"]
+            context.directory, context.settings, name, options["format"], text=q, order=sort
         )
     )
 

@@ -13,7 +13,7 @@ from seedcrawl.core.page import Status
 from seedcrawl.output.search.contract import RANKINGS, Query
 from seedcrawl.output.search.query import site_key
 from seedcrawl.web.context import Context
-from seedcrawl.web.parameters import FieldError, choice, day, text, truth, url
+from seedcrawl.web.parameters import FieldError, choice, day, number, text, truth, url
 from seedcrawl.web.screen import blaming
 
 _F = TypeVar("_F", bound=Filters)
@@ -22,6 +22,8 @@ _OF_BOTH = (
     text("subtopic", "Only pages with this as their first sub-topic"),
     text("language", "Only pages in this language"),
     text("genre", "Only pages of this genre"),
+    number("min_words", "Only pages with at least so many words", most=10**9),
+    number("max_words", "Only pages with at most so many words", most=10**9),
     day("since", "Only pages dated this day or later"),
     day("until", "Only pages dated this day or earlier"),
 )
@@ -67,6 +69,9 @@ def _checked(context: Context, filters: _F) -> _F:
     since, until = filters.since, filters.until
     if since and until and since > until:
         raise FieldError("until", f"No day is from {since} until {until}. Swap them.")
+    least, most = filters.min_words, filters.max_words
+    if least is not None and most is not None and least > most:
+        raise FieldError("max_words", f"No page has from {least} to {most} words. Swap them.")
     is_foreign = isinstance(filters, Query) and context.search.is_on_opensearch
     typed = {it.name: getattr(filters, it.name) for it in fields(Filters)}
     typed["site"] = filters.site and site_key(filters.site)
