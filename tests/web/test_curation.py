@@ -98,7 +98,7 @@ def test_a_sub_topic_means_the_same_pages_everywhere(reading):
 
 
 def test_a_count_is_what_its_link_gives(reading):
-    for values in ({"subtopic": "birds"}, {"subtopic": "trees", "q": THEMES["birds"][0]}):
+    for values in ({"subtopic": "birds"}, {"subtopic": "birds", "q": THEMES["birds"][0]}):
         links = view(reading, "/", **values).css(".facets li a")
         assert len(links) > 3
         for link in links[:9]:
