@@ -21,6 +21,7 @@ from seedcrawl.storage.edits import Order, changing_order
 from seedcrawl.storage.labels import changing_labels, labels_in_force, waiting_labels
 from seedcrawl.storage.maintenance.opening import command_on, opened
 from seedcrawl.storage.pages import iso_time
+from seedcrawl.storage.pulses import read_pulses
 from seedcrawl.storage.verdicts import JudgedPage
 
 __all__ = ["Edit", "Editor", "MovedPage", "Pending", "ReviewChanges", "discard_labels", "pending"]
@@ -151,7 +152,7 @@ class Editor:
     def apply(self, edit: Edit) -> ReviewChanges:
         """Makes the edit, or has the running crawl make it. Nothing is fetched."""
         self.check(edit)
-        if not self._is_in_use():
+        if not read_pulses(self._directory).live:
             return self._apply_here(edit)
         if edit.action == "undo" and (last := pending(self._directory).last_edit):
             edit = replace(edit, step=last.step)
@@ -163,10 +164,6 @@ class Editor:
             self._apply_here(edit, is_begun=order["is_begun"])
         with Collection(self._directory) as collection:
             return replace(expected, kept=collection.pages.count(Status.KEPT))
-
-    def _is_in_use(self) -> bool:
-        with Collection(self._directory) as collection:
-            return collection.is_being_crawled()
 
     def _apply_here(self, edit: Edit, *, is_begun: bool = False) -> ReviewChanges:
         with opened(self._directory, writable=True) as collection:
@@ -207,8 +204,7 @@ class Editor:
                 order.remove()
         if is_withdrawn:
             raise ConflictError(
-                "Nothing was changed: the crawl is stuck, or another command is using the "
-                "collection. Stop it or wait for it, then try again."
+                "Nothing was changed, since the crawl does not answer. Stop it, then try again."
             )
 
 

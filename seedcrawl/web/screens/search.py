@@ -60,7 +60,7 @@ def _search(context: Context, **values: Any) -> SearchResults:
     facets.pop("first_subtopic", None)
     labels = curation.labels_of(context.directory, [hit.url for hit in found.hits])
     hits = tuple(LabelledHit(**vars(hit), label=labels.get(hit.url)) for hit in found.hits)
-    return SearchResults(**vars(found) | {"hits": hits, "facets": facets})
+    return SearchResults(**vars(replace(found, hits=hits, facets=facets)))
 
 
 def _show(visit: Visit, **values: Any) -> Response:

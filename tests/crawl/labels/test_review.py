@@ -227,12 +227,11 @@ def test_what_is_not_a_key_stops_the_review(directory, run):
     assert "--json" in run("review", keys="", expect=1)
 
 
-def test_beside_another_command_answers_are_saved_but_not_applied(directory, run, monkeypatch):
+def test_beside_another_command_answers_are_saved_but_not_applied(directory, run):
     before = kept(directory)
-    monkeypatch.setattr("seedcrawl.api.changes._SECONDS_TO_BE_TAKEN", 0)
     with Collection(directory, writable=True):
-        assert "Nothing was changed" in run("review", "-n", 2, keys="nny", expect=1)
-        with pytest.raises(SeedcrawlError, match="Nothing was changed"):
+        assert "nothing was changed" in run("review", "-n", 2, keys="nny", expect=1)
+        with pytest.raises(SeedcrawlError, match="nothing was changed"):
             Review(directory).apply()
     assert (kept(directory), len(labels(directory))) == (before, 2)
 
