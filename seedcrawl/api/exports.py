@@ -6,25 +6,33 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from contextlib import closing, nullcontext
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from seedcrawl.api.arguments import RequestError
+from seedcrawl.api.dashboard import list_failures, list_seeds, list_sites
 from seedcrawl.api.search import Search
 from seedcrawl.core.filters import Filters
 from seedcrawl.core.terminal import say
 from seedcrawl.core.urls import url_id
 from seedcrawl.output.exports.exporting import Export, Exported
-from seedcrawl.output.exports.formats import ExportOptions, OptionError, Sink
+from seedcrawl.output.exports.formats import FORMATS, ExportOptions, OptionError, Sink
 from seedcrawl.output.exports.selection import OnProgress
+from seedcrawl.output.exports.tables import table_lines
 from seedcrawl.output.search.contract import Query
 from seedcrawl.output.search.query import site_key
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.dashboard import Failure, SeedYield, SiteYield
 
 _HITS_AT_ONCE = 5_000
 _BYTES_AT_ONCE = 65_536
+
+TABLES = {"sites": SiteYield, "seeds": SeedYield, "failures": Failure}
+"""The lists that are not of pages, each with the type of its rows."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +100,27 @@ def stream_export(
             notes=export.pages.notes(),
             content=_streamed(write, declared.gzips_each_write),
         )
+
+
+def stream_table(
+    directory: Path, settings: Mapping[str, Any], name: str, format_name: str, **part: Any
+) -> Download:
+    """Returns one of ``TABLES`` in one of ``TABLE_FORMATS``. ``part`` searches and sorts it."""
+    readers: dict[str, Callable[..., Any]] = {
+        "sites": partial(list_sites, directory, settings),
+        "seeds": partial(list_seeds, directory),
+        "failures": partial(list_failures, directory),
+    }
+    rows = readers[name](limit=-1, **part).items
+    declared, columns = FORMATS[format_name], [each.name for each in fields(TABLES[name])]
+    return Download(
+        file_name=name + declared.suffixes[0],
+        media_type=declared.media_type,
+        pages=len(rows),
+        left_out=0,
+        notes=[],
+        content=table_lines(columns, map(asdict, rows), format_name),
+    )
 
 
 def _streamed(write: Callable[[Sink], None], is_packed: bool) -> Generator[bytes, None, None]:

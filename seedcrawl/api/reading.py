@@ -6,16 +6,19 @@
 import datetime
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+from seedcrawl.analysis.topics.examples import subtopic_named
 from seedcrawl.api.arguments import NotFoundError
 from seedcrawl.api.backends import open_backend, status_in_redis
 from seedcrawl.api.results import Page, PageDetails, PageHistory, PageList, Version
+from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.filters import Filters
 from seedcrawl.core.terminal import say
-from seedcrawl.core.urls import host_of, site_of, url_id
+from seedcrawl.core.urls import host_of, site_of, url_id, web_url
 from seedcrawl.crawl.backend import own_status
 from seedcrawl.crawl.freshness.estimates import estimate
 from seedcrawl.seeds.seed import Seed
@@ -24,7 +27,7 @@ from seedcrawl.storage.blocks import Blocks
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.explain import Explanation
 from seedcrawl.storage.figures import read_history
-from seedcrawl.storage.filters import FilteredPages
+from seedcrawl.storage.filters import FilteredPages, check_filters
 from seedcrawl.storage.labels import LabelStore
 from seedcrawl.storage.pages import PageRecord, iso_time
 from seedcrawl.storage.status import CrawlStatus, Estimates
@@ -159,10 +162,33 @@ def page_details(directory: Path, url: str, settings: Mapping[str, Any]) -> Page
         )
 
 
-def list_pages(directory: Path, filters: Filters, *, limit: int, offset: int = 0) -> PageList:
+def list_pages(
+    directory: Path, filters: Filters, *, limit: int, offset: int = 0, order: str = "newest"
+) -> PageList:
     """Returns a part of the stored URLs that pass the filters, kept or not."""
     with Collection(directory) as collection, collection.snapshot():
-        return _listed(collection, filters, limit, offset)
+        return _listed(collection, filters, limit, offset, order)
+
+
+def check_page_filters(directory: Path, filters: Filters) -> None:
+    """Raises a FilterError if a filter is malformed, or names what the collection lacks."""
+    with Collection(directory) as collection:
+        check_filters(collection, filters)
+
+
+def subtopic_spelling(directory: Path, name: str) -> str:
+    """Returns the topic's own spelling of a sub-topic, or else the name as it is."""
+    with Collection(directory) as collection, suppress(SeedcrawlError):
+        return subtopic_named(name, topic.subtopics if (topic := collection.topic) else ())
+    return name
+
+
+def of_site(filters: Filters, typed: str) -> Filters:
+    """Narrows filters to a site as it is counted, or to one of its hosts. A URL gives its host."""
+    url = web_url(typed.strip() if "://" in typed else f"http://{typed.strip()}")
+    host = host_of(url) if url else typed
+    site = site_of(host)
+    return replace(filters, exact_site=site, site=None if site == host else host)
 
 
 def stream_pages(
@@ -183,9 +209,14 @@ def stream_pages(
     return pages()
 
 
-def _listed(collection: Collection, filters: Filters, limit: int, offset: int) -> PageList:
+def _listed(
+    collection: Collection, filters: Filters, limit: int, offset: int, order: str = "newest"
+) -> PageList:
     pages = FilteredPages(collection, filters, by_default=())
-    return PageList(pages.count(), pages.summaries(limit=limit, offset=offset))
+    items = pages.summaries(limit=limit, offset=offset, order=order)
+    # Counting may have to read every page again.
+    is_the_end = len(items) < limit and (items or not offset)
+    return PageList(offset + len(items) if is_the_end else pages.count(), items)
 
 
 def _page(record: PageRecord) -> Page:

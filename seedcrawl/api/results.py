@@ -102,7 +102,7 @@ class PageHistory:
 
 @dataclass(frozen=True)
 class PageList:
-    """A part of the pages that pass some filters, newest first."""
+    """A part of the pages that pass some filters, by default newest first."""
 
     total: int
     items: list[PageSummary]

@@ -30,6 +30,8 @@ class Filters:
     """Both days count. A page's day is that of its publication, or else of its fetch."""
     purposes: tuple[str, ...] = ()
     """Leaves out the pages that opted out of any of these ``core.opt_outs.PURPOSES``."""
+    title: str | None = None
+    """Words, or parts of words, that must all be in the title or the URL, in either case."""
 
     # Each of these gives the pages behind one of the dashboard's counts.
     first_subtopic: str | None = None
@@ -41,3 +43,5 @@ class Filters:
     """Why the URL was refused or failed. Redirects, sitemaps and feeds never match."""
     fetched: bool | None = None
     labelled: bool | None = None
+    wasted: bool | None = None
+    """Whether the page was fetched and not kept."""

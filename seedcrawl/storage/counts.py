@@ -39,6 +39,10 @@ def counts_of(db: sqlite3.Connection, facet: Facet, value: str | int) -> Counts:
     return Counts(*db.execute(query, (facet, value)).fetchone() or ())
 
 
+def values_of(db: sqlite3.Connection, facet: Facet) -> list[str]:
+    return [it for (it,) in db.execute("SELECT value FROM facet_counts WHERE facet = ?", (facet,))]
+
+
 def most_kept(db: sqlite3.Connection, facet: Facet, limit: int = -1) -> dict[str, int]:
     """Returns the kept pages of each value that has any, most first."""
     query = """SELECT value, kept FROM facet_counts WHERE facet = ? AND kept

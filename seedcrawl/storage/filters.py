@@ -1,10 +1,12 @@
 """Checks filters, and reads the pages that pass them."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from seedcrawl.core.config.scope import Sites, language_code
 from seedcrawl.core.config.values import number
@@ -21,6 +23,16 @@ from seedcrawl.storage.redirects import redirect_chain
 
 EVERY_STATUS = tuple(status.value for status in Status)
 IS_FETCHED = "(p.counted AND p.redirects_to IS NULL)"
+
+PAGE_ORDERS = {
+    "newest": "p.seq DESC",
+    "oldest": "p.seq",
+    "most_relevant": "p.relevance DESC, p.seq",
+    "least_relevant": "p.relevance NULLS LAST, p.seq",
+    "longest": "p.words DESC, p.seq",
+    "title": "nullif(p.title, '') COLLATE NOCASE NULLS LAST, p.seq",
+}
+"""How a list of pages can be sorted."""
 
 _PAGES = "pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch"
 _DAY = "coalesce(p.published, date(f.fetched_at, 'unixepoch'))"
@@ -55,6 +67,8 @@ class PageSummary:
     status: str
     reason: str | None
     relevance: float | None
+    subtopic: str | None
+    words: int | None
     label: str | None
 
 
@@ -123,12 +137,14 @@ class FilteredPages:
         query = f"SELECT {columns} FROM {_PAGES} WHERE {self._where}"
         return self.collection.db.execute(query, self._values)
 
-    def summaries(self, *, limit: int, offset: int) -> list[PageSummary]:
-        """Returns a part of the pages, newest first."""
+    def summaries(self, *, limit: int, offset: int, order: str = "newest") -> list[PageSummary]:
+        """Returns a part of the pages, in one of ``PAGE_ORDERS``."""
         rows = self.collection.db.execute(
             f"""SELECT p.url, p.title, p.status, p.reason, p.relevance,
+                nullif(p.subtopic, ''), p.words,
                 (SELECT iif(on_topic, 'on', 'off') FROM labels WHERE labels.id = p.id)
-                FROM {self._from} WHERE {self._where} ORDER BY p.seq DESC LIMIT ? OFFSET ?""",
+                FROM {self._from} WHERE {self._where}
+                ORDER BY {PAGE_ORDERS[order]} LIMIT ? OFFSET ?""",
             (*self._values, limit, offset),
         )
         names = PageSummary.__annotations__
@@ -238,11 +254,14 @@ def _conditions(
         yield "filtered_site(p.url) IS NOT NULL", ()
     if filters.language is not None:
         yield "p.language = ?", (_language(filters.language),)
+    yield from map(_in_title_or_url, (filters.title or "").replace("\0", " ").split())
     yield from _genre_and_length(collection, filters)
     if filters.min_relevance is not None:
         yield "p.relevance >= ?", (_relevance(filters.min_relevance),)
     if filters.since and filters.until and filters.since > filters.until:
         raise FilterError(f"No day is from {filters.since} until {filters.until}. Swap them.")
+    if filters.labelled is not None:
+        yield f"p.id {'IN' if filters.labelled else 'NOT IN'} (SELECT id FROM labels)", ()
     plain = {
         f"{_DAY} >= ?": filters.since and filters.since.isoformat(),
         f"{_DAY} <= ?": filters.until and filters.until.isoformat(),
@@ -252,9 +271,19 @@ def _conditions(
         "p.duplicate_of = ?": filters.duplicate_of and url_id(filters.duplicate_of),
         _FAILED_FOR: filters.reason,
         f"{IS_FETCHED} = ?": filters.fetched,
-        "(p.id IN (SELECT id FROM labels)) = ?": filters.labelled,
+        f"({IS_FETCHED} AND p.status != 'kept') = ?": filters.wasted,
     }
     yield from ((condition, (value,)) for condition, value in plain.items() if value is not None)
+
+
+def _in_title_or_url(word: str) -> tuple[str, tuple[object, ...]]:
+    if word.isascii():
+        pattern = "%" + re.sub(r"[%_\\]", r"\\\g<0>", word) + "%"
+        return r"(p.title LIKE ? ESCAPE '\' OR p.url LIKE ? ESCAPE '\')", (pattern, pattern)
+    # LIKE knows only the cases of ASCII.
+    cases = ("".join({it for it in (c, c.lower(), c.upper()) if len(it) == 1}) for c in word)
+    pattern = "".join(it if it in "^]" else f"[{it}]" for it in cases)
+    return "(p.title GLOB ? OR instr(p.url, ?))", (f"*{pattern}*", quote(word, errors="replace"))
 
 
 def _genre_and_length(

@@ -10,6 +10,7 @@ from seedcrawl.api import curation, library, reading
 from seedcrawl.api.arguments import NotFoundError
 from seedcrawl.api.dashboard import DashboardCache
 from seedcrawl.api.search import BackgroundSearch
+from seedcrawl.api.workbench import Workbench
 
 
 class Context:
@@ -31,6 +32,7 @@ class Context:
         self.settings = settings
         self.read_only = read_only or not curation.is_writable(directory)
         self.dashboard = DashboardCache(directory, settings)
+        self.workbench = Workbench(directory, settings, on_edited=self.dashboard.clear)
         self.search = BackgroundSearch(directory, opensearch)
 
 

@@ -118,6 +118,7 @@ class Visit:
             "asked": self.asked,
             "problems": self.problems,
             "typed": self.typed,
+            "reply_status": self.status,
             "notice": notice,
             "may_change": not self.collections.read_only,
             "may_sign_out": self.access.needs_token,

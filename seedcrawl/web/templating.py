@@ -20,6 +20,7 @@ from seedcrawl.api.results import (
     explain_hold,
     explain_precision,
 )
+from seedcrawl.core.filters import GENRES
 from seedcrawl.core.terminal import counted
 from seedcrawl.core.urls import web_url
 from seedcrawl.output.search.contract import Hit
@@ -50,6 +51,8 @@ def structured(markdown: str) -> Markup:
             token.info = ""
         elif token.type in ("table_open", "paragraph_open", "heading_open"):
             token.attrSet("dir", "auto")
+        if token.type == "table_open":
+            token.attrSet("tabindex", "0")  # A wide one scrolls, also by keyboard.
         if token.children:
             token.children = list(_harmless(token.children))
     return Markup(parser.renderer.render(tokens, parser.options, {}))
@@ -86,13 +89,14 @@ def asset_names() -> list[str]:
     return sorted(file.name for file in _STATIC.iterdir())
 
 
+def as_parameter(value: object) -> str:
+    """Returns a value as an address or a form spells it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def link(path: str, /, **values: object) -> str:
     """Returns the address of one of our own pages. A value of None is left out."""
-    given = {
-        name: str(value).lower() if isinstance(value, bool) else value
-        for name, value in values.items()
-        if value is not None
-    }
+    given = {name: as_parameter(value) for name, value in values.items() if value is not None}
     return f"{path}?{urlencode(given, errors='replace')}" if given else path
 
 
@@ -139,6 +143,8 @@ def _environment() -> Environment:
     )
     environment.globals |= {
         "link": link,
+        "as_parameter": as_parameter,
+        "genres": GENRES,
         "charts": charts,
         "basis_of": basis_of,
         "explain_drought": explain_drought,

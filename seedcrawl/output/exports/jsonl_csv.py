@@ -57,7 +57,7 @@ def write_csv(chosen: FilteredPages, sink: Sink) -> int:
     writer = csv.writer(_Text(sink), quoting=csv.QUOTE_NONNUMERIC)
     pages = 0
     for record in chosen.records():
-        writer.writerow(map(_cell, record.values()))
+        writer.writerow(map(as_cell, record.values()))
         pages += 1
     return pages
 
@@ -72,7 +72,7 @@ class _Text:
         self._sink.write(line.encode())
 
 
-def _cell(value: object) -> object:
+def as_cell(value: object) -> object:
     if isinstance(value, list | dict):
         value = as_json(value)
     return safe_cell(value) if isinstance(value, str) else value

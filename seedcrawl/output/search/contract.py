@@ -12,13 +12,15 @@ from seedcrawl.core.filters import Filters
 Ranking = Literal["hybrid", "bm25", "tfidf"]
 RANKINGS: tuple[Ranking, ...] = get_args(Ranking)
 
-FACETS = ("subtopic", "site", "language", "year")
+FACETS = ("subtopic", "first_subtopic", "site", "language", "year")
 VALUES_PER_FACET = 50
 
 _MOST_WORDS = 2**31 - 1
 _INDEXED_FILTERS = (
     "subtopic",
+    "first_subtopic",
     "site",
+    "exact_site",
     "language",
     "genre",
     "min_words",
@@ -91,8 +93,10 @@ class Results:
     """The answer to a search. ``total`` counts every match, and ``hits`` are those asked for.
 
     The best hit is the first. ``facets`` is empty unless asked for. It then gives the commonest
-    values of ``subtopic``, ``site``, ``language`` and ``year`` among all matches, with their
-    counts, commonest first. ``partial`` says that no page has all the words, so these are the
+    values of ``subtopic``, ``first_subtopic``, ``site``, ``language`` and ``year`` among all
+    matches, with their counts, commonest first.
+
+    ``partial`` says that no page has all the words, so these are the
     pages with some of them, or with their meaning. ``weak`` says that no page seems to be about the
     query. ``corrected`` is the text that was searched for in place of a misspelt one, and
     ``suggested`` one that may have been meant. ``pages_without_vectors`` counts the pages that a

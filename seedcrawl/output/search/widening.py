@@ -33,6 +33,10 @@ def widened(
     )
     if not is_sentence or results.total >= _FEW_HITS or query.ranking == "tfidf":
         return results
+    # A filter must not widen a search, or a facet's count would not be what choosing it gives.
+    unfiltered = Query(query.text, limit=0, ranking=query.ranking)
+    if query.has_filters and search(unfiltered, partial=False).total >= _FEW_HITS:
+        return results
     end = query.offset + query.limit
     first = search(replace(query, offset=0, limit=_FEW_HITS), partial=False).hits
     found = {hit.url: hit for hit in first if hit.score >= 1}

@@ -209,7 +209,9 @@ def with_all(phrases: Iterable[Sequence[Terms]]) -> Match:
 def _filters(query: Query) -> list[Match]:
     named = (
         ("subtopic_key", subtopic_key, query.subtopic),
+        ("first_subtopic", str, query.first_subtopic),
         ("hosts", site_key, query.site),
+        ("site", site_key, query.exact_site),
         ("language", language_key, query.language),
         ("genre", genre_key, query.genre),
     )

@@ -12,7 +12,7 @@ from seedcrawl.output.search.query import Phrase, subtopic_key, title_keys
 from seedcrawl.output.search.snippets import Answer, snippet_of
 from seedcrawl.output.search.terms import stemmer_of, terms_of, words_of
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 """Raise it with any change to these fields, to the terms or to the index state."""
 
 WEIGHT_SCALE = 1 / HUB_FACTOR
@@ -28,7 +28,7 @@ def _schema() -> tantivy.Schema:
     builder.add_text_field("words", tokenizer_name="whitespace", index_option="basic")
     for name in ("title_key", "hosts", "subtopic_key", "genre"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
-    for name in ("subtopic", "site", "language", "year"):
+    for name in ("subtopic", "first_subtopic", "site", "language", "year"):
         builder.add_text_field(name, fast=True, tokenizer_name="raw", index_option="basic")
     builder.add_integer_field("day", fast=True)
     builder.add_integer_field("length", fast=True)
@@ -58,6 +58,7 @@ def laid_out(document: Document) -> tantivy.Document:
         "hosts": document.hosts,
         "subtopic_key": [subtopic_key(name) for name in document.subtopics],
         "subtopic": list(document.subtopics),
+        "first_subtopic": list(document.subtopics[:1]),
         "site": [document.site],
         "language": [document.language or ""],
         "genre": [document.genre or ""],

@@ -188,7 +188,9 @@ class Matching:
 def _filters(query: Query) -> list[Json]:
     named = (
         ("subtopic_key", subtopic_key, query.subtopic),
+        ("first_subtopic", str, query.first_subtopic),
         ("hosts", site_key, query.site),
+        ("site", site_key, query.exact_site),
         ("language", language_key, query.language),
         ("genre", genre_key, query.genre),
     )

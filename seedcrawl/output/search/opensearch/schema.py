@@ -79,6 +79,7 @@ def laid_out(document: Document) -> Json:
         "title_key": title_keys(document.title),
         "hosts": document.hosts,
         "subtopic": document.subtopics,
+        "first_subtopic": document.subtopics[:1],
         "subtopic_key": [subtopic_key(name) for name in document.subtopics],
         "year": str(document.date.year),
         "day": document.date.toordinal(),
