@@ -19,8 +19,16 @@ from pathlib import Path
 from typing import Any
 
 from seedcrawl.core.errors import SeedcrawlError, exit_code_of
+from seedcrawl.core.pause import PAUSE
 from seedcrawl.core.terminal import say, without_logins
-from seedcrawl.storage.control import LOG_NAME, read_failure, write_failure, write_wish
+from seedcrawl.storage.control import (
+    LOG_NAME,
+    Wish,
+    read_failure,
+    read_wish,
+    write_failure,
+    write_wish,
+)
 from seedcrawl.storage.pulses import Cause, Heartbeat, Pulse, Role, read_pulses, take_pulse_file
 
 _PULSE = "launch"
@@ -85,13 +93,18 @@ def _reap(child: subprocess.Popen[bytes], directory: Path) -> None:
             write_failure(directory, f"Its process {how}. {LOG_NAME} in its folder may say why.")
 
 
-def _note_the_end(directory: Path, heartbeat: Heartbeat) -> None:
-    """Once the run itself has a pulse, all that can be left after it is to end."""
+def _stand_in(directory: Path, heartbeat: Heartbeat) -> None:
+    """Obeys wishes until the run has a pulse of its own, which may be after minutes."""
     while read_pulses(directory).live.keys() <= {_PULSE}:
+        if (wish := read_wish(directory)) is Wish.STOP:
+            os.kill(os.getpid(), signal.SIGTERM)
+            break
+        PAUSE.set(wish is Wish.PAUSE)
+        if (cause := Cause.PAUSE if wish else Cause.START) is not heartbeat.pulse.cause:
+            heartbeat.pulse = Pulse(role=Role.KEEPER, cause=cause)
         time.sleep(_LOOK_SECONDS)
-    while read_pulses(directory).live.keys() - {_PULSE}:
-        heartbeat.pulse = Pulse(role=Role.KEEPER, cause=Cause.END)
-        time.sleep(_LOOK_SECONDS)
+    PAUSE.set(read_wish(directory) is Wish.PAUSE)
+    heartbeat.pulse = Pulse(role=Role.KEEPER, cause=Cause.END)
 
 
 def _run(role: Role, settings: dict[str, Any], directory: Path) -> None:
@@ -122,7 +135,7 @@ def main() -> int:
     heartbeat = Heartbeat(pulse, Pulse(role=Role.KEEPER))
     role, settings = json.load(sys.stdin)
     directory = Path(settings["SEEDCRAWL_DIR"])
-    threading.Thread(target=_note_the_end, args=(directory, heartbeat), daemon=True).start()
+    threading.Thread(target=_stand_in, args=(directory, heartbeat), daemon=True).start()
     return exit_code_of(lambda: _run(Role(role), settings, directory))
 
 

@@ -85,11 +85,16 @@ def start_crawl(directory: Path, settings: _Settings) -> bool:
 
 
 def pause(directory: Path, settings: _Settings, *, max_pages: int | None = None) -> str:
-    """Has the crawl start no request until it is resumed. Returns once it has obeyed."""
+    """Has the crawl start no request until it is resumed. It waits a little for those in flight."""
     if max_pages and activity_of(directory, settings).activity:
         _raise_limit(directory, settings, max_pages)
     _wish(directory, settings, Wish.PAUSE)
-    now = _wait(directory, settings, lambda it: it.activity in (None, Doing.PAUSED))
+
+    def has_obeyed(now: Liveness) -> bool:
+        in_hand = any(pulse.in_hand for pulse in read_pulses(directory).live.values())
+        return now.activity is None or (now.activity is Doing.PAUSED and not in_hand)
+
+    now = _wait(directory, settings, has_obeyed)
     return "Paused." if now.activity is Doing.PAUSED else "It pauses before its next request."
 
 
@@ -199,9 +204,11 @@ def _is_running(now: Liveness) -> bool:
 
 
 def _wish(directory: Path, settings: _Settings, wish: Wish) -> None:
-    if activity_of(directory, settings).activity is None:
+    if (now := activity_of(directory, settings)).activity is None:
         raise ConflictError(f"No crawl is running, so there is nothing to {wish}.")
-    if Collection.exists(directory):
+    # The workers in this folder can be stopped without the Redis that they are waiting for.
+    is_only_here = wish is Wish.STOP and now.waiting_cause is Cause.REDIS
+    if Collection.exists(directory) and not is_only_here:
         with Collection(directory) as collection:
             if open_backend(collection, settings).share_wish(wish):
                 return

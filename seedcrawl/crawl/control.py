@@ -12,6 +12,7 @@ from seedcrawl.core.config.remembered import PAGE_LIMIT, Choices
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.jobs import Ending, Job, Kind
 from seedcrawl.core.page import JUDGED, Page
+from seedcrawl.core.pause import PAUSE
 from seedcrawl.core.terminal import counted, say
 from seedcrawl.core.urls import origin_of
 from seedcrawl.crawl.maintenance.retry import Retries
@@ -112,6 +113,7 @@ class RunControl:
 
     def _obey(self) -> None:
         run, wish = self._run, self._wish
+        PAUSE.set(wish is Wish.PAUSE)
         if wish is self._obeyed or run.is_stopping():
             return
         self._obeyed = wish

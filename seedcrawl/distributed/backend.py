@@ -24,6 +24,7 @@ from seedcrawl.storage.control import Order, Wish, leave_order
 from seedcrawl.storage.explain import Explanation, as_queued, explain
 from seedcrawl.storage.frontier.queue_view import Waiting
 from seedcrawl.storage.maintenance.targets import Targets
+from seedcrawl.storage.pulses import Cause
 from seedcrawl.storage.redis.calls import block
 from seedcrawl.storage.redis.crawl_record import CrawlRecord, read_record
 from seedcrawl.storage.redis.scripts import Scripts
@@ -55,10 +56,13 @@ class RedisBackend(Backend):
         return self._own_status("not_in_redis", f"{self._absence()} {resume}")
 
     def liveness(self) -> Liveness:
-        with suppress(SeedcrawlError), self._crawl() as crawl:
-            if crawl:
-                return read_shared_liveness(crawl[0], self.collection)
-        return read_liveness(self.collection)
+        own = read_liveness(self.collection)
+        # Asking a Redis that the workers here can't reach would only wait for a time-out.
+        if own.waiting_cause is not Cause.REDIS:
+            with suppress(SeedcrawlError), self._crawl() as crawl:
+                if crawl:
+                    return read_shared_liveness(crawl[0], self.collection)
+        return own
 
     def share_wish(self, wish: Wish | None) -> bool:
         with self._crawl_to_change() as crawl:

@@ -101,7 +101,6 @@ def move_to_redis(
         raise SeedcrawlError(f"{collection.directory} holds the invented example. Load another.")
     if has_ended(options):
         raise SeedcrawlError("The collection's private Redis has ended. Give --redis URL.")
-    records = collection.pages.count()
     scripts = connect(options)
     with explaining(options):
         check_server(scripts, options)
@@ -118,8 +117,9 @@ def move_to_redis(
         if is_shared(collection):
             with long_transaction(collection):
                 rebuild(collection, partial(on_progress, "Queueing links"))
+        total = collection.pages.count() + collection.queue.left()
         loaded = load(
-            collection, scripts, options, lambda sent: on_progress("Loading", sent, records)
+            collection, scripts, options, lambda sent: on_progress("Loading", sent, total)
         )
         record = read_record(scripts) or record
         fetched = read_shared_figures(scripts, record, is_running=False).fetched
@@ -154,6 +154,7 @@ def load(
     for links in in_parts(queued_links(db)):
         scripts.run(calls.add(links))
         queued += len(links)
+        on_progress(sent + queued)
     with collection.transaction():
         Revisions(db).clear()
         collection.remember(COLLECTION_ID, collection_id := uuid.uuid4().hex)

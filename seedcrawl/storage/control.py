@@ -8,9 +8,9 @@ import json
 import os
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -95,6 +95,17 @@ def waiting_seeds(directory: Path) -> list[str]:
         with suppress(OSError, ValueError):
             seeds += json.loads(file.read_bytes())["seeds"]
     return list(dict.fromkeys(seeds))
+
+
+def forget_traces(directory: Path, is_forgotten: Callable[[str], bool]) -> None:
+    """Drops the waiting seeds that are forgotten, and the log, which may name any of them."""
+    for file in order_files(directory):
+        with claimed(file) as order:
+            if order and any(map(is_forgotten, order.seeds)):
+                left = replace(order, seeds=[url for url in order.seeds if not is_forgotten(url)])
+                _write(directory, file.name, json.dumps(asdict(left)))
+    write_failure(directory, None)
+    (directory / LOG_NAME).unlink(missing_ok=True)
 
 
 @contextmanager

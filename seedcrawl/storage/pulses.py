@@ -187,7 +187,8 @@ class Heartbeat:
 
     def update(self, pulse: Pulse) -> None:
         """Takes the event loop's news. From the first on, the beat depends on that loop."""
-        is_news = pulse.cause != self.pulse.cause
+        has_emptied = pulse.cause is Cause.PAUSE and self.pulse.in_hand and not pulse.in_hand
+        is_news = has_emptied or pulse.cause != self.pulse.cause
         self.pulse, self._looked_at = pulse, time.monotonic()
         if is_news:
             self._write(pulse)

@@ -6,12 +6,13 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 from seedcrawl.api import steering
 from seedcrawl.api.reading import crawl_status
-from seedcrawl.api.results import summarise
+from seedcrawl.api.results import describe, summarise
 from seedcrawl.storage.pulses import read_pulses
 from tests.support.web import Reply, Web, html, in_turn, prose, robots
 from tests.web.browser import PHONE, assert_sound, expect
@@ -90,7 +91,6 @@ def test_a_crawl_is_paused_extended_killed_and_resumed(request, web, project, wo
     assert working["pages_per_second"] > 0 and working["last_page_at"]
 
     assert steer(served, "pause")["activity"] == "paused"
-    web.wait_for(lambda: not any(p.in_hand for p in read_pulses(project.directory).live.values()))
     sent = len(web.hits)
     project.seedcrawl("add", added, "--dir", project.directory)
     assert "Queued 1 URL" in steer(served, "retry")["message"]
@@ -141,7 +141,7 @@ def test_a_dead_proxy_and_a_freeze_are_told_alike_everywhere(web, project, tab):
         web.wait_for(lambda: until(web, project, activity="working").fetched > 2)
         served, page = Served(project), tab(viewport=PHONE)
         page.goto(served.address("/crawl"))
-        page.get_by_label("More seeds").fill("http://192.168.0.1/")
+        page.get_by_label("More seeds").fill(f"{web.url}/inside")
         proxy.fallback = Reply(hang_up=True)
     state = page.locator("#crawl-state")
 
@@ -162,7 +162,7 @@ def test_a_dead_proxy_and_a_freeze_are_told_alike_everywhere(web, project, tab):
     expect(state.locator(".badge")).to_have_text("waiting")
     expect(page.get_by_label("More seeds")).to_be_focused()
     page.get_by_role("button", name="Add seeds").click()
-    expect(page.locator("#problem-urls")).to_contain_text("http://192.168.0.1/ is not at a public")
+    expect(page.locator("#problem-urls")).to_contain_text("/inside is not at a public")
     page.get_by_role("button", name="Pause").click()
     expect(state.locator(".badge")).to_have_text("paused")
     page.get_by_role("button", name="Stop", exact=True).click()
@@ -170,7 +170,7 @@ def test_a_dead_proxy_and_a_freeze_are_told_alike_everywhere(web, project, tab):
     served.stop()
 
 
-def test_a_slow_site_is_waited_for_by_name(web, project, crawl):
+def test_a_slow_site_and_a_lost_redis_are_waited_for_by_name(request, web, project, crawl):
     web["http://slow.test/robots.txt"] = robots("User-agent: *\nCrawl-delay: 100")
     project.seed(web.page("http://slow.test/"))
     with ThreadPoolExecutor() as beside:
@@ -179,8 +179,55 @@ def test_a_slow_site_is_waited_for_by_name(web, project, crawl):
         web.wait_for(
             lambda: all(p.cause != "start" for p in read_pulses(project.directory).live.values())
         )
+        if waiting.sharing:
+            request.getfixturevalue("redis").kill()
+            lost = until(web, project, activity="waiting", waiting_cause="redis")
+            assert (lost.state, describe(lost).is_trouble) == ("unknown", True)
         steering.stop(project.directory, {})
         running.result()
     assert waiting.waiting_for.startswith(
         "slow.test, whose robots.txt asks for a Crawl-delay of 100"
     )
+
+
+def test_an_ended_crawl_goes_on_past_its_limit_and_is_refreshed(web, project):
+    project.seed(endless(web))
+    project.crawl(SEEDCRAWL_MAX_PAGES=2)
+    served = Served(project)
+    assert "Go on to 4 pages" in served.get("/crawl").text
+    assert "nothing to pause" in steer(served, "pause", 409)["error"]
+    assert "2 pages already" in steer(served, "resume", 400, max_pages=1)["error"]
+    assert steer(served, "resume", max_pages=4)["activity"] == "waiting"
+    assert until(web, project, activity=None).fetched == 4
+    steer(served, "refresh", all_pages=True)
+    until(web, project, activity=None)
+    assert set(Counter(web.requested()).values()) == {2}
+    assert "Made 4 revisits" in served.get("/crawl").text
+    served.stop()
+
+
+def test_a_visitor_names_no_setting_and_no_private_address(web, copy):
+    served, seeds = Served(copy), crawl_status(copy.directory, {}).seeds
+    for name in ("delay", "DOWNLOAD_DELAY", "settings", "directory", "model", "proxy"):
+        assert "no parameter" in steer(served, "resume", 400, **{name: "0"})["error"]
+    inside = [f"http://{host}:{web.port}/" for host in ("localhost", "127.0.0.1", "2130706433")]
+    for url in (*inside, f"file://{copy.directory}", str(copy.directory)):
+        assert served.post("/api/seeds", urls=["http://fine.test/", url]).status == 400, url
+    assert served.api("status")["seeds"] == seeds
+    twice = ["http://fine.test/", "http://fine.test/#again"]
+    assert served.post("/api/seeds", urls=twice).json["added"] == 1
+    assert served.post("/api/seeds", urls=twice).json["added"] == 0
+    served.stop()
+    assert not web.hits
+
+
+def test_a_failure_to_start_is_shown_with_its_cause_and_leaves_no_zombie(web, project):
+    settings = {"SEEDCRAWL_URLS": project.folder / "missing.txt"}
+    assert steering.start_crawl(project.directory, settings)
+    assert not steering.start_crawl(project.directory, settings)
+    web.wait_for(lambda: read_pulses(project.directory).live["launch"].pid)
+    child = Path(f"/proc/{read_pulses(project.directory).live['launch'].pid}")
+    web.wait_for(lambda: not (child.exists() or read_pulses(project.directory).live))
+    shown = describe(steering.activity_of(project.directory, {}))
+    assert shown.is_trouble
+    assert "missing.txt" in shown.advice

@@ -13,6 +13,7 @@ from seedcrawl.crawl.maintenance.worker_pages import is_worker_folder, worker_fo
 from seedcrawl.crawl.shared_pace import CACHES
 from seedcrawl.storage.blocks import Blocks
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.control import forget_traces
 from seedcrawl.storage.maintenance.forget import (
     Removal,
     forget,
@@ -88,10 +89,14 @@ class Forgetting:
                         self.editor.share_blocks(self.targets.sites.hosts, self.urls)
                 if block:
                     self._block(Blocks(collection.db))
+        forget_traces(main.directory, self._covers)
         owing = filter(is_scrub_owed, self.removals)
         return promoted, [
             index for collection in owing for index in scrub(collection, update_indexes)
         ]
+
+    def _covers(self, url: str) -> bool:
+        return url in self.urls or self.targets.covers_host(host_of(url))
 
     def _block(self, blocks: Blocks) -> None:
         for url in self.urls:

@@ -15,6 +15,7 @@ import httpx2
 
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.network import client_context
+from seedcrawl.core.pause import PAUSE
 from seedcrawl.core.terminal import duration, say
 from seedcrawl.core.urls import host_of, origin_of, web_url
 from seedcrawl.seeds.posts.dates import parse_date
@@ -42,14 +43,14 @@ class OutOfTimeError(ServiceError):
 
 
 class Deadline:
-    """A moment by which some work must end."""
+    """A moment by which some work must end. A pause of the crawl puts it off."""
 
     def __init__(self, seconds: float = math.inf) -> None:
-        self._end = time.monotonic() + seconds
+        self._end = time.monotonic() - PAUSE.seconds + seconds
 
     @property
     def remaining(self) -> float:
-        return max(0.0, self._end - time.monotonic())
+        return max(0.0, self._end + PAUSE.seconds - time.monotonic())
 
     def wait(self, seconds: float, reason: str) -> None:
         """Sleeps, or raises at once if no time would be left afterwards."""
@@ -198,6 +199,7 @@ class JsonClient:
         if wait := max(self._pause, self._rate_limit.seconds_to_wait()):
             self._deadline.wait(wait, f"{self.host} allows no more requests for now")
             self._pause = 0.0
+        PAUSE.wait()
         if not self._deadline.remaining:
             raise OutOfTimeError(f"{self.host} was not quick enough.")
         patience = Deadline(min(MAX_REPLY_SECONDS, self._deadline.remaining))
