@@ -369,9 +369,12 @@ class SharedLeases(Leases):
 
     def _give_back_beyond(self, reach: Reach) -> None:
         """Requeues the jobs that were asked for under a wider reach, to free their hosts."""
-        if beyond := [job for job in self._inbox if job.kind not in _KINDS_WITHIN[reach]]:
-            self._inbox = deque(job for job in self._inbox if job not in beyond)
-            self._post_outcomes([Outcome(job, Retry(0, failed=False)) for job in beyond])
+        self._give_back([job for job in self._inbox if job.kind not in _KINDS_WITHIN[reach]])
+
+    def _give_back(self, jobs: list[Job]) -> None:
+        if jobs:
+            self._inbox = deque(job for job in self._inbox if job not in jobs)
+            self._post_outcomes([Outcome(job, Retry(0, failed=False)) for job in jobs])
 
     def _store(self, entries: list[Entry], releases: list[Call[None]], recalled: Recalled) -> None:
         """Stores the pages and posts their endings. One whose lease has passed on is dropped.
@@ -450,6 +453,10 @@ class SharedLeases(Leases):
     def _renewed(self, renewal: Renewal) -> None:
         self.tallies, self.queued = renewal.tallies, renewal.queued
         self.wish, self.page_limit = renewal.wish, renewal.max_pages
+        if self.wish:
+            # A paused worker is to hold no job, and so no host.
+            self._wanted = 0
+            self._give_back(list(self._inbox))
         self._lost |= renewal.lost & self._in_hand.keys()
         if renewal.may_have_dropped:
             for listener in self.on_dropped:

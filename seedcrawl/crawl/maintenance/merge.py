@@ -23,6 +23,7 @@ from seedcrawl.crawl.rebuild_frontier import rebuild
 from seedcrawl.crawl.shared_pace import CACHES
 from seedcrawl.crawl.stored_settings import merged_settings, store_settings, stored_settings
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.control import Order, leave_order, waiting_seeds
 from seedcrawl.storage.copying import copy_unsigned
 from seedcrawl.storage.frontier.rebuild import long_transaction
 from seedcrawl.storage.frontier.waits import keep_waits, waits_in
@@ -96,6 +97,8 @@ def merge(
                     f"Can't merge into {target}: {error}. It is as it was. Check that the disk has "
                     "room, and run seedcrawl check on the target and on each source."
                 ) from error
+            if seeds := [url for each in directories for url in waiting_seeds(each)]:
+                leave_order(target, Order(seeds=seeds))
             for worker in opened_workers(target):
                 empty_worker(worker)
             if is_scrub_owed(collection):
