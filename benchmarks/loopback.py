@@ -51,7 +51,8 @@ def serve(pages: Pages, *, latency: float = 0.0) -> Iterator[Served]:
 
         def do_GET(self) -> None:
             time.sleep(latency)
-            body = pages(self.path)
+            # Some webs have a page at every path, and this request is for none.
+            body = None if self.path.endswith("/tdmrep.json") else pages(self.path)
             if body is not None:
                 served.log.append(self.path)
                 served.times.append(time.monotonic())

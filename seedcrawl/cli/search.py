@@ -6,6 +6,7 @@ import argparse
 import shlex
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,6 +74,12 @@ def register(commands: Commands) -> None:
         metavar="URL",
         help="Search the OpenSearch server at this URL in place of the built-in index.",
     )
+    add(
+        "--ignore-opt-outs",
+        action="store_true",
+        help="Also find the pages whose sites opted out of search, and show every snippet. It is "
+        "for users with a legal mandate.",
+    )
     add_json(parser)
 
 
@@ -89,11 +96,16 @@ def _run(args: argparse.Namespace) -> None:
         **vars(given_filters(args)),
     )
     progress = Progress()
-    with closing(Search(args.directory, args.opensearch, progress)) as search:
+    search = Search(args.directory, args.opensearch, progress, ignore_opt_outs=args.ignore_opt_outs)
+    with closing(search):
         with progress:
             results = _similar(search, query) if args.similar else search.search(query)
         if search.is_behind:
             say("Another process is updating the index, so some pages may be missing.")
+    if args.ignore_opt_outs and (pages := results.pages_without_vectors):
+        # Pages that opted out never get vectors, so indexing would not complete them.
+        say(f"Found by keywords alone, or in part by meaning: {counted(pages, 'page')}.")
+        results = replace(results, pages_without_vectors=0)
     for note in _notes(results, args.directory, args.opensearch):
         say(note)
     if for_people(args):
@@ -151,7 +163,8 @@ def _show(results: Results, offset: int) -> None:
         # Unbroken, so that it can be clicked or copied.
         console.print(Text(f"   {printable(hit.url)}", "green"), soft_wrap=True)
         for line in (snippet, Text(_one_line(_about(hit)), "dim")):
-            console.print(Padding.indent(line, 3))
+            if line:
+                console.print(Padding.indent(line, 3))
         console.print()
     console.print(Text(f"{counted(results.total, 'page')} found."))
 

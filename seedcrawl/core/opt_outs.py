@@ -8,11 +8,12 @@ import json
 import re
 import string
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
 from seedcrawl.core.page import Fetch
-from seedcrawl.core.robots import RobotsRules, directives_for_us
+from seedcrawl.core.robots import directives_for_us
 from seedcrawl.core.urls import origin_of
 
 AI_USES = ("ai-train", "ai-input")
@@ -75,10 +76,11 @@ def site_signals(url: str, robots: Sequence[Rule]) -> tuple[str, ...]:
     return (*_from("site", _refused_by_robots(robots, _path_of(url))), AWAITS_TDMREP)
 
 
-def robots_rules(robots: RobotsRules) -> list[Rule]:
-    """Returns the Content-Signal and Content-Usage rules of this crawler's group."""
+@lru_cache(maxsize=1024)
+def robots_rules(lines: str) -> list[Rule]:
+    """Returns the Content-Signal and Content-Usage rules among ``RobotsRules.lines``."""
     rules = []
-    for name, pattern, value in _RULE.findall(robots.lines):
+    for name, pattern, value in _RULE.findall(lines):
         read = _content_signal if name.lower() == _SIGNAL else _content_usage
         rules.append(Rule(name.lower(), _normalised(pattern or "/"), read(value.strip())))
     return rules

@@ -189,6 +189,12 @@ class FilteredPages:
         in_order = {each: by_purpose[each] for each in PURPOSES if each in by_purpose}
         return LeftOut(pages, in_order, unasked, unknown)
 
+    def ids_left_out(self) -> tuple[int, ...]:
+        """Returns the ids of the pages that the filters' purposes leave out."""
+        where, values = self._for_any_purpose
+        query = f"SELECT p.id FROM {self._from} WHERE {where} AND NOT ({self._where})"
+        return tuple(row[0] for row in self.collection.db.execute(query, (*values, *self._values)))
+
     def note_on_opt_outs(self) -> str | None:
         """Returns what to tell the user of the pages that are left out, and why, if any are."""
         left_out, notes = self.left_out(), []

@@ -15,6 +15,7 @@ from seedcrawl.core.urls import url_id
 from seedcrawl.core.zstd import zstd
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.index_state import IndexState, digest_of
+from seedcrawl.storage.opt_outs import SEARCHABLE
 
 OnProgress = Callable[[str, int, int], None]
 
@@ -22,7 +23,8 @@ OnProgress = Callable[[str, int, int], None]
 _ROWS_PER_READ = 500
 _LONGEST_ANCHOR = 100
 _VOTERS = (Status.KEPT, Status.OFF_TOPIC)
-_ROWS = """SELECT p.seq, id, site, status, duplicate_of, redirects_to, fetch, fetched_at
+_ROWS = f"""SELECT p.seq, id, site, status, duplicate_of, redirects_to, fetch, fetched_at,
+        {SEARCHABLE}, coalesce(instr(signals, 'snippet'), 0) > 0
     FROM pages AS p LEFT JOIN fetches AS f ON f.seq = fetch"""
 
 
@@ -35,6 +37,8 @@ class _Row(NamedTuple):
     redirects_to: str | None
     fetch: int | None
     fetched_at: float | None
+    is_searchable: bool
+    hides_snippet: bool
 
     @property
     def stamp(self) -> int:

@@ -15,11 +15,13 @@ from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.database import is_damage, sql_script
 from seedcrawl.storage.index_state import index_folder
+from seedcrawl.storage.opt_outs import SEARCHABLE
 
 _BUSY_SECONDS = 60
 _SCALE_BYTES = 4
-_STAMPS = """SELECT id, p.seq || ' ' || ifnull(fetched_at, '') || ' ' || ifnull(words, '')
-    FROM pages AS p LEFT JOIN fetches AS f ON f.seq = fetch WHERE status = 'kept'"""
+_STAMPS = f"""SELECT id, p.seq || ' ' || ifnull(fetched_at, '') || ' ' || ifnull(words, '')
+    FROM pages AS p LEFT JOIN fetches AS f ON f.seq = fetch
+    WHERE status = 'kept' AND {SEARCHABLE}"""
 
 
 class Row(NamedTuple):

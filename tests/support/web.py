@@ -67,12 +67,17 @@ def in_turn(*replies):
 
 
 class Web:
-    """``routes`` maps a URL to HTML, a Reply, or a function of the Hit. Anything else is 404."""
+    """``routes`` maps a URL to HTML, a Reply, or a function of the Hit. Anything else is 404.
+
+    Every site with a page is asked for its tdmrep.json. Unless that has a route, it is not among
+    the ``hits``, and the ``fallback`` does not answer it.
+    """
 
     def __init__(self, address="127.0.0.1", tls=None, port=0):
         self.routes = {}
         self.fallback = Reply("Not here", status=404)
         self.hits = []
+        self.asked_for_tdmrep = []
         self.connections = 0
         self.stopping = threading.Event()
         self._server = _Server((address, port), _Handler)
@@ -138,8 +143,9 @@ class _Handler(BaseHTTPRequestHandler):
         direct = self.path.startswith("/")
         url = f"{web.scheme}://{self.headers['Host']}{self.path}" if direct else self.path
         hit = Hit(url, dict(self.headers), time.time())
-        web.hits.append(hit)
-        reply = web.routes.get(url, web.fallback)
+        is_aside = url.endswith("/.well-known/tdmrep.json") and url not in web.routes
+        (web.asked_for_tdmrep if is_aside else web.hits).append(hit)
+        reply = Reply(status=404) if is_aside else web.routes.get(url, web.fallback)
         reply = reply(hit) if callable(reply) else reply
         reply = Reply(reply) if isinstance(reply, str | bytes) else reply
         web.stopping.wait(reply.delay)

@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 from seedcrawl.core.config.catalogue import RefreshOptions
+from seedcrawl.core.opt_outs import header_signals
 from seedcrawl.core.page import JUDGED, SITEMAPS_AND_FEEDS, Fetch, Page, Status
 from seedcrawl.core.urls import url_id
 from seedcrawl.crawl.refresh.outages import Outages, problem_of
 from seedcrawl.crawl.refresh.outcomes import Outcome, retract_outcome
 from seedcrawl.crawl.refresh.revising import Reviser
+from seedcrawl.extract.terms_of_use import Terms
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.revisits import Replacement
 from seedcrawl.storage.visits import LastVisit, Visits, record_hints
@@ -76,6 +78,21 @@ class Findings:
         self._visits.checked(stored.job_id, fetch.fetched_at, changed=False, **validators._asdict())
         return Outcome.UNCHANGED
 
+    def not_modified(self, stored: Page, fetch: Fetch, validators: Validators) -> Outcome:
+        """Notes a 304, with any signals that its headers add."""
+        opt_outs = self._collection.pages.opt_outs
+        signals, declared = opt_outs.terms(stored.job_id)
+        if added := [each for each in header_signals(fetch) if each not in signals]:
+            opt_outs.put_terms(stored.job_id, Terms((*signals, *added), declared))
+        return self.unchanged(stored, fetch, validators)
+
+    def same_text(self, stored: Page, page: Page) -> Outcome:
+        """Notes a page that came again with the same text, but maybe on other terms."""
+        assert page.fetch
+        terms = Terms(page.signals or (), page.license)
+        self._collection.pages.opt_outs.put_terms(stored.job_id, terms)
+        return self.unchanged(stored, page.fetch, validators_of(page))
+
     def changed(
         self, stored: Page, page: Page, in_common: float, versions: Mapping[int, Page]
     ) -> Outcome:
@@ -95,8 +112,7 @@ class Findings:
 
     def read_anew(self, stored: Page, page: Page) -> Outcome:
         """Replaces the stored reading of a page that has not changed with today's."""
-        assert page.fetch
-        outcome = self.unchanged(stored, page.fetch, validators_of(page))
+        outcome = self.same_text(stored, page)
         self._reviser.replace(page, is_same_version=True)
         # Feeds get only the pages that changed.
         page.reject(Status.DUPLICATE, "the collection has it already")

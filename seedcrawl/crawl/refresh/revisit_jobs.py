@@ -11,11 +11,12 @@ from functools import partial
 
 from seedcrawl.core.faults import Cause, Fault
 from seedcrawl.core.jobs import Done, Job, Redirected, Retry
+from seedcrawl.core.opt_outs import header_signals
 from seedcrawl.core.page import JUDGED, SITEMAPS_AND_FEEDS, Fetch, Page, Status
 from seedcrawl.core.robots import FORBIDDEN
 from seedcrawl.core.urls import url_id
 from seedcrawl.crawl.refresh.changes import Comparer, Difference, read_despite_noindex
-from seedcrawl.crawl.refresh.findings import Findings, Validators, validators_of
+from seedcrawl.crawl.refresh.findings import Findings, Validators
 from seedcrawl.crawl.refresh.outages import OUTAGE, NextVisits, absence_of, replacement_of
 from seedcrawl.crawl.refresh.outcomes import Outcome, count_outcome
 from seedcrawl.crawl.refresh.revising import Reviser, Revision
@@ -48,6 +49,7 @@ class _Visit:
     difference: Difference = Difference(changed=True)  # noqa: RUF009
     replacement: Replacement | None = None
     outcome: Outcome | None = None
+    needs_body: bool = False
 
 
 @dataclass
@@ -103,7 +105,8 @@ class RevisitJobs:
     def conditions(self, job: Job) -> dict[str, bytes]:
         visit = self._visit(job)
         visit.replacement = None
-        visit.sent = Validators() if job.redirects else self._stored_validators(job)
+        is_plain = job.redirects or visit.needs_body
+        visit.sent = Validators() if is_plain else self._stored_validators(job)
         return visit.sent.headers()
 
     def retry_wait(self, job: Job, fault: Fault) -> float | None:
@@ -186,6 +189,10 @@ class RevisitJobs:
             self._conclude(job, partial(self._findings.unknown, problem=problem, missing=True))
 
     def failed(self, job: Job, fault: Fault, fetch: Fetch | None) -> None:
+        if fetch and fetch.status == 304 and self._lacks_signals(job, fetch):
+            self._visit(job).needs_body = True
+            self._leases.end(job, Retry(0, failed=False))
+            return
         # Other faults, such as too many redirects, may be this revisit's alone.
         is_of_the_url = fetch.status >= 400 if fetch else fault.cause in _NO_ANSWER
         if is_of_the_url and (target := self._target_of(job)):
@@ -200,6 +207,17 @@ class RevisitJobs:
 
     def unreachable(self, job: Job, fault: Fault) -> None:
         self._unknown(job, fault.reason, requested=False)
+
+    def _lacks_signals(self, job: Job, not_modified: Fetch) -> bool:
+        """Whether a 304 lacks an opt-out that the page's headers had.
+
+        The site may have dropped it, but some servers send few headers with any 304.
+        """
+        page_id = url_id(job.subject)
+        signals = self._collection.pages.opt_outs.terms(page_id).signals
+        lacking = set(signals).difference(header_signals(not_modified))
+        is_conditional = page_id in self.unfinished and any(self._visit(job).sent)
+        return is_conditional and any(each.startswith("header:") for each in lacking)
 
     def _shares_a_target(self, job: Job) -> bool:
         """Ends the lease of a redirected revisit, if another's request of its URL will do.
@@ -228,7 +246,7 @@ class RevisitJobs:
     ) -> None:
         findings, sent = self._findings, self._visit(job).sent
         if fetch and fetch.status == 304 and any(sent):
-            found = partial(findings.unchanged, fetch=fetch, validators=sent.renewed_by(fetch))
+            found = partial(findings.not_modified, fetch=fetch, validators=sent.renewed_by(fetch))
         elif fetch and fetch.status == 410 and not job.redirects:
             found = partial(findings.gone_for_good, fetch=fetch)
         elif fetch and fetch.status in _MISSING:
@@ -311,8 +329,7 @@ class RevisitJobs:
         elif found.changed or found.outdated:
             return page
         else:
-            unchanged = partial(self._findings.unchanged, fetch=page.fetch)
-            self._conclude(job, partial(unchanged, validators=validators_of(page)))
+            self._conclude(job, partial(self._findings.same_text, page=page))
         return None
 
     def _may_be_a_passing_notice(self, stored: Page, page: Page, earlier_length: int) -> bool:

@@ -16,7 +16,7 @@ from datetime import date
 import pytest
 
 from benchmarks.search_answers import ndcg
-from seedcrawl.api.search import BackgroundSearch, update_index
+from seedcrawl.api.search import BackgroundSearch, Search, update_index
 from seedcrawl.cli.main import main
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.page import Status
@@ -31,6 +31,7 @@ from tests.output.search.judged import JUDGED, QUESTIONS
 from tests.output.search.library import Library, copy_of, marked, page, urls_of
 from tests.output.search.rankings import CASES
 from tests.output.search.test_meaning import ABOUT_THE_LAMP, BURIED, filled, names, url
+from tests.output.search.test_opt_outs import OPTING_OUT, assert_honoured
 from tests.support.opensearch_server import Gateway, OpenSearchServer
 from tests.support.project import records
 from tests.support.web import prose
@@ -705,3 +706,14 @@ def test_an_index_of_an_earlier_version_is_made_anew_by_a_search(library, server
     with opened(library, server.url) as searcher:
         assert urls_of(searcher.search(Query("fery"))) == [FERRY]
     assert len(searches_by_shard(server)) == 2
+
+
+@pytest.mark.parametrize("partition", PARTITIONS)
+def test_a_page_that_opted_out_of_search_leaves_the_cluster(tmp_path, server, partition):
+    library = Library(tmp_path / "collection").add(*OPTING_OUT[:-1])
+    library.add(replace(OPTING_OUT[-1], signals=()))
+    assert index_into(library.directory, server.url, partition=partition).pages == 4
+    library.add(OPTING_OUT[-1])
+    with closing(Search(library.directory, server.url)) as search:
+        assert_honoured(search)
+    assert held(server) == urls(OPTING_OUT[:-1])
