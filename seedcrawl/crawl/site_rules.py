@@ -73,16 +73,16 @@ class SiteRules:
                 self._run.subrequests.make_way(job)
                 await asyncio.wait([task])
 
-    def scope_refusal(self, url: str) -> str | None:
-        """Applies the scope, which does not speak of a site's own file, as not of robots.txt."""
-        return None if url in self._asking else self._run.config.scope.refusal(url)
+    def is_site_file(self, url: str) -> bool:
+        """Whether this is a tdmrep.json that is wanted. Like robots.txt, it is in every scope."""
+        return url in self._asking
 
     def keeps_going(self) -> bool:
         """Whether sites are still to answer. Call it when the run has nothing else left."""
         if self._is_on and not self._has_swept:
             self._has_swept = True
             for url in self._store.awaiting():
-                if not self.scope_refusal(url):
+                if not self._run.config.scope.refusal(url):
                     self._look_at(url)
         return bool(self._tasks)
 
@@ -90,7 +90,7 @@ class SiteRules:
         if job.kind is Kind.REVISIT and isinstance(ending, Done):
             # A page that has not changed is not stored again, but its site's files may have.
             is_stored = self._run.collection.pages.status(url_id(job.url)) in JUDGED
-            needs_look = is_stored and not self.scope_refusal(job.url)
+            needs_look = is_stored and not self._run.config.scope.refusal(job.url)
         else:
             needs_look = page is not None and AWAITS_TDMREP in (page.signals or ())
         if self._is_on and needs_look:
@@ -109,12 +109,15 @@ class SiteRules:
     async def _learn(self, origin: str) -> None:
         config = self._run.config
         try:
-            with suppress(SeedcrawlError, TimeoutError):
-                # Only a job that can never start takes so long, and it must not keep the run going.
+            with suppress(SeedcrawlError):
+                # A job that can never start must not keep the run going.
                 async with asyncio.timeout(2 * (config.limits.max_wait + config.timeout)):
                     if file := await self._claim(origin):
                         file = await self._read_tdmrep(origin, file)
                         await self._write(lambda: self._put(origin, file))
+        except TimeoutError:
+            # The run may have been paused, so the site's next page or the run's end tries again.
+            del self._looked[origin]
         finally:
             del self._tasks[origin]
             self._run.leases.on_change()
