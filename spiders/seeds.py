@@ -1,7 +1,7 @@
 """The spider behind ``scrapy crawl seeds``."""
 
 from collections.abc import AsyncIterator
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, Self
 
 from scrapy import Request, Spider
@@ -54,6 +54,13 @@ class SeedsSpider(Spider):
     @property
     def _run(self) -> Run:
         return run_of(self.crawler)
+
+    @cached_property
+    def _hands_pages_on(self) -> bool:
+        """Whether feeds or the user's pipelines get pages, whose opt-outs must be final by then."""
+        names = self.settings.getdict("ITEM_PIPELINES")
+        has_own = any(not str(name).startswith("seedcrawl.") for name in names)
+        return has_own or bool(self.settings.getdict("FEEDS"))
 
     async def start(self) -> AsyncIterator[Any]:
         """Chooses the seeds, which go to the frontier and not to Scrapy."""
@@ -144,6 +151,7 @@ class SeedsSpider(Spider):
         if page.redirects_to:
             dispatcher.redirected(job, fetch, page.redirects_to)
             return None
+        await self._run.site_rules.mark(job, page, waits=self._hands_pages_on)
         page.note_as_read()
         # A seed's probe and a revisit that found no change end here, without the pipelines.
         return await dispatcher.page_handler(job).answered(job, page)

@@ -39,6 +39,7 @@ class Collection:
     def __init__(self, directory: StrPath) -> None:
         self._directory = arguments.path("directory", directory).absolute()
         self._search = Search(self._directory)
+        self._search_of_all = Search(self._directory, ignore_opt_outs=True)
         reading.check_readable(self._directory)
 
     def __enter__(self) -> Self:
@@ -167,10 +168,12 @@ class Collection:
         ranking: Literal["hybrid", "bm25", "tfidf"] = "hybrid",
         facets: bool = False,
         correct: bool = True,
+        ignore_opt_outs: bool = False,
     ) -> Results:
         """Searches the kept pages for a question, words, "phrases", -exclusions and ``site:``.
 
         Any text is a query. Misspelt words are corrected, unless ``correct`` is false.
+        ``ignore_opt_outs`` also finds the pages that opted out of search, and gives every snippet.
         """
         filters = _filters(None, subtopic, site, language, None, since, until)
         asked = Query(
@@ -183,7 +186,7 @@ class Collection:
             with_facets=facets,
         )
         with _damage_reported():
-            return self._search.search(asked)
+            return (self._search_of_all if ignore_opt_outs else self._search).search(asked)
 
     def suggest(self, text: str, *, limit: int = 8) -> list[str]:
         """Returns queries that begin as the text does: titles, and its last word finished."""
@@ -205,6 +208,7 @@ class Collection:
     def close(self) -> None:
         """Releases the search index. A later search opens it again."""
         self._search.close()
+        self._search_of_all.close()
 
 
 @contextmanager

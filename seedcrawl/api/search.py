@@ -11,13 +11,16 @@ from typing import TYPE_CHECKING
 
 from seedcrawl.api.arguments import NotFoundError
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.core.filters import Filters
 from seedcrawl.core.terminal import say
 from seedcrawl.core.urls import url_id
 from seedcrawl.output.search.backends import open_searcher
 from seedcrawl.output.search.contract import Hit, Query, Results, Searcher
 from seedcrawl.output.search.query import site_key
+from seedcrawl.output.search.sync import file_mark
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.filters import check_filters
+from seedcrawl.storage.database import FILE_NAME
+from seedcrawl.storage.filters import FilteredPages, check_filters
 
 if TYPE_CHECKING:
     from seedcrawl.output.search.embedded.updating import Updated
@@ -33,11 +36,19 @@ class Search:
     """Searches by the built-in index, or by the OpenSearch at a URL. It is usable from any thread.
 
     The first search opens the index and brings it up to date, and so does one after ``close``.
+    Pages that opted out of search or of snippets have their way, unless ``ignore_opt_outs``.
     """
 
     def __init__(
-        self, directory: Path, opensearch: str | None = None, on_progress: OnProgress | None = None
+        self,
+        directory: Path,
+        opensearch: str | None = None,
+        on_progress: OnProgress | None = None,
+        *,
+        ignore_opt_outs: bool = False,
     ) -> None:
+        self._ignore_opt_outs = ignore_opt_outs
+        self._hidden: tuple[object, tuple[int, ...]] = None, ()
         self._directory = directory
         self._opensearch = opensearch
         self._on_progress = on_progress
@@ -58,10 +69,11 @@ class Search:
         # An index on OpenSearch may be another collection's, with other sub-topics.
         may_be_foreign = self._opensearch is not None and query.subtopic is not None
         self._check(replace(query, subtopic=None) if may_be_foreign else query)
+        hidden = self._left_out(query.purposes) if query.purposes else ()
         searcher = self._ready()
         if may_be_foreign and not getattr(searcher, "foreign", False):
             self._check(query)
-        return searcher.search(query)
+        return searcher.search(replace(query, hidden=hidden))
 
     def suggest(self, text: str, limit: int) -> list[str]:
         """Returns queries that begin as the text does."""
@@ -87,13 +99,26 @@ class Search:
             with Collection(self._directory) as collection:
                 check_filters(collection, filters)
 
+    def _left_out(self, purposes: tuple[str, ...]) -> tuple[int, ...]:
+        """Returns the kept pages that opted out of these. They are looked for after each change."""
+        files = (self._directory / FILE_NAME, self._directory / f"{FILE_NAME}-wal")
+        mark, (known, ids) = (purposes, *map(file_mark, files)), self._hidden
+        if mark != known:
+            with Collection(self._directory) as collection:
+                ids = FilteredPages(collection, Filters(purposes=purposes)).ids_left_out()
+            self._hidden = mark, ids
+        return ids
+
     def _ready(self) -> Searcher:
         return self._open()
 
     def _open(self) -> Searcher:
         with self._lock:
             self._searcher = self._searcher or open_searcher(
-                self._directory, opensearch=self._opensearch, on_progress=self._on_progress
+                self._directory,
+                opensearch=self._opensearch,
+                ignore_opt_outs=self._ignore_opt_outs,
+                on_progress=self._on_progress,
             )
             return self._searcher
 
@@ -105,8 +130,12 @@ class BackgroundSearch(Search):
     Another thread completes the passages' vectors.
     """
 
-    def __init__(self, directory: Path, opensearch: str | None = None) -> None:
-        super().__init__(directory, opensearch, self._note_progress)
+    def __init__(
+        self, directory: Path, opensearch: str | None = None, *, ignore_opt_outs: bool = False
+    ) -> None:
+        super().__init__(
+            directory, opensearch, self._note_progress, ignore_opt_outs=ignore_opt_outs
+        )
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="opening the index")
         self._starting = threading.Lock()
         self._opening: Future[Searcher] | None = None

@@ -65,6 +65,8 @@ class FrontierScheduler(BaseScheduler):
             is_finished = self._leases.is_finished(self._run.gate.reach)
             if self._run.task.begin_last_round() or not is_finished:
                 return True
+            if self._run.site_rules.keeps_going():
+                return True
             # A page that turns out to be on topic may have links that were held back.
             return self._run.settler.start_if_needed() or self._run.assets.keeps_going()
         return True

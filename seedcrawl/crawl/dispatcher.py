@@ -44,6 +44,7 @@ class Dispatcher:
     addresses: AddressPolicy
     blocked: Callable[[str], str | None]
     scope: Scope
+    is_site_file: Callable[[str], bool]
     pacing: Pacing
     redirect_limits: RedirectLimits
     max_wait: float
@@ -71,7 +72,7 @@ class Dispatcher:
             self.robots.failed(job, NON_PUBLIC_FAULT, None)
         elif reason := self.blocked(job.url):
             self._gated_handler(job).shelve(job, reason, recorded=False)
-        elif reason := self.scope.refusal(job.url, is_asset=job.kind is Kind.ASSET):
+        elif reason := self._scope_refusal(job):
             self._gated_handler(job).shelve(job, reason)
         elif job.kind is Kind.FETCH and self.assets.is_leased(job.url):
             # It is a frame, and the asset's response will do for the page.
@@ -137,6 +138,11 @@ class Dispatcher:
         if job.kind is Kind.REVISIT and self.revisits:
             return self.revisits
         return self.probes if job.kind is Kind.PROBE else self.fetches
+
+    def _scope_refusal(self, job: Job) -> str | None:
+        if job.kind is Kind.SUBREQUEST and self.is_site_file(job.url):
+            return None
+        return self.scope.refusal(job.url, is_asset=job.kind is Kind.ASSET)
 
     def _robots_allow(self, job: Job) -> bool:
         public = self.addresses.allows_host(host_of(job.url))

@@ -31,6 +31,7 @@ from seedcrawl.crawl.reading import Reading, find_browser, page_reader
 from seedcrawl.crawl.redirects import RedirectLimits
 from seedcrawl.crawl.seeding import ProbeJobs, SeedChoice, Seeding
 from seedcrawl.crawl.settler import Settler
+from seedcrawl.crawl.site_rules import SiteRules
 from seedcrawl.crawl.store import Activity, LocalStore, Store
 from seedcrawl.crawl.strategies.registry import choose_strategy
 from seedcrawl.crawl.strategies.strategy import Strategy
@@ -143,6 +144,7 @@ class Run:
         self.seeding = Seeding()
         self.settler = Settler(self)
         self.discovery = Discovery(self)
+        self.site_rules = SiteRules(self)
         self.curator = Curator(self)
         self.task_done = self.closed = False
         self.is_stopping: Callable[[], bool] = lambda: False
@@ -215,6 +217,7 @@ class Run:
     async def finish(self, stop: str) -> None:
         """Commits what is left."""
         self.discovery.close()
+        self.site_rules.close()
         self.curator.close()
         self.assets.close()
         await self.store.finish()
@@ -291,6 +294,7 @@ class Run:
             addresses=self.addresses,
             blocked=self.store.blocks.latest_refusal,
             scope=config.scope,
+            is_site_file=self.site_rules.is_site_file,
             pacing=config.pacing,
             redirect_limits=RedirectLimits(
                 max_redirects=config.max_redirects, max_url_length=config.read_limits.max_url_length

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from seedcrawl.core.faults import Fault
 from seedcrawl.core.jobs import Done, Job, Kind
@@ -20,6 +20,7 @@ class _Subrequest:
     cookie: str
     tries: int
     askers: int = 0
+    on_failure: list[Callable[[], None]] = field(default_factory=list)
 
 
 class Subrequests:
@@ -42,9 +43,18 @@ class Subrequests:
         self._leases.on_change()
 
     async def fetch(
-        self, url: str, *, user_agent: str | None = None, cookie: str = "", tries: int = 2
+        self,
+        url: str,
+        *,
+        user_agent: str | None = None,
+        cookie: str = "",
+        tries: int = 2,
+        on_failure: Callable[[], None] = lambda: None,
     ) -> Fetch | None:
-        """Returns the response, or None if the URL was refused, gave none, or has a parked host."""
+        """Returns the response, or None if the URL was refused, gave none, or has a parked host.
+
+        ``on_failure`` is called if the request was sent, and ended with an error or no response.
+        """
         key = url_id(url)
         # A URL has one subrequest at a time, and its answer may depend on the cookie.
         while (subrequest := self._wanted.get(key)) and (cookie or subrequest.cookie):
@@ -54,6 +64,7 @@ class Subrequests:
             subrequest = self._wanted[key] = _Subrequest(reply, user_agent, cookie, tries)
             self._queue(url)
         subrequest.askers += 1
+        subrequest.on_failure.append(on_failure)
         try:
             while not (await asyncio.wait([subrequest.reply], timeout=_CHECK_SECONDS))[0]:
                 self.paused_waits += self._is_paused()
@@ -92,6 +103,9 @@ class Subrequests:
         self.conclude(job, fetch)
 
     def failed(self, job: Job, fault: Fault, fetch: Fetch | None) -> None:
+        subrequest = self._wanted.get(url_id(job.subject))
+        for listener in subrequest.on_failure if subrequest else ():
+            listener()
         self.conclude(job, fetch)
 
     def shelve(self, job: Job, reason: str, *, recorded: bool = True) -> None:

@@ -57,6 +57,7 @@ class Crawling(Task):
             note_start(run, judging)
             plan.begin(collection, frontier)
         run.discovery.begin(judging)
+        run.site_rules.begin()
         if selection:
             run.seeding.begin(selection)  # So that the first pages have its sub-topics.
         self._last_round = LastRound(run)

@@ -154,6 +154,7 @@ class Working(Task):
         # If another worker has the collection locked, that one has noted the same.
         store.writer.try_to_write(lambda: note_start(run, judging))
         run.discovery.begin(judging)
+        run.site_rules.begin()
         for start in range(0, len(listed), _SEEDS_IN_A_STEP):
             store.scripts.run(add_seeds(listed[start : start + _SEEDS_IN_A_STEP], "listed"))
         self._choosing = Choosing(run, store, judging)

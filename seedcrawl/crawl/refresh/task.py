@@ -58,6 +58,7 @@ class Refreshing(Task):
         self._made = -1
         self._may_have_lost_jobs = False
         run.leases.on_dropped.append(self._note_dropped)
+        run.site_rules.begin()
 
     async def perform(self) -> None:
         self._jobs.adopt_orphans()

@@ -44,10 +44,15 @@ class Query(Filters):
     ranking: Ranking = field(default="hybrid", kw_only=True)
     correct: bool = field(default=True, kw_only=True)
     with_facets: bool = field(default=False, kw_only=True)
+    hidden: tuple[int, ...] = field(default=(), kw_only=True, repr=False)
+    """The ids of the pages that ``purposes`` leave out. ``api.search.Search`` fills them in."""
 
     def __post_init__(self) -> None:
         for each in fields(Filters):
-            if each.name not in _INDEXED_FILTERS and getattr(self, each.name) != each.default:
+            if (
+                each.name not in (*_INDEXED_FILTERS, "purposes")
+                and getattr(self, each.name) != each.default
+            ):
                 raise TypeError(f"A search can't filter by {each.name}.")
         if self.limit < 0 or self.offset < 0:
             raise SeedcrawlError("A search's limit and offset must be 0 or more.")
@@ -64,7 +69,8 @@ class Query(Filters):
 
     @property
     def has_filters(self) -> bool:
-        return any(getattr(self, name) is not None for name in _INDEXED_FILTERS)
+        is_set = (getattr(self, name) is not None for name in _INDEXED_FILTERS)
+        return bool(self.hidden) or any(is_set)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +79,8 @@ class Hit:
 
     Each of ``highlights`` is a ``snippet[start:end]`` that matched; they are in order and
     apart. ``score`` compares only within one search. ``date`` is the day of publication, or else
-    of the fetch. ``duplicates`` counts the copies that this page stands for.
+    of the fetch. ``duplicates`` counts the copies that this page stands for. ``snippet`` is empty
+    if the page asks for none.
     """
 
     url: str

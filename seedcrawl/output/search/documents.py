@@ -60,6 +60,7 @@ class Document:
     own_anchor: str
     boost: float
     is_hub: bool = False
+    hides_snippet: bool = False
     genre: str | None = None
     length: int = 0
 

@@ -36,8 +36,14 @@ class IndexSync:
     """
 
     def __init__(
-        self, collection: Collection, index_state: IndexState, on_progress: OnProgress | None = None
+        self,
+        collection: Collection,
+        index_state: IndexState,
+        on_progress: OnProgress | None = None,
+        *,
+        ignore_opt_outs: bool = False,
     ) -> None:
+        self._ignore_opt_outs = ignore_opt_outs
         self._collection = collection
         self._index_state = index_state
         self._on_progress = on_progress or (lambda step, done, total: None)
@@ -110,6 +116,9 @@ class IndexSync:
         record = self._collection.pages.record(page_id)
         if record is None or record["status"] != Status.KEPT:
             return None
+        opt_outs = () if self._ignore_opt_outs else record["opt_outs"]
+        if "search" in opt_outs:
+            return None
         site = site_of(host_of(record["url"]))
         anchors = self._index_state.anchors(page_id)
         own_anchor = anchors.pop(digest_of(site), "")
@@ -129,6 +138,7 @@ class IndexSync:
             own_anchor=own_anchor,
             boost=boost * (HUB_FACTOR if is_hub else 1),
             is_hub=is_hub,
+            hides_snippet="snippet" in opt_outs,
             genre=record["genre"] and record["genre"].lower(),
             length=record["words"] or 0,
         )

@@ -223,6 +223,8 @@ def _filters(query: Query) -> list[Match]:
     if query.min_words is not None or query.max_words is not None:
         lengths = Match.range_query(SCHEMA, "length", tantivy.FieldType.Integer, *query.lengths)
         filters.append(unscored(lengths))
+    if query.hidden:
+        filters.append(without_ids(unscored(Match.all_query()), query.hidden))
     return filters
 
 

@@ -77,6 +77,8 @@ def laid_out(document: Document) -> tantivy.Document:
     stored.add_boolean("any", True)
     names = ("url", "title", "site", "language", "date", "subtopics", "duplicates")
     shown = {name: getattr(document, name) for name in names}
+    if document.hides_snippet:
+        shown["hides_snippet"] = True
     stored.add_bytes("shown", json.dumps(shown, default=str).encode())
     stored.add_bytes("text", document.text.encode())
     return stored
@@ -88,7 +90,8 @@ def hit_of(
     shown = json.loads(stored["shown"][0])
     shown["date"] = datetime.date.fromisoformat(shown["date"])
     shown["subtopics"] = tuple(shown["subtopics"])
-    snippet = snippet_of(stored["text"][0].decode(), wanted, shown["language"], answer)
+    text = "" if shown.pop("hides_snippet", False) else stored["text"][0].decode()
+    snippet = snippet_of(text, wanted, shown["language"], answer)
     return Hit(**shown, snippet=snippet.text, highlights=snippet.highlights, score=score)
 
 

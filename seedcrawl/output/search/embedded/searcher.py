@@ -41,10 +41,16 @@ class EmbeddedSearcher:
     ``behind`` says that another process was doing so.
     """
 
-    def __init__(self, directory: Path, on_progress: OnProgress | None = None) -> None:
+    def __init__(
+        self,
+        directory: Path,
+        on_progress: OnProgress | None = None,
+        *,
+        ignore_opt_outs: bool = False,
+    ) -> None:
         Collection(directory).close()
         self._directory = directory
-        self._folder = folder_of(directory)
+        self._folder = folder_of(directory, ignore_opt_outs=ignore_opt_outs)
         self._store = store_file(directory)
         self._opening = threading.Lock()
         self._opened: tuple[object, Snapshot] | None = None

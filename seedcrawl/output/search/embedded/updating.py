@@ -20,6 +20,7 @@ from seedcrawl.storage.index_state import IndexState, delete, index_folder, vani
 
 SEGMENTS = "tantivy"
 
+_IGNORING_OPT_OUTS = "embedded-all"
 _FORMAT_FILE = "format"
 _HEAP_BYTES = 96_000_000
 _NO_FAULT_OF_THE_FILE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
@@ -36,8 +37,9 @@ class Updated(NamedTuple):
     changed: int
 
 
-def folder_of(directory: Path) -> Path:
-    return index_folder(directory, "embedded")
+def folder_of(directory: Path, *, ignore_opt_outs: bool = False) -> Path:
+    """Returns the index's folder. Pages that opted out are only ever in an index of their own."""
+    return index_folder(directory, _IGNORING_OPT_OUTS if ignore_opt_outs else "embedded")
 
 
 @contextmanager
@@ -116,7 +118,9 @@ def _catch_up(collection: Collection, folder: Path, on_progress: OnProgress | No
         closing(IndexState(folder)) as index_state,
         closing(_Writer(index)) as writer,
     ):
-        sync = IndexSync(collection, index_state, on_progress)
+        sync = IndexSync(
+            collection, index_state, on_progress, ignore_opt_outs=folder.name == _IGNORING_OPT_OUTS
+        )
         if sync.documents not in (None, index.searcher().num_docs):
             raise UnusableIndexError("it disagrees with its own record of what it holds")
         changed = sync.deliver(writer)

@@ -86,6 +86,7 @@ def laid_out(document: Document) -> Json:
         "genre": document.genre,
         "length": document.length,
         "hub": document.is_hub,
+        "hides_snippet": document.hides_snippet,
         "slice": 0,
     }
     if isinstance(document, DocumentWithVectors):
@@ -98,7 +99,8 @@ def hit_of(
     source: Json, score: float, wanted: tuple[Phrase, ...], answer: Answer | None = None
 ) -> Hit:
     language = source.get("language")
-    snippet = snippet_of(source.get("text", ""), wanted, language, answer)
+    text = "" if source.get("hides_snippet") else source.get("text", "")
+    snippet = snippet_of(text, wanted, language, answer)
     return Hit(
         **{name: source[name] for name in ("url", "title", "site", "duplicates")},
         language=language,

@@ -95,7 +95,7 @@ class Snapshot(ABC):
         """Scores at least the best ``limit`` of the pages with any of the terms."""
 
     def _scoring(self, parsed: ParsedQuery, query: Query) -> Scoring:
-        return Scoring(self.words, self.lexicon, parsed, query, self.hidden)
+        return Scoring(self.words, self.lexicon, parsed, query, [*self.hidden, *query.hidden])
 
     def _shown(self, query: Json) -> Json:
         return without(query, with_ids(self.hidden))
