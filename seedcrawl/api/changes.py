@@ -11,7 +11,6 @@ from typing import Any
 from seedcrawl.api.arguments import ConflictError, RequestError
 from seedcrawl.api.backends import open_backend
 from seedcrawl.api.maintenance import judging_for
-from seedcrawl.api.settings import load_settings
 from seedcrawl.core.page import Status
 from seedcrawl.crawl import edits
 from seedcrawl.crawl.edits import Edit, EditError, PlannedEdit, Planner
@@ -133,12 +132,8 @@ class Editor:
             except EditError as error:
                 raise (ConflictError if edit.action == "undo" else RequestError)(error) from None
 
-    def plan(self, collection: Collection, edit: Edit, *, is_begun: bool = False) -> PlannedEdit:
-        _, config = load_settings({"SEEDCRAWL_TOPIC": None, **self._settings})
-        config = with_stored_settings(config, collection)
-        judging = judging_for(collection, config)
-        planner = Planner(collection, judging, config, self._on_progress, self._known)
-        planned = planner.plan(edit, is_begun=is_begun)
+    def plan(self, collection: Collection, edit: Edit) -> PlannedEdit:
+        planned = self._planner(collection).plan(edit)
         # Evidence holds for one set of phrases, which only an edit of sub-topics may change.
         self._known = () if planned.changes_topic else planned.plan.examined
         return planned
@@ -165,9 +160,18 @@ class Editor:
         with Collection(self._directory) as collection:
             return replace(expected, kept=collection.pages.count(Status.KEPT))
 
+    def _planner(self, collection: Collection) -> Planner:
+        # A server that only reads need not wait for Scrapy to load.
+        from seedcrawl.api.settings import load_settings
+
+        _, config = load_settings({"SEEDCRAWL_TOPIC": None, **self._settings})
+        config = with_stored_settings(config, collection)
+        judging = judging_for(collection, config)
+        return Planner(collection, judging, config, self._on_progress, self._known)
+
     def _apply_here(self, edit: Edit, *, is_begun: bool = False) -> ReviewChanges:
         with opened(self._directory, writable=True) as collection:
-            planned = self.plan(collection, edit, is_begun=is_begun)
+            planned = self._planner(collection).plan_to_write(edit, is_begun=is_begun)
             expected = changes_by(planned, collection)
             with open_backend(collection, self._settings).editing() as editor:
                 planned.write_whole(editor)

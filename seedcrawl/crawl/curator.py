@@ -102,7 +102,7 @@ class Curator:
         edit, error = Edit(**order["edit"]), None
         try:
             planned = await self._in_thread(
-                lambda it: self._planner(it).plan(edit, is_begun=order["is_begun"])
+                lambda it: self._planner(it).plan_to_write(edit, is_begun=order["is_begun"])
             )
         except SeedcrawlError as refusal:
             error = str(refusal)

@@ -33,6 +33,7 @@ from seedcrawl.storage.labels import (
     SETTLED,
     LabelStore,
     extend_last_judge,
+    hold_waiting_labels,
     labels_in_force,
     waiting_labels,
 )
@@ -101,8 +102,8 @@ class Restored(NamedTuple):
 class PlannedEdit:
     """An edit with all that it changes. ``names`` says what becomes of sub-topics.
 
-    ``state`` is the collection before it, unless it only finishes one that was cut short. An undo
-    has the ``step`` and its ``earlier`` state, and leaves only newer pages to its ``plan``.
+    ``state`` is the collection before it, to be stored for an undo. An undo has the ``step`` and
+    its ``earlier`` state, and leaves only newer pages to its ``plan``.
     """
 
     plan: settling.Plan
@@ -145,6 +146,7 @@ class PlannedEdit:
         extend_last_judge(collection.db)
         if self.earlier:
             self.earlier.restore_subtopics(collection.db)
+            hold_waiting_labels(collection)
         collection.remember(SETTLED, None)
 
     def writes(self, target: Target) -> Iterator[Write]:
@@ -203,16 +205,22 @@ class Planner:
     on_progress: OnProgress = ignore_progress
     known: Iterable[JudgedPage] = ()
 
-    def plan(self, edit: Edit, *, is_begun: bool = False) -> PlannedEdit:
-        """Plans an edit, or the rest of one that ``is_begun``."""
+    def plan(self, edit: Edit) -> PlannedEdit:
         with self.collection.snapshot():
             if edit.action == "undo":
                 return self._undo(edit.step)
-            if is_begun:
-                return self.following(self._topic)
-            planned = self._labels() if edit.action == "labels" else self._subtopics(edit)
+            return self._labels() if edit.action == "labels" else self._subtopics(edit)
+
+    def plan_to_write(self, edit: Edit, *, is_begun: bool) -> PlannedEdit:
+        """Plans an edit along with what undoes it, or the rest of one that ``is_begun``."""
+        if edit.action == "undo":
+            return self.plan(edit)
+        if is_begun:
+            return self.following(self._topic)
+        with self.collection.snapshot():
+            planned = self.plan(edit)
             state = edits.pack_state(self.collection, with_topic=planned.changes_topic)
-            return replace(planned, state=state)
+        return replace(planned, state=state)
 
     def following(self, topic: Topic) -> PlannedEdit:
         """Plans for a topic that was edited elsewhere. There is nothing to undo here."""

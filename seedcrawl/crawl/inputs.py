@@ -67,7 +67,11 @@ def resolve_inputs(
     with Collection(directory) as collection:
         if collection.recall("example"):
             if unconfigured:
-                return _example(with_stored_settings(config, collection, crawls=crawls), directory)
+                inputs = _example(
+                    with_stored_settings(config, collection, crawls=crawls), directory
+                )
+                # The user may have edited its sub-topics.
+                return replace(inputs, topic=collection.topic or inputs.topic)
             raise SeedcrawlError(
                 f"{directory} holds the invented example. Set SEEDCRAWL_DIR to another folder."
             )

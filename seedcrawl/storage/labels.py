@@ -18,6 +18,7 @@ SETTLED = "settled"
 """The note of the state in which the pages' verdicts were last settled."""
 APPLIED = "applied labels"
 """The note of what each applied label said then: its id, whether on topic, and its sub-topic."""
+_HELD = "held labels"
 
 
 class Label(NamedTuple):
@@ -141,6 +142,27 @@ def waiting_labels(collection: Collection) -> dict[int, str]:
     """Returns the URLs, by id, whose labels were given, changed or cleared but not yet applied."""
     given, applied = LabelStore(collection.db).by_id(), labels_in_force(collection)
     return {page_id: label.url for page_id, label in given.items() ^ applied.items()}
+
+
+def hold_waiting_labels(collection: Collection) -> None:
+    """Keeps the next run from applying the labels that wait now, which would redo an undo."""
+    times = _times_of_labels(collection.db)
+    collection.remember(_HELD, [(it, times.get(it)) for it in waiting_labels(collection)])
+
+
+def labels_for_a_run(collection: Collection) -> dict[int, Label]:
+    """Returns every label, oldest first, but a held one as it was last applied."""
+    labels, times = LabelStore(collection.db).by_id(), _times_of_labels(collection.db)
+    held = {it for it, then in collection.recall(_HELD, []) if times.get(it) == then}
+    applied = labels_in_force(collection) if held else {}
+    earlier = {it: label for it, label in applied.items() if it in held}
+    return {
+        it: label for it, label in (labels | earlier).items() if it in earlier or it not in held
+    }
+
+
+def _times_of_labels(db: sqlite3.Connection) -> dict[int, float]:
+    return dict(db.execute("SELECT id, labelled_at FROM labels"))
 
 
 def _judge(model: str, threshold: float, stored: str) -> Judge:

@@ -16,7 +16,14 @@ from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.terminal import say
 from seedcrawl.core.urls import url_id
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.labels import Judge, Label, LabelStore, changing_labels, record_judge
+from seedcrawl.storage.labels import (
+    Judge,
+    Label,
+    LabelStore,
+    changing_labels,
+    labels_for_a_run,
+    record_judge,
+)
 from seedcrawl.storage.maintenance.opening import command_on
 from seedcrawl.storage.redirects import final_url
 from seedcrawl.storage.revisits import is_withdrawn
@@ -131,14 +138,21 @@ def record_topic(collection: Collection, topic: Topic) -> None:
     collection.remember("topic", topic.to_dict())
 
 
-def prepare_judging(directory: Path, topic: Topic | None, model: str | None) -> Judging:
-    """Loads the classifier, by default with the collection's last model. It writes nothing."""
+def prepare_judging(
+    directory: Path, topic: Topic | None, model: str | None, *, with_undone: bool = False
+) -> Judging:
+    """Loads the classifier, by default with the collection's last model. It writes nothing.
+
+    Labels whose effect the user has undone count only ``with_undone``.
+    """
     labels: dict[int, Label] = {}
     taught = topic
     if Collection.exists(directory):
         with Collection(directory) as collection, collection.snapshot():
             model = model or collection.recall("model")
-            labels = LabelStore(collection.db).by_id()
+            labels = (
+                LabelStore(collection.db).by_id() if with_undone else labels_for_a_run(collection)
+            )
             if topic:
                 topic = topic.continuing(collection.topic)
                 names = successors(collection.topic, topic)

@@ -165,7 +165,9 @@ _SOURCES = (
 _OF_A_TABLE = (*OF_YIELDS, choice("format", "The file's format", TABLE_FORMATS, default="csv"))
 
 SCREEN = Screen(
+    title="Download",
     views=(
+        View("/download", lambda visit: visit.go_to(visit.link("/download/pages", status="kept"))),
         *(View(f"/download/{it.name}", it.show, it.parameters) for it in _SOURCES),
         *(View(f"/export/{it.name}", it.send, it.parameters) for it in _SOURCES),
         *(

@@ -8,11 +8,14 @@ from contextlib import closing
 import pytest
 
 import seedcrawl
+from seedcrawl.analysis.topics.topic import load_topic
 from seedcrawl.api.arguments import ConflictError, RequestError
 from seedcrawl.api.changes import Edit, Editor, discard_labels, pending
 from seedcrawl.api.curation import clear_labels, label_pages, list_labels
 from seedcrawl.api.maintenance import reclassify
 from seedcrawl.cli.main import main
+from seedcrawl.core.config.config import read_config
+from seedcrawl.crawl.inputs import resolve_inputs
 from seedcrawl.storage.collection import Collection
 from tests.seeds.drafting.themes import THEMES, article
 from tests.support.project import records
@@ -158,6 +161,9 @@ def test_a_running_crawl_takes_edits_up(workers, project, web, request):
     assert places(directory) == before
     editor.apply(Edit("merge", ["birds", "trees"], "woods"))
     web.wait_for(lambda: ("kept", "birds") not in everywhere().values())
+    if workers == "workers together":  # A newcomer has the topic file from before the edit.
+        processes += fleet.start(1)
+        web.wait_for(lambda: len(fleet.reports()) == 3 or processes[-1].poll())
     assert [process.poll() for process in processes] == [None] * len(processes)
     released.set()
     for process in processes:
@@ -166,3 +172,11 @@ def test_a_running_crawl_takes_edits_up(workers, project, web, request):
     [status] = records(project.seedcrawl("status", directory).stdout)
     assert status["subtopics"] == {"woods": 18, "dinosaurs": 9}
     assert main(["check", str(directory)]) == 0
+
+
+def test_the_example_goes_on_with_its_edited_sub_topics(tmp_path):
+    with Collection(tmp_path, writable=True) as collection:
+        collection.remember("example", True)
+        collection.remember("topic", load_topic("tourism").to_dict())
+    Editor(tmp_path, {"SEEDCRAWL_MODEL": "keywords"}).apply(Edit("merge", ["food"], "eating"))
+    assert "eating" in resolve_inputs(read_config({"SEEDCRAWL_DIR": tmp_path})).topic.subtopics
