@@ -435,7 +435,7 @@ def judging_for(collection: Collection, config: Config) -> Judging:
             f"The example {missing[0]} is not a page of {collection.directory}. Spell it as "
             "seedcrawl export --all does, or save the page and name the file."
         )
-    judging = prepare_judging(collection.directory, topic, config.model)
+    judging = prepare_judging(collection.directory, topic, config.model, with_undone=True)
     wanted = judging.model or collection.recall("classifier", "")
     if topic and judging.vectors is None and wanted.strip().lower() != NO_MODEL:
         raise SeedcrawlError(

@@ -41,6 +41,7 @@ from seedcrawl.seeds.seed import Seed
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.frontier.contract import Queue
 from seedcrawl.storage.locks import lock
+from seedcrawl.storage.redis import subtopics
 from seedcrawl.storage.redis.calls import start_urls_key
 from seedcrawl.storage.redis.crawl_record import (
     CrawlRecord,
@@ -50,6 +51,7 @@ from seedcrawl.storage.redis.crawl_record import (
     read_record,
 )
 from seedcrawl.storage.redis.scripts import Call, Scripts
+from seedcrawl.storage.redis.view import FrontierView
 
 if TYPE_CHECKING:
     from seedcrawl.seeds.selection import Selection
@@ -204,6 +206,9 @@ def _start(config: Config, options: RedisOptions, scripts: Scripts, refreshes: b
     is_bare = not (refreshes or config.names_input or _has_pages(config.directory))
     record = _await_crawl(scripts) if is_bare else read_record(scripts)
     inputs = _inputs(config, record, options.name, crawls=not refreshes)
+    # The crawl's topic file is out of date once its sub-topics have been edited under way.
+    if record and subtopics.edited(scripts) and FrontierView(scripts).live_workers():
+        inputs = replace(inputs, topic=shared_settings.topic_of(record.run))
     listed = listed_seeds(config.urls)
     if record is None:
         find_files(config.posts)
