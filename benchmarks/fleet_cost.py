@@ -8,16 +8,44 @@ rate runs from the server's first page to its last.
 
 import argparse
 import random
+import zlib
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 
-from crawl_cost import Manuals, settings_for
 from local_redis import local_redis
 from loopback import crawl, scratch, serve
 
 from seedcrawl.analysis.topics.vectors import load_vectors
+
+# Broad enough that most of a software manual is kept, and so passes through every pipeline.
+_TOPIC = """
+name = "software"
+keywords = ["software", "programming", "documentation", "function", "command"]
+[subtopics]
+databases = ["database", "SQL query", "table and index", "transaction"]
+languages = ["programming language", "Python module", "class and method", "library"]
+web = ["web server", "HTTP request", "web framework", "configuration directive"]
+"version control" = ["git repository", "commit", "branch and merge"]
+"""
+
+
+class Manuals:
+    """Each folder is a host, so relative links stay on their page's host."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.urls = [self._url(path) for path in sorted(root.rglob("*.html")) if path.is_file()]
+
+    def page(self, url: str) -> bytes | None:
+        path = self._root / unquote(url.partition("?")[0].split("/", 3)[3])
+        return path.read_bytes() if path.suffix == ".html" and path.is_file() else None
+
+    def _url(self, path: Path) -> str:
+        relative = path.relative_to(self._root)
+        return f"http://docs{zlib.crc32(bytes(relative.parent)) % 200}.test/{quote(str(relative))}"
 
 
 class Measured(NamedTuple):
@@ -27,6 +55,16 @@ class Measured(NamedTuple):
     redis_ms: float
     round_trips: float
     rate: float
+
+
+def settings_for(folder: Path, pages: int) -> dict[str, object]:
+    (folder / "topic.toml").write_text(_TOPIC)
+    return {
+        "SEEDCRAWL_TOPIC": "topic.toml",
+        "SEEDCRAWL_MAX_PAGES": pages,
+        "SEEDCRAWL_SITE_BUDGET": pages,
+        "CONCURRENT_REQUESTS": 16,
+    }
 
 
 def measure(manuals: Manuals, seeds: list[str], workers: int) -> Measured:

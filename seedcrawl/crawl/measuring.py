@@ -13,22 +13,33 @@ from seedcrawl.analysis.duplicates import normalised, salted, shingles_of, signa
 from seedcrawl.analysis.spam.checks import stuffing_reason
 from seedcrawl.analysis.topics.classifier import Classifier, load_classifier
 from seedcrawl.analysis.topics.examination import evidence_in, examine
-from seedcrawl.analysis.topics.vectors import load_vectors
+from seedcrawl.analysis.topics.vectors import REMEMBERED_TEXTS, load_vectors
 from seedcrawl.core.logistic import expit
-from seedcrawl.core.page import Measures, Page, Stuffed
-from seedcrawl.core.urls import site_of
+from seedcrawl.core.page import LinkNotes, Measures, Page, Stuffed
+from seedcrawl.core.urls import remember_ids, site_of, url_id
 from seedcrawl.core.words import word_hashes
+from seedcrawl.crawl.strategies.link_evidence import texts_to_score
+from seedcrawl.storage.pages import compressed
 
 logger = logging.getLogger(__name__)
 
 # The collection and the labels seldom lift a page from below this share of the threshold.
 _WORTH_SIGNING = 0.5
+# Each has rows of 3 KB, and many pages may wait for the main process.
+_MOST_LINKS = 500
 
 
 class Measurer:
-    """Measures pages with a run's classifier. A copy that was pickled loads the same model."""
+    """Measures pages with a run's classifier. A copy that was pickled loads the same model.
 
-    def __init__(self, classifier: Classifier | None, threshold: float) -> None:
+    ``scores_texts`` says that the strategy will score the anchors, paths and passages of links.
+    """
+
+    def __init__(
+        self, classifier: Classifier | None, threshold: float, *, scores_texts: bool = False
+    ) -> None:
+        self._scores_texts = scores_texts
+        self._sent: set[str] = set()
         self._threshold = threshold
         self._topic = classifier.topic if classifier else None
         self._model = classifier.name if classifier and classifier.vectors else None
@@ -54,13 +65,36 @@ class Measurer:
         """Gives a kept page its measures. ``topic_words`` is None if spam is not looked for."""
         try:
             page.measures = self._measures(page, topic_words)
+            page.link_notes = self._link_notes(page)
         except Exception:
             # The pipeline will meet the same error, and deal with it.
             logger.debug("Could not measure %s", page.url, exc_info=True)
 
+    def take_link_notes(self, page: Page) -> None:
+        """Has this process remember what another one worked out for the page's links."""
+        if notes := page.link_notes:
+            page.link_notes = None
+            remember_ids(notes.ids)
+            if self.classifier and self.classifier.vectors and notes.rows is not None:
+                self.classifier.vectors.remember(notes.texts, notes.rows)
+
+    def _link_notes(self, page: Page) -> LinkNotes:
+        links = page.followable()[:_MOST_LINKS]
+        ids = {link.url: url_id(link.url) for link in links}
+        if not (self._scores_texts and self.classifier and self.classifier.vectors):
+            return LinkNotes(ids, [], None)
+        if len(self._sent) > REMEMBERED_TEXTS:
+            self._sent.clear()
+        # The main process still knows the menus of a site's earlier pages.
+        new = list({text: None for text in texts_to_score(page, links) if text not in self._sent})
+        self._sent.update(new)
+        return LinkNotes(ids, new, self.classifier.vectors.rows_of(new))
+
     def _measures(self, page: Page, topic_words: frozenset[str] | None) -> Measures:
         words = word_hashes(page.text)
         measures = Measures(basis=page.measured_content(), words=words)
+        if page.fetch:
+            measures = replace(measures, compressed_body=compressed(page.fetch.body))
         if topic_words is not None:
             measures = replace(measures, stuffed=Stuffed(stuffing_reason(page, topic_words)))
         if self.classifier:

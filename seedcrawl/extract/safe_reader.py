@@ -46,9 +46,10 @@ class SafeReader:
 
     def read(self, work: Callable[..., Page | None], page: Page, *arguments: object) -> Page | None:
         """Returns ``work(reader, page, *arguments)``, with a summary in place of its tree."""
+        fetch = page.fetch
         read, has_same_fetch = self.call(_summarised, work, page, *arguments)
         if read and has_same_fetch:
-            read.fetch = page.fetch
+            read.fetch = fetch
         return read
 
     def reread(self, work: Callable[[PageReader, Page], Page | None], stored: Page) -> Page | None:

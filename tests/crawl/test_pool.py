@@ -13,8 +13,10 @@ import pytest
 from seedcrawl.analysis.topics.classifier import load_classifier
 from seedcrawl.analysis.topics.topic import Topic
 from seedcrawl.core.config.config import read_config
+from seedcrawl.core.urls import url_id
 from seedcrawl.crawl import pool
 from seedcrawl.crawl.measuring import Measurer
+from seedcrawl.storage.collection import Collection
 from tests.extract.samples import ENGLISH, read
 from tests.support.web import Reply, html, prose
 
@@ -85,3 +87,24 @@ def test_workers_share_the_cores_out(monkeypatch):
     assert [pool.pool_size(shared, workers) for workers in (None, 1, 2, 6, 9)] == [1, 4, 3, 1, 1]
     assert pool.pool_size(alone) == 4
     assert pool.pool_size(read_config({"SEEDCRAWL_PROCESSES": 0})) == 0
+
+
+def test_a_crawl_stores_the_same_with_and_without_the_pool(web, project):
+    urls = [f"http://a.test/{n}" for n in range(3)]
+    for number, url in enumerate(urls):
+        web.page(url, urls[number + 1 :])
+    project.seed(urls[0])
+    stored = []
+    for processes in (0, 2):
+        project.directory = project.settings["SEEDCRAWL_DIR"] = project.folder / str(processes)
+        project.crawl(SEEDCRAWL_PROCESSES=processes)
+        with Collection(project.directory) as collection:
+            pages = collection.pages
+            stored.append(
+                [
+                    (pages.fetch(n).body, pages.links(n), pages.record(n) | {"fetched_at": None})
+                    for n in map(url_id, urls)
+                ]
+            )
+    assert stored[0] == stored[1]
+    assert all(body and record["status"] == "kept" for body, _, record in stored[0])

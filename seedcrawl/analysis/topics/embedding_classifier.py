@@ -112,7 +112,7 @@ class EmbeddingClassifier:
 
     def score_texts(self, texts: Sequence[str]) -> TextScores:
         texts = [text[:SHORT_TEXT_CHARACTERS] for text in texts]
-        embedded, lengths = self._vectors.embed_tokens(self._vectors.tokenize(texts))
+        embedded, lengths, _ = self._vectors.embed_short(texts)
         # einsum, unlike `@`, never wakes BLAS's threads, which spin between calls.
         scores = self._score(np.einsum("nd,gd->ng", embedded, self._targets), lengths)
         if self._literal is None:

@@ -17,6 +17,7 @@ from seedcrawl.core.errors import SeedcrawlError
 
 PAGE_TOKENS = 128
 _BATCH_TOKENS = 256
+_TOKENS_OF_A_RUN = 12  # Starting the model costs as much as this many more tokens.
 _CHARACTERS_PER_TOKEN = 12  # More than any real text has, so that cutting there loses nothing.
 
 
@@ -44,9 +45,21 @@ class SentenceModel:
         batches = list(_batches(rows, _BATCH_TOKENS if isinstance(network, Bert) else 1))
         with blaming(self._files.network):
             parts = [network.embed(np.array([rows[n] for n in each], np.int64)) for each in batches]
-        vectors: Floats = np.concatenate(parts)[np.argsort(np.concatenate(batches))]
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-        return vectors
+        return _in_order(parts, batches)
+
+    def embed_roughly(self, texts: Sequence[str]) -> Floats:
+        """Works like ``embed`` for short texts, at under half the cost, by padded batches.
+
+        A vector then depends a little on its company, so it is not one to store.
+        """
+        tokenizer, network = self._load()
+        if isinstance(network, Bert) or not texts:
+            return self.embed(texts)
+        rows = [_first_tokens(tokenizer, text, PAGE_TOKENS) for text in texts]
+        batches = list(_padded_batches(rows))
+        with blaming(self._files.network):
+            parts = [network.embed_padded([rows[n] for n in batch]) for batch in batches]
+        return _in_order(parts, batches)
 
     def embed_page(self, title: str, text: str) -> Floats:
         """Returns the vector that a collection stores for a page."""
@@ -79,14 +92,24 @@ class OnnxNetwork:
 
     def embed(self, ids: NDArray[np.int64]) -> Floats:
         """Returns a vector for each row of token ids."""
-        inputs = {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.zeros_like(ids),
-        }
-        output = self._session.run(None, {name: inputs[name] for name in self._inputs})[0]
-        vectors: Floats = output.mean(axis=1) if output.ndim == 3 else output
-        return vectors.astype(np.float32, copy=False)
+        output = self._run(ids, np.ones_like(ids))
+        return output.mean(axis=1) if output.ndim == 3 else output
+
+    def embed_padded(self, rows: Sequence[list[int]]) -> Floats:
+        """Works like ``embed``, for rows of any lengths."""
+        if "attention_mask" not in self._inputs:
+            return np.concatenate([self.embed(np.array([row], np.int64)) for row in rows])
+        lengths = np.array([len(row) for row in rows])
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        ids = np.zeros(mask.shape, np.int64)
+        ids[mask] = np.concatenate(rows)
+        output = self._run(ids, mask.astype(np.int64))
+        return output.mean(axis=1, where=mask[:, :, None]) if output.ndim == 3 else output
+
+    def _run(self, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> Floats:
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        output: Floats = self._session.run(None, {name: inputs[name] for name in self._inputs})[0]
+        return output.astype(np.float32, copy=False)
 
 
 def _first_tokens(tokenizer: CompiledTokenizer, text: str, count: int) -> list[int]:
@@ -103,6 +126,27 @@ def _batches(rows: Sequence[list[int]], most_tokens: int) -> Iterator[list[int]]
     for length, numbers in by_length.items():
         size = max(most_tokens // length, 1)
         yield from (numbers[start : start + size] for start in range(0, len(numbers), size))
+
+
+def _padded_batches(rows: Sequence[list[int]]) -> Iterator[list[int]]:
+    """Yields the numbers of rows that are cheaper to pad to one length than to run apart."""
+    batch: list[int] = []
+    for number in sorted(range(len(rows)), key=lambda number: len(rows[number])):
+        if batch:
+            length = len(rows[number])
+            padding = len(batch) * (length - len(rows[batch[-1]]))
+            if padding > _TOKENS_OF_A_RUN or len(batch) * length > _BATCH_TOKENS:
+                yield batch
+                batch = []
+        batch.append(number)
+    yield batch
+
+
+def _in_order(parts: Sequence[Floats], batches: Sequence[list[int]]) -> Floats:
+    """Returns the batches' vectors as unit rows, by their numbers."""
+    vectors: Floats = np.concatenate(parts)[np.argsort(np.concatenate(batches))]
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    return vectors
 
 
 def open_network(path: Path, threads: int = 0) -> Bert | OnnxNetwork:

@@ -146,7 +146,7 @@ class Sorter:
         if self._vectors is None:
             nearness = self._by_phrases.score_texts(texts).by_subtopic
         else:
-            rows = self._vectors.embed([text[:SHORT_TEXT_CHARACTERS] for text in texts])
+            rows, *_ = self._vectors.embed_short([text[:SHORT_TEXT_CHARACTERS] for text in texts])
             nearness = self._centres.nearness(rows) * rows.any(axis=1, keepdims=True)
         wanted = np.where(self._members, nearness[:, None, :], np.float32(-2)).max(axis=2)
         best = wanted.max(axis=1, initial=-2, keepdims=True)

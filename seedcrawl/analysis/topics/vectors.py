@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +30,7 @@ from seedcrawl.analysis.topics.table_cache import TokenTable, cached_table
 logger = logging.getLogger(__name__)
 
 NO_MODEL = "keywords"
+REMEMBERED_TEXTS = 20_000
 
 TokenIds = list[int]
 
@@ -51,6 +52,14 @@ class PageVectors(NamedTuple):
     length: float
 
 
+class ShortTexts(NamedTuple):
+    """Each text's unit row, the total weight of its tokens, and the weight of the rarest."""
+
+    vectors: Floats
+    lengths: Floats
+    rarities: Floats
+
+
 class WordVectors:
     """Embeds text with a model's token table, without running the model."""
 
@@ -63,10 +72,35 @@ class WordVectors:
         tokenizers.set_max_threads(1)  # On short texts, a pool spends more CPU than it saves.
         self._tokenizer = tokenizers.Tokenizer.from_str(table.tokenizer_json).compile()
         self.sentences = SentenceModel(name, self._tokenizer)
+        self._weight_of: Callable[[int], float] = self.weights.tolist().__getitem__
+        self._remembered: dict[str, Floats] = {}
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """Returns a unit row for each text, or a zero row if it has no meaningful tokens."""
         return self.embed_tokens(self.tokenize(texts))[0]
+
+    def embed_short(self, texts: Sequence[str]) -> ShortTexts:
+        """Embeds texts such as anchors, and remembers the latest, since menus repeat them."""
+        found = {text: row for text in texts if (row := self._remembered.get(text)) is not None}
+        if new := list({text: None for text in texts if text not in found}):
+            self.remember(new, rows := self.rows_of(new))
+            found.update(zip(new, rows, strict=True))
+        rows = np.array([found[text] for text in texts], np.float32)
+        rows = rows.reshape(len(texts), self._directions.shape[1] + 2)
+        return ShortTexts(rows[:, :-2], rows[:, -2], rows[:, -1])
+
+    def rows_of(self, texts: Sequence[str]) -> Floats:
+        """Returns the three parts of `ShortTexts` side by side, which any process can work out."""
+        tokens = self.tokenize(texts)
+        rarities = [max(map(self._weight_of, ids), default=0) for ids in tokens]
+        return np.column_stack([*self.embed_tokens(tokens), np.array(rarities, np.float32)])
+
+    def remember(self, texts: Sequence[str], rows: Floats) -> None:
+        """Keeps what `rows_of` gave, for `embed_short`."""
+        if len(self._remembered) + len(texts) > REMEMBERED_TEXTS:
+            self._remembered = {}
+        if len(texts) <= REMEMBERED_TEXTS:
+            self._remembered.update(zip(texts, rows, strict=True))
 
     def tokenize(self, texts: Sequence[str]) -> list[TokenIds]:
         """Returns the token ids of each text, without its URLs."""

@@ -78,10 +78,13 @@ class AnchorMeaning:
         return {"meaning gram": self._gram, "meaning moments": self._moments}
 
     def learn(self, vector: Table | None, label: str, outcome: float) -> None:
-        """Takes in a page, which ``label`` led to, and adds its allowance."""
+        """Takes in a page, which ``label`` led to."""
         self._unlearnt += [(v, outcome) for v in (vector, self._read.get(label)) if v is not None]
         if vector is not None and outcome >= _USUAL_OUTCOME:
             self._pages = np.vstack([self._pages[1 - _RECENT_PAGES :], outcome * vector])
+
+    def add_allowance(self) -> None:
+        """Adds what one page earns."""
         falling = _FIRST_ALLOWANCE / (1 + self._pages_in_run / _PAGES_TO_HALVE)
         self._pages_in_run += 1
         self._allowance = self._allowance % 1 + self._share * max(_LEAST_ALLOWANCE, falling)
@@ -105,7 +108,9 @@ class AnchorMeaning:
             waiting = self._waiting = {label: waiting[label] for label in kept}
         best = heapq.nlargest(int(self._allowance), waiting, key=waiting.__getitem__)
         self._allowance -= len(best)
-        for label, vector in zip(best, self._model.embed(best), strict=True) if best else ():
+        for label, vector in (
+            zip(best, self._model.embed_roughly(best), strict=True) if best else ()
+        ):
             del waiting[label]
             self._read[label] = vector
             if len(self._read) > _REMEMBERED:

@@ -102,7 +102,6 @@ class Nearness:
 
     def __init__(self, vectors: WordVectors | None, stored: dict[str, Table]) -> None:
         self._vectors = vectors
-        self._rarities: list[float] = vectors.weights.tolist() if vectors else []
         size = vectors.embed([""]).shape[1] if vectors else 1
         subjects = vectors.embed(scheme().names) if vectors else np.zeros((1, size), np.float32)
         self._any_subject = unit_rows(subjects.sum(axis=0, keepdims=True))[0]
@@ -153,11 +152,11 @@ class Nearness:
         if len(self._scores) > _REMEMBERED_LABELS:
             self._scores.clear()
         if new := list({label: None for label in labels if label not in self._scores}):
-            tokens = vectors.tokenize(new)
+            anchors, _, rarities = vectors.embed_short(new)
             rows = np.empty((len(new), _SCORES), np.float32)
-            rows[:, :-1] = vectors.embed_tokens(tokens)[0] @ self._directions
+            rows[:, :-1] = anchors @ self._directions
             rows[:, 1] -= self._offset
-            rows[:, -1] = [max(map(self._rarities.__getitem__, ids), default=0) for ids in tokens]
+            rows[:, -1] = rarities
             self._scores.update(zip(new, rows, strict=True))
         return np.array([self._scores[label] for label in labels])
 
@@ -176,7 +175,7 @@ class Nearness:
     def _read_background(self, labels: Sequence[str]) -> tuple[Table, Table]:
         """Returns the mean and covariance of the queue's anchors."""
         if self._vectors:
-            anchors = self._vectors.embed(labels)
+            anchors = self._vectors.embed_short(labels).vectors
             self._spread = _BACKGROUND_MEMORY * self._spread + anchors.T @ anchors
             self._centre = _BACKGROUND_MEMORY * self._centre + anchors.sum(axis=0)
             self._background = _BACKGROUND_MEMORY * self._background + len(anchors)
@@ -203,11 +202,11 @@ class LinkReader:
         """Returns a row for each link not yet fetched, whose outcome is NaN and not 0 or 1."""
         waiting = np.flatnonzero(np.isnan(outcomes)).tolist()
         open_links = [links[index] for index in waiting]
-        labels = [label_of(link)[:_LABEL_LENGTH] for link in open_links]
+        labels = list(map(_label, open_links))
         places = _places(page.text[:_SEARCHED_TEXT], open_links)
         passages = _passages(page.text, places)
         new = [row for row, index in enumerate(waiting) if is_new[index]]
-        paths = [path_words(open_links[row].url)[-_LABEL_LENGTH:] for row in new]
+        paths = [_path(open_links[row]) for row in new]
         scores = self._score([*labels, *passages.values(), *paths])
         anchors, around, of_paths = np.split(scores, [len(labels), len(scores) - len(paths)])
 
@@ -255,6 +254,20 @@ class LinkReader:
             rows = np.column_stack(self._classifier.score_texts(new))
             self._scores.update(zip(new, rows, strict=True))
         return np.array([self._scores[text] for text in texts], np.float32)
+
+
+def texts_to_score(page: Page, links: Sequence[Outlink]) -> list[str]:
+    """Returns the texts that ``LinkReader`` will score, if all these links are new."""
+    passages = _passages(page.text, _places(page.text[:_SEARCHED_TEXT], links))
+    return [*map(_label, links), *passages.values(), *map(_path, links)]
+
+
+def _label(link: Outlink) -> str:
+    return label_of(link)[:_LABEL_LENGTH]
+
+
+def _path(link: Outlink) -> str:
+    return path_words(link.url)[-_LABEL_LENGTH:]
 
 
 def _places(text: str, links: Sequence[Outlink]) -> list[int]:

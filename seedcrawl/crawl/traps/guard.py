@@ -203,6 +203,8 @@ class TrapGuard:
 
     def _read(self, job: Job, page: Page, links: Sequence[str], *, is_faceted: bool) -> Judged:
         text, words = without_stamps(page.text), page.hashed_words
+        if words is None:
+            words = page.measured.words
         if words is None or text != page.text:
             words = word_hashes(text)
         if page.unread_prose:

@@ -1,17 +1,9 @@
 """Finds a page's language: that of its text where that is clear, else the one it declares."""
 
-from __future__ import annotations
-
-import logging
 import re
 import threading
-from functools import cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from py3langid.langid import LanguageIdentifier
-
-logger = logging.getLogger(__name__)
+from seedcrawl.extract.metadata.language_detector import load_detector
 
 _TAG = re.compile(r"\s*([A-Za-z]{2,3})(?![A-Za-z])[^,]*")
 _NO_LANGUAGE = ("und", "mul", "mis", "zxx")
@@ -86,7 +78,7 @@ def _is_plainly_english(words: list[str]) -> bool:
 def _detected(sample: str, declared: str | None) -> str | None:
     """The text's language, if the detector is sure enough to be believed."""
     with _LOADING:
-        detector = _detector()
+        detector = load_detector()
     if detector is None:
         return None
     language: str
@@ -96,21 +88,3 @@ def _detected(sample: str, declared: str | None) -> str | None:
     is_kin = any({language, declared} <= set(group.split()) for group in _KIN)
     is_unknown = declared not in detector.nb_classes and language != "en"
     return None if is_kin or is_unknown or confidence < _SURE_TO_OVERRULE else language
-
-
-@cache
-def _detector() -> LanguageIdentifier | None:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    try:
-        detector = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    except OSError as error:
-        logger.warning(
-            "Languages can't be detected, as the model can't be unpacked: %s. "
-            "Set TMPDIR to a folder with 100 MB free.",
-            error,
-        )
-        return None
-    # The rest are mostly dialects, which draw votes away from their standard languages.
-    detector.set_languages([label for label in detector.labels if len(label) == 2])
-    return detector

@@ -136,9 +136,9 @@ def test_the_sentence_model_reads_only_the_best_few_of_many_anchors(paper, monke
     names = ["Julius Caesar", "Pompeii", "Roman Senate"]
     links = [(f"{ROOT}{n}", f"Tax form {n}") for n in range(900)]
     paper.add(ROOT, "ancient Rome", [*links, *((f"{ROOT}r{n}", a) for n, a in enumerate(names))])
-    embed = vectors.sentences.embed
+    embed = vectors.sentences.embed_roughly
     monkeypatch.setattr(
-        vectors.sentences, "embed", lambda texts: (read.extend(texts), embed(texts))[1]
+        vectors.sentences, "embed_roughly", lambda texts: (read.extend(texts), embed(texts))[1]
     )
     fetched = paper.crawl(topic=Topic("rome", ("ancient Rome",)), vectors=vectors, max_pages=4)
     assert set(fetched[1:]) == {f"{ROOT}r{n}" for n in range(3)}
