@@ -1,6 +1,7 @@
 """Serving a corpus as a web, and crawling it in a child process."""
 
 import os
+import select
 import subprocess
 import sys
 import tempfile
@@ -8,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -28,8 +29,12 @@ class Served:
 
 
 class Cost(NamedTuple):
+    """The first two count a program with all its children. Shared memory counts once."""
+
     cpu_seconds: float
     peak_megabytes: float
+    main_cpu_seconds: float
+    seconds: float
 
 
 class _Server(ThreadingHTTPServer):
@@ -99,15 +104,34 @@ def start_python(
 def run_python(
     arguments: Sequence[object], proxy: str, folder: Path, python: str = sys.executable
 ) -> Cost:
-    """Run to the end. The cost is the whole process's, with the children that it waited for."""
+    """Run to the end."""
     with tempfile.TemporaryFile("w+") as errors:
+        began, peak = time.monotonic(), 0.0
         process = start_python(arguments, proxy, folder, errors, python)
+        with open(os.pidfd_open(process.pid), "rb", buffering=0) as ended:  # noqa: PTH123
+            while not select.select([ended], [], [], 0.5)[0]:
+                peak = max(peak, megabytes_of(process.pid))
+        seconds = time.monotonic() - began
+        # Until it is waited for, its own time can be told from its children's.
+        ticks = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             errors.seek(0)
             raise SystemExit(errors.read())
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    main = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    return Cost(usage.ru_utime + usage.ru_stime, peak, main, seconds)
+
+
+def megabytes_of(pid: int) -> float:
+    """The proportional set size of a process and all its descendants."""
+    total = 0.0
+    with suppress(OSError, IndexError):
+        sizes = Path(f"/proc/{pid}/smaps_rollup").read_text()
+        total += int(sizes.partition("Pss:")[2].split()[0]) / 1024
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            total += sum(map(megabytes_of, map(int, (task / "children").read_text().split())))
+    return total
 
 
 def crawl_command(folder: Path, seeds: Sequence[str], settings: Mapping[str, object]) -> list[str]:

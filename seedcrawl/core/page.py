@@ -189,6 +189,15 @@ class Measures:
     examination: Examination | None = None
     shingles: NDArray[np.uint64] | None = None
     signature: Signature | None = None
+    compressed_body: bytes | None = None
+
+
+class LinkNotes(NamedTuple):
+    """What the pool worked out for scoring a page's links: their ids, and rows for new texts."""
+
+    ids: dict[str, int]
+    texts: list[str]
+    rows: NDArray[np.float32] | None
 
 
 class PageMarkup(Protocol):
@@ -297,6 +306,7 @@ class Page:
     suspected_as: str | None = None
     passages: frozenset[int] = frozenset()
     measures: Measures | None = None
+    link_notes: LinkNotes | None = None
     lines: Sequence[str] = ()
     as_read: dict[str, Any] | None = None
     edited: tuple[str, ...] = ()
@@ -339,7 +349,8 @@ class Page:
         return measures if measures and measures.basis == self.measured_content() else Measures()
 
     def measured_content(self) -> tuple[object, ...]:
-        return self.title, self.text, self.language, self.unread_prose, len(self.links)
+        body = self.fetch and len(self.fetch.body)
+        return self.title, self.text, self.language, self.unread_prose, len(self.links), body
 
     @property
     def raw_title(self) -> str:

@@ -1,6 +1,7 @@
 """URLs: the form that is requested, the key that identifies it, its host and its site."""
 
 import re
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from hashlib import blake2b
 from urllib.parse import quote_from_bytes
@@ -38,6 +39,8 @@ _ARCHIVE = re.compile(
 )
 # A wiki's or a repository's page about a file is named after the file.
 _PAGE_ABOUT_A_FILE = re.compile(r"/wiki/\w+:|/blob/")
+_REMEMBERED_IDS = 50_000
+_ids: dict[str, int] = {}
 
 
 def web_url(reference: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
@@ -101,10 +104,19 @@ def without_tracking(url: str) -> str:
     return f"{address}?{kept}" if kept else address
 
 
-@lru_cache(maxsize=50_000)
 def url_id(url: str) -> int:
     """Returns a signed 64-bit hash of the URL's key, which is the same in every collection."""
-    return int.from_bytes(blake2b(url_key(url).encode(), digest_size=8).digest(), signed=True)
+    if (known := _ids.get(url)) is None:
+        known = int.from_bytes(blake2b(url_key(url).encode(), digest_size=8).digest(), signed=True)
+        remember_ids({url: known})
+    return known
+
+
+def remember_ids(ids: Mapping[str, int]) -> None:
+    """Saves ``url_id`` the work for these URLs, which another process may have done."""
+    if len(_ids) > _REMEMBERED_IDS:
+        _ids.clear()
+    _ids.update(ids)
 
 
 def names_a_file(url: str) -> bool:

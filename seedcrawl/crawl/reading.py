@@ -156,6 +156,8 @@ class Reading:
         except Exception:
             logger.debug("Could not read %s", job.url, exc_info=True)
             return None
+        if read:
+            self.pool.measurer.take_link_notes(read)
         if read and dom is not None:
             read.dom = dom
         elif read and job.kind is Kind.REVISIT and read.reason == NOINDEX:

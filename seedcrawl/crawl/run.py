@@ -33,6 +33,7 @@ from seedcrawl.crawl.seeding import ProbeJobs, SeedChoice, Seeding
 from seedcrawl.crawl.settler import Settler
 from seedcrawl.crawl.site_rules import SiteRules
 from seedcrawl.crawl.store import Activity, LocalStore, Store
+from seedcrawl.crawl.strategies.learning import Learning
 from seedcrawl.crawl.strategies.registry import choose_strategy
 from seedcrawl.crawl.strategies.strategy import Strategy
 from seedcrawl.crawl.subrequests import Subrequests
@@ -248,7 +249,11 @@ class Run:
         return Reading(
             pool=Pool(
                 page_reader(self.config),
-                Measurer(self.classifier, self.config.relevance_threshold),
+                Measurer(
+                    self.classifier,
+                    self.config.relevance_threshold,
+                    scores_texts=isinstance(self.strategy, Learning),
+                ),
                 pool_size(self.config),
             ),
             spam=self.screens.spam,

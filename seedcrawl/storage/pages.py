@@ -369,7 +369,7 @@ class PageStore:
                 *(fetch.address, fetch.truncated),
                 *(json.dumps(fetch.request_headers), json.dumps(fetch.headers)),
                 *(self._compress(page.text), self._compress(_links_of(page))),
-                self._compress(fetch.body),
+                page.measured.compressed_body or self._compress(fetch.body),
             ),
         ).lastrowid
         self._put_structure(seq, page)
@@ -384,15 +384,20 @@ class PageStore:
     def _put_structure(self, fetch: int | None, page: Page) -> None:
         parts = (page.markdown, "\n".join(page.lines))
         if page.edited or (page.text and any(parts)):
-            compressed = (self._compress(part) if part else None for part in parts)
+            packed = (self._compress(part) if part else None for part in parts)
             self._db.execute(
                 "REPLACE INTO readings VALUES (?, ?, ?, ?)",
-                (fetch, *compressed, " ".join(page.edited) or None),
+                (fetch, *packed, " ".join(page.edited) or None),
             )
 
     def _compress(self, content: str | bytes) -> bytes:
         data = content.encode() if isinstance(content, str) else content
         return self._compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+
+
+def compressed(body: bytes) -> bytes:
+    """Returns a body as it is stored."""
+    return zstd.compress(body, options=_COMPRESSION)
 
 
 def reserve_seqs(db: sqlite3.Connection) -> None:

@@ -31,6 +31,8 @@ _MOST_PAGES_BETWEEN_REFITS = 100
 _MOST_PAGES_BETWEEN_SAVES = 200
 _WORTH_REWRITING = 0.03
 _TRUST_IN_UNREAD = 0.5
+# Seeds go before any link. So anchors wait for the last seeds, and only the best of all are read.
+_LAST_SEEDS = 50
 
 
 def _anchor_meaning(classifier: Classifier, stored: Arrays) -> AnchorMeaning | None:
@@ -68,6 +70,7 @@ class Learning(Strategy):
         # Workers read each other's evidence, and must not take another's hubs for their own.
         self._first_hub: int = collection.recall("first hub", 0)
         self._sweep_from: int | None = collection.recall("sweep from")
+        self._seeds: int | None = None
         self._shortlists: list[dict[int, float]] = []
         self.subtopics_changed()
 
@@ -140,11 +143,19 @@ class Learning(Strategy):
             if self._meaning:
                 vector = page.examination.vector if page.examination else None
                 self._meaning.learn(vector, evidence.labels[0], outcome)
+                if job.depth or self._seeds_left() <= _LAST_SEEDS:
+                    self._meaning.add_allowance()
         if page.kept and page.subtopics:
             self._kept[page.subtopics[0]] += 1
         self._pages += 1
         if self._pages >= self._next_refit:
             self._refit()
+
+    def _seeds_left(self) -> int:
+        """Returns about how many seeds are still ahead of every link."""
+        if self._seeds is None:
+            self._seeds = self._collection.seeds.count()
+        return self._seeds - self._pages
 
     def _refit(self) -> None:
         self._next_refit = self._pages + min(_MOST_PAGES_BETWEEN_REFITS, 1 + self._pages // 8)
