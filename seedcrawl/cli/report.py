@@ -21,7 +21,7 @@ def register(commands: Commands) -> None:
         commands,
         "report",
         _run,
-        summary="write the dashboard as one HTML file to send to someone",
+        summary="describe a collection in one HTML file, to print, cite or send",
         example="seedcrawl report crawls/tourism -o tourism.html",
     )
     add_directory(parser)
@@ -36,11 +36,13 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from seedcrawl.api.dashboard import read_dashboard, save_report
+    from seedcrawl.api.dashboard import read_dashboard
+    from seedcrawl.api.report import save_report
     from seedcrawl.web.screens.report import report_of
 
     with working("Reading the collection"):
-        report = report_of(read_dashboard(args.directory, given_settings(args)))
+        dashboard = read_dashboard(args.directory, given_settings(args))
+        report = report_of(args.directory, dashboard)
     if args.output == "-":
         sys.stdout.buffer.write(report)
         return

@@ -26,8 +26,13 @@ def store_settings(collection: Collection, choices: Choices) -> None:
 
 
 def stored_settings(collection: Collection) -> Choices:
+    return recorded_settings(collection) or _recorded_before_format_4(collection)
+
+
+def recorded_settings(collection: Collection) -> Choices | None:
+    """Returns the settings that a run stored, and infers none for an earlier format."""
     stored = collection.recall(_KEY)
-    return Choices(**stored) if stored else _recorded_before_format_4(collection)
+    return Choices(**stored) if stored else None
 
 
 def with_stored_settings(config: Config, collection: Collection, *, crawls: bool = False) -> Config:

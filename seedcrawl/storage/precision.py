@@ -56,7 +56,7 @@ class Sample:
     """Kept pages that had no label, in random order.
 
     The first ``asked`` of them count. Those in ``offered`` were printed for a script to label, and
-    count once any of them is labelled.
+    count once any of them is labelled. ``through`` is the last seq of pages at the draw.
     """
 
     drawn_at: float
@@ -65,6 +65,7 @@ class Sample:
     labelled: int
     labelled_on: int
     pages: list[int]
+    through: int = 0
     asked: int = 0
     offered: list[int] = field(default_factory=list)
 
@@ -77,6 +78,10 @@ class Sample:
         """Returns whether the pages that it was drawn from are exactly those kept now."""
         if collection.pages.count(Status.KEPT) != self.kept:
             return False
+        # A page that becomes kept gets a new seq. With none, as many pages are the same pages.
+        query = "SELECT 1 FROM pages WHERE seq > ? AND status = 'kept'"
+        if not collection.db.execute(query, (self.through,)).fetchone():
+            return True
         return reduce(xor, _kept_ids(collection), 0) == self.checksum
 
     def answers(self, collection: Collection) -> list[bool]:
@@ -86,7 +91,7 @@ class Sample:
 
 def draw_sample(collection: Collection) -> Sample:
     """Draws a new sample, and stores nothing."""
-    kept = _kept_ids(collection)
+    through, kept = collection.pages.last_seq(), _kept_ids(collection)
     labels = _labels_of(collection, kept)
     unknown = [page_id for page_id in kept if page_id not in labels]
     return Sample(
@@ -96,6 +101,7 @@ def draw_sample(collection: Collection) -> Sample:
         labelled=len(labels),
         labelled_on=sum(labels.values()),
         pages=random.sample(unknown, min(len(unknown), MOST_SAMPLED)),
+        through=through,
     )
 
 

@@ -205,7 +205,6 @@ class Replacements:
 
     def site_has_at_most(self, site: str, count: int) -> bool:
         """Whether the site has no more pages than that. Duplicates count only if just replaced."""
-        # The first condition on the status is that of the index pages_by_site, letter for letter.
         [(pages,)] = self._db.execute(
             """SELECT count(*) FROM (
                    SELECT 1 FROM pages WHERE site = ?1 AND status IN ('kept', 'off_topic')

@@ -2,16 +2,27 @@
 
 import random
 from collections import Counter
+from itertools import product
 
 from seedcrawl.api.dashboard import list_failures, list_seeds, list_sites
+from seedcrawl.core.filters import Filters
 from seedcrawl.core.page import Status
 from seedcrawl.core.urls import url_id
 from seedcrawl.seeds.seed import Seed
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.counts import Facet, most_kept
+from seedcrawl.storage.filters import FilteredPages
 from tests.support.stored import page_at, store
 
 SEEDS = ["http://s0.test/0", "http://s1.test/1"]
+NARROWINGS = (
+    *({}, {"exact_site": "s1.test"}, {"seed": SEEDS[0]}, {"reason": "slow"}),
+    *({"first_subtopic": "a"}, {"language": "de"}, {"exact_site": "s1.test", "seed": SEEDS[0]}),
+)
+KINDS = (
+    *({}, {"statuses": ("kept",)}, {"statuses": ("spam", "failed")}),
+    *({"fetched": True}, {"fetched": False}, {"wasted": True}, {"wasted": False}),
+)
 
 
 def test_counts_follow_pages_that_are_stored_replaced_and_removed(tmp_path):
@@ -24,6 +35,8 @@ def test_counts_follow_pages_that_are_stored_replaced_and_removed(tmp_path):
             page = page_at(f"http://s{number % 7}.test/{number}", "Some words")
             page.status, page.reason = rng.choice(list(Status)), rng.choice(["slow", "404"])
             page.seed, page.language = url_id(rng.choice(SEEDS)), rng.choice(["de", None])
+            page.subtopics = tuple(rng.sample("ab", rng.randrange(3)))
+            page.counted = page.status is not Status.REFUSED or number % 2 == 0
             collection.pages.put(page)
             latest[page.url] = page
         collection.db.execute("DELETE FROM pages WHERE site = 's6.test'")
@@ -35,14 +48,20 @@ def test_counts_follow_pages_that_are_stored_replaced_and_removed(tmp_path):
     sites = list_sites(tmp_path, {}, limit=50, order="waste")
     assert sites.total == 6
     assert {it.site: it.urls for it in sites.items} == Counter(page.url[7:14] for page in pages)
-    waste = Counter(page.url[7:14] for page in pages if not page.kept)
+    waste = Counter(page.url[7:14] for page in pages if page.counted and not page.kept)
     assert [it.wasted for it in sites.items] == sorted(waste.values(), reverse=True)
     seeds = list_seeds(tmp_path, limit=50)
     assert seeds.total == 2
     for seed in seeds.items:
-        own = [page for page in pages if page.seed == url_id(seed.url)]
+        own = [page for page in pages if page.counted and page.seed == url_id(seed.url)]
         assert (seed.fetched, seed.kept) == (len(own), sum(page.kept for page in own))
         assert seed.sites == len({page.url[7:14] for page in own})
+    with Collection(tmp_path) as collection:
+        for one, other in product(NARROWINGS, KINDS):
+            chosen = FilteredPages(collection, Filters(**one, **other), by_default=())
+            urls = [record["url"] for record in chosen.records()]
+            assert chosen.count() == len(urls), (one, other)
+            assert [it.url for it in chosen.summaries(limit=99, offset=1)] == urls[::-1][1:]
     failed = Counter(it.reason for it in pages if it.status in (Status.REFUSED, Status.FAILED))
     assert {it.reason: it.urls for it in list_failures(tmp_path, limit=50).items} == failed
 

@@ -9,12 +9,13 @@ import pytest
 from seedcrawl.cli.main import main
 from seedcrawl.output.search.embedded.updating import folder_of
 from seedcrawl.storage.index_state import locked
+from seedcrawl.storage.maintenance.repair import recount
 from tests.promises import format_3_web
 from tests.promises.stored import unpack_folder
 from tests.web.sample import HOME, QUEUED
 from tests.web.served import Served
 
-PAGES = ("/", "/dashboard", "/pages", "/sites", "/seeds", "/failures")
+PAGES = ("/", "/dashboard", "/pages", "/sites", "/seeds", "/failures", "/figures", "/report")
 
 
 @pytest.fixture
@@ -69,6 +70,7 @@ def test_a_report_names_no_folder_of_this_machine(copy, capsys):
     with closing(sqlite3.connect(copy.directory / "collection.sqlite3")) as db, db:
         db.execute("""REPLACE INTO meta VALUES ('classifier', '"/home/ada/models/mini"')""")
         db.execute("UPDATE pages SET reason = 'no /home/ada/bin/chrome' WHERE status = 'failed'")
+        recount(db)
     assert main(["report", str(copy.directory)]) == 0
     assert "report.html" in capsys.readouterr().err
     report = (copy.directory / "report.html").read_text()

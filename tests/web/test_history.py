@@ -97,7 +97,7 @@ def test_status_marks_its_estimates_and_counts_the_gone(refreshed, run):
     shown = run("status", terminal=True).out
     assert "(estimates)" in shown
     assert "2 revisits to 2 of 3 pages, which found 1 change." in shown
-    assert "Embarrassment" in run("report", "-o", "-").out
+    assert "2 revisits to 2 of 3 pages" in run("report", "-o", "-").out
 
 
 def test_a_dry_run_lists_the_due_pages_and_what_each_policy_buys(refreshed):

@@ -11,7 +11,7 @@ from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.visits import Visits
 
 # The sample aims at so many kept pages, and makes do with fewer where they are rare among the rest.
-_SAMPLE, _SMALLEST_SAMPLE, _MOST_ROWS = 10_000, 1_000, 50_000
+_SAMPLE, _SMALLEST_SAMPLE, _MOST_ROWS = 1_500, 300, 7_500
 _PRIOR_TEXT_LOST = 0.2
 
 
