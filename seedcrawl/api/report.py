@@ -139,7 +139,7 @@ def _method(collection: Collection) -> Method:
     return Method(
         topic=collection.topic,
         threshold=last_threshold(collection),
-        config=choices and read_config(choices.without([]).values),
+        config=read_config(choices.without([]).values) if choices else None,
         was_crawled=collection.recall("last run") is not None,
         is_example=bool(collection.recall("example")),
         versions=list(dict.fromkeys(agent[1] for agent in agents if agent)),
