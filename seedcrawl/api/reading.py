@@ -214,6 +214,8 @@ def _listed(
 ) -> PageList:
     pages = FilteredPages(collection, filters, by_default=())
     items = pages.summaries(limit=limit, offset=offset, order=order)
+    if len(items) < limit and not offset:
+        return PageList(len(items), items)
     # Counting may have to read every page again.
     is_the_end = len(items) < limit and (items or not offset)
     return PageList(offset + len(items) if is_the_end else pages.count(), items)

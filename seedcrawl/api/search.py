@@ -21,6 +21,7 @@ from seedcrawl.output.search.sync import file_mark
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.database import FILE_NAME
 from seedcrawl.storage.filters import FilteredPages, check_filters
+from seedcrawl.storage.locks import is_locked
 
 if TYPE_CHECKING:
     from seedcrawl.output.search.embedded.updating import Updated
@@ -30,6 +31,7 @@ OnProgress = Callable[[str, int, int], None]
 _PATIENCE_SECONDS = 15.0
 _SECONDS_PER_LOOK = 0.2
 _SECONDS_BETWEEN_EMBEDDINGS = 5.0
+_SECONDS_OF_INTEREST = 60.0
 
 
 class Search:
@@ -123,11 +125,15 @@ class Search:
             return self._searcher
 
 
+class _GivingWayError(Exception):
+    """Interrupts the embedding, for a crawl that needs the core."""
+
+
 class BackgroundSearch(Search):
     """Opens the index on a thread, for a server, since the first indexing can take minutes.
 
     A search waits for that only briefly. If the index could not be opened, the next tries again.
-    Another thread completes the passages' vectors.
+    Another thread completes the passages' vectors: beside a crawl, only while someone is searching.
     """
 
     def __init__(
@@ -142,6 +148,7 @@ class BackgroundSearch(Search):
         self._under_way = threading.Event()
         self._progress = ""
         self._closed = False
+        self._wanted_until = 0.0
         self._embedding = threading.Thread(target=self._keep_embedding, name="embedding")
 
     @property
@@ -170,6 +177,7 @@ class BackgroundSearch(Search):
         super().close()
 
     def _ready(self) -> Searcher:
+        self._wanted_until = time.monotonic() + _SECONDS_OF_INTEREST
         opening, deadline = self._opened(), time.monotonic() + _PATIENCE_SECONDS
         while not wait([opening], _SECONDS_PER_LOOK).done:
             if self._closed or time.monotonic() > deadline:
@@ -194,13 +202,24 @@ class BackgroundSearch(Search):
         while not self._closed:
             if self._takes_vectors and time.monotonic() >= due:
                 try:
-                    embedder.keep_up(lambda *_: self._pass_vectors_on())
+                    self._give_way()
+                    embedder.keep_up(lambda *_: self._between_batches())
                     self._pass_vectors_on()
+                except _GivingWayError:
+                    pass
                 except (SeedcrawlError, sqlite3.Error) as error:
                     if not self._closed and complaint != (complaint := str(error)):
                         say(f"Some pages are found by keywords only. {error}")
                 due = time.monotonic() + _SECONDS_BETWEEN_EMBEDDINGS
             time.sleep(_SECONDS_PER_LOOK)
+
+    def _between_batches(self) -> None:
+        self._pass_vectors_on()
+        self._give_way()
+
+    def _give_way(self) -> None:
+        if time.monotonic() > self._wanted_until and is_locked(self._directory):
+            raise _GivingWayError
 
     @property
     def _takes_vectors(self) -> bool:

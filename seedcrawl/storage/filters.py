@@ -17,6 +17,7 @@ from seedcrawl.core.page import Status
 from seedcrawl.core.terminal import counted
 from seedcrawl.core.urls import host_of, url_id, web_url
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.counts import Facet, counts_of
 from seedcrawl.storage.opt_outs import AWAITING, OPT_OUTS, SITE_UNREAD
 from seedcrawl.storage.pages import PageRecord
 from seedcrawl.storage.redirects import redirect_chain
@@ -27,14 +28,16 @@ IS_FETCHED = "(p.counted AND p.redirects_to IS NULL)"
 PAGE_ORDERS = {
     "newest": "p.seq DESC",
     "oldest": "p.seq",
-    "most_relevant": "p.relevance DESC, p.seq",
-    "least_relevant": "p.relevance NULLS LAST, p.seq",
-    "longest": "p.words DESC, p.seq",
+    "most_relevant": "+p.relevance DESC, p.seq DESC",
+    "least_relevant": "+p.relevance NULLS LAST, p.seq",
+    "longest": "+p.words DESC, p.seq DESC",
     "title": "nullif(p.title, '') COLLATE NOCASE NULLS LAST, p.seq",
 }
-"""How a list of pages can be sorted."""
+"""How a list of pages can be sorted. Each is spelt as its index is."""
 
+_FEW_PAGES = 2000
 _PAGES = "pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch"
+_PAGE_COUNTS = "(SELECT *, nullif(redirect, 0) AS redirects_to FROM page_counts) AS p"
 _DAY = "coalesce(p.published, date(f.fetched_at, 'unixepoch'))"
 # Pages that an earlier seedcrawl stored have no count.
 WORDS = "coalesce(p.words, words_in((SELECT text FROM fetches WHERE seq = p.fetch)))"
@@ -110,7 +113,9 @@ class FilteredPages:
         self.collection = collection
         self._markdown = markdown
         self._purposes = tuple(map(_purpose, filters.purposes))
-        terms = list(_conditions(collection, filters, filters.statuses or by_default))
+        self._filters, self._statuses = filters, filters.statuses or by_default
+        self._is_among = among is not None
+        terms = list(_conditions(collection, filters, self._statuses))
         if among is not None:
             collection.db.create_function("is_among", 1, among.__contains__)
             terms.append(("is_among(p.id)", ()))
@@ -123,6 +128,8 @@ class FilteredPages:
             coalesce({self._where}, FALSE) FROM {self._from}"""
 
     def count(self) -> int:
+        if (pages := self._kept_count()) is not None:
+            return pages
         query = f"SELECT count(*) FROM {self._from} WHERE {self._where}"
         return int(self.collection.db.execute(query, self._values).fetchone()[0])
 
@@ -139,11 +146,18 @@ class FilteredPages:
 
     def summaries(self, *, limit: int, offset: int, order: str = "newest") -> list[PageSummary]:
         """Returns a part of the pages, in one of ``PAGE_ORDERS``."""
+        where, pages = self._where, self._kept_count()
+        if pages is not None:
+            # Or the query would go through every row in search of more.
+            limit = max(0, min(limit, pages - offset))
+            is_thin = pages < _FEW_PAGES and self._filters.first_subtopic is not None
+            if is_thin and self._statuses == (Status.KEPT,):
+                where += " AND p.status IS 'kept'"  # As the index pages_by_subtopic has it.
         rows = self.collection.db.execute(
             f"""SELECT p.url, p.title, p.status, p.reason, p.relevance,
                 nullif(p.subtopic, ''), p.words,
                 (SELECT iif(on_topic, 'on', 'off') FROM labels WHERE labels.id = p.id)
-                FROM {self._from} WHERE {self._where}
+                FROM {self._from} WHERE {where}
                 ORDER BY {PAGE_ORDERS[order]} LIMIT ? OFFSET ?""",
             (*self._values, limit, offset),
         )
@@ -236,6 +250,32 @@ class FilteredPages:
         if or_original and row and not row.chosen and row.duplicate_of is not None:
             row = self.row(row.duplicate_of)
         return row.url if row and row.chosen else None
+
+    def _kept_count(self) -> int | None:
+        """Returns the count that triggers keep of these pages, if they keep one."""
+        db, filters = self.collection.db, self._filters
+        given = {name for name, value in vars(filters).items() if value not in (None, ())}
+        if self._is_among:
+            return None
+        if given <= {"statuses", "first_subtopic", "fetched", "wasted"}:
+            query = f"SELECT total(pages) FROM {_PAGE_COUNTS} WHERE {self._where}"
+            return int(db.execute(query, self._values).fetchone()[0])
+        if given == {"reason"} and filters.reason and not self._statuses:
+            return counts_of(db, Facet.REASON, filters.reason).urls
+        others = given - {"statuses", "fetched", "wasted"}
+        if others == {"exact_site"} and filters.exact_site:
+            counts = counts_of(db, Facet.SITE, _as_stored(filters.exact_site))
+        elif others == {"seed"} and filters.seed:
+            counts = counts_of(db, Facet.SEED, url_id(filters.seed))
+        else:
+            return None
+        known: dict[object, int] = {
+            ((), None, None): counts.urls,
+            ((), True, None): counts.fetched,
+            ((), None, True): counts.fetched - counts.kept,
+            ((Status.KEPT,), None, None): counts.kept,
+        }
+        return known.get((tuple(self._statuses), filters.fetched, filters.wasted))
 
 
 def _joined(terms: list[tuple[str, tuple[object, ...]]]) -> tuple[str, list[object]]:

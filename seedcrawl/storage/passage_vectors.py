@@ -48,6 +48,20 @@ def kept_stamps(collection: Collection) -> dict[int, str]:
     return dict(collection.db.execute(_STAMPS))
 
 
+def stamps_after(collection: Collection, seq: int) -> dict[int, str | None]:
+    """Returns the stamps of the pages that were stored after a seq, or None for one not kept."""
+    rows = collection.db.execute("SELECT id, NULL FROM pages WHERE seq > ?", (seq,))
+    return dict(rows) | dict(collection.db.execute(f"{_STAMPS} AND p.seq > ?", (seq,)))
+
+
+def position_at(collection: Collection, seq: int) -> list[object]:
+    """Returns a value that stays the same while pages are only stored after that seq."""
+    query = """SELECT id, fetched_at FROM pages AS p LEFT JOIN fetches AS f ON f.seq = fetch
+        WHERE p.seq = ?"""
+    row = collection.db.execute(query, (seq,)).fetchone() or ()
+    return [seq, *row, collection.recall("pages edited")]
+
+
 def stamp_of(collection: Collection, page_id: int) -> str | None:
     row = collection.db.execute(f"{_STAMPS} AND id = ?", (page_id,)).fetchone()
     return str(row[1]) if row else None
@@ -112,6 +126,7 @@ class PassageStore:
         """Drops all vectors, to take those of another model."""
         self._db.execute("DELETE FROM pages")
         self.remember("model", model)
+        self.remember("position", None)
         self.drop_graph()
 
     def drop_graph(self) -> None:
@@ -147,6 +162,9 @@ class PassageStore:
         return dict(self._db.execute(query, (0, limit))) or dict(
             self._db.execute(query, (1, limit))
         )
+
+    def count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM pages").fetchone()[0])
 
     def count_pages(self, *, complete: bool) -> int:
         query = "SELECT count(*) FROM pages WHERE complete = ?"

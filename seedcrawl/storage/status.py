@@ -15,6 +15,7 @@ from seedcrawl.storage.activity import Liveness, RestingHost, diagnose
 from seedcrawl.storage.blocks import Blocks
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.control import read_failure, waiting_seeds
+from seedcrawl.storage.counts import Facet
 from seedcrawl.storage.figures import Figures, commonest_problems, count_refused_for, read_figures
 from seedcrawl.storage.frontier.hosts import WAIT_LEFT
 from seedcrawl.storage.precision import Precision, read_precision
@@ -45,28 +46,36 @@ class Hold(StrEnum):
     EARLIER_RUN = "earlier_run"
 
 
+# Each of these counts in an index where it can, since a queue may hold millions of URLs.
 _QUEUED_ON_HELD_HOSTS = f"""
 SELECT CASE WHEN spent >= min(earned, :budget) THEN '{Hold.BUDGET}'
         WHEN failures > 0 THEN '{Hold.PARKED_HOST}' ELSE '{Hold.WAITING_HOST}' END,
     host,
-    (SELECT count(*) FROM jobs WHERE jobs.host = hosts.host
-        AND state = {JobState.QUEUED} AND kind = {Kind.FETCH}
-        AND (NOT admitted OR {WAIT_LEFT} > :longest))
-FROM hosts JOIN sites USING (site) WHERE spent >= min(earned, :budget) OR {WAIT_LEFT} > :longest
+    (SELECT count(*) FROM jobs WHERE jobs.host = hosts.host AND state = {JobState.QUEUED})
+    - (SELECT count(*) FROM jobs WHERE jobs.host = hosts.host AND admitted = 1
+        AND +state = {JobState.QUEUED} AND (kind != {Kind.FETCH} OR {WAIT_LEFT} <= :longest))
+FROM hosts JOIN sites USING (site) WHERE host IN (
+    SELECT host FROM sites CROSS JOIN hosts USING (site)
+    WHERE spent > 0 AND spent >= min(earned, :budget)
+    UNION ALL SELECT host FROM hosts WHERE ready_at > :now AND {WAIT_LEFT} > :longest)
 """
-_SET_ASIDE_OR_TOO_FAR = f"""
+_SET_ASIDE = f"""
 SELECT CASE WHEN {WAIT_LEFT} <= :longest THEN '{Hold.UNREACHABLE}'
         WHEN failures > 0 THEN '{Hold.PARKED_HOST}' ELSE '{Hold.WAITING_HOST}' END,
     host, count(*)
 FROM jobs CROSS JOIN hosts USING (host)
 WHERE state = {JobState.DUE_LATER} AND kind = {Kind.FETCH} AND NOT admitted GROUP BY +host
-UNION ALL
-SELECT iif(depth > :depth, '{Hold.DEPTH}', '{Hold.OFF_TOPIC}'), host, count(*) FROM jobs
-WHERE state = {JobState.TOO_FAR} GROUP BY host, 1
+"""
+_TOO_FAR = f"""
+SELECT host, count(*), total(depth > :depth) FROM jobs WHERE state = {JobState.TOO_FAR}
 """
 _SHELVED = f"""
 SELECT iif(status = 'refused' AND id NOT IN blocked_urls, reason, NULL), host, count(*)
 FROM jobs LEFT JOIN pages USING (id) WHERE state = {JobState.SHELVED} GROUP BY host, 1
+"""
+_REASONS_TO_SHELVE = f"""
+SELECT value, '', urls FROM facet_counts WHERE facet = '{Facet.REASON}' AND (
+    value GLOB '{TRAP_REASON}*' OR value GLOB '*SEEDCRAWL_ALLOW_*' OR value GLOB 'SEEDCRAWL_DENY_*')
 """
 
 
@@ -88,14 +97,19 @@ def count_holds(collection: Collection, limits: Limits) -> Counter[str]:
         "budget": limits.site_budget,
         "depth": limits.max_depth,
     }
+    has_blocks = bool(blocks.sites() or blocks.url_count())
+    counts = [*db.execute(_QUEUED_ON_HELD_HOSTS, values), *db.execute(_SET_ASIDE, values)]
+    for host, urls, too_deep in db.execute(_TOO_FAR + " GROUP BY host" * has_blocks, values):
+        counts += (Hold.DEPTH, host, int(too_deep)), (Hold.OFF_TOPIC, host, urls - int(too_deep))
+    # A shelved URL's record has the reason. The kept counts serve while the two are one to one.
+    shelved = db.execute(_REASONS_TO_SHELVE).fetchall()
+    if has_blocks or sum(urls for *_, urls in shelved) != collection.queue.shelved():
+        shelved = db.execute(_SHELVED).fetchall()
+    counts += ((hold_for(reason), host, urls) for reason, host, urls in shelved)
     held: Counter[str] = Counter()
-    for cause, host, urls in (
-        *db.execute(_QUEUED_ON_HELD_HOSTS, values),
-        *db.execute(_SET_ASIDE_OR_TOO_FAR, values),
-        *((hold_for(reason), host, urls) for reason, host, urls in db.execute(_SHELVED)),
-    ):
+    for cause, host, urls in counts:
         held[Hold.BLOCK if blocks.site_covering(host) else cause] += urls
-    return held
+    return +held
 
 
 def in_order(held: Mapping[str, int], *, left_by_the_limit: int | None) -> dict[str, int]:

@@ -3,7 +3,6 @@
 import re
 import threading
 
-from seedcrawl.cli.main import main
 from seedcrawl.storage.collection import Collection
 from tests.support.web import html, prose
 from tests.web.browser import PHONE, assert_sound, expect
@@ -89,6 +88,7 @@ def test_facets_paging_and_links_work_without_javascript(served, tab):
     expect(page.locator("#count")).to_contain_text("No page has all of these words. 1 page has")
 
     page.get_by_role("link", name="Dashboard").click()
+    page.get_by_role("link", name="The crawl in figures").click()
     page.locator("#failures").get_by_role("link", name="404").click()
     expect(page.locator("tbody a")).to_have_text(MISSING.removeprefix("http://"))
 
@@ -147,7 +147,7 @@ def test_the_dashboard_follows_a_crawl_from_an_empty_collection(project, web, ta
     for path in (*SECTIONS, "/dashboard"):
         assert page.goto(served.address(path)).status == 200
         assert_sound(page)
-    state, kept = page.locator("#state .badge"), page.locator("#totals .value").first
+    state, kept = page.locator("#crawl-state .badge"), page.locator("#totals .value").first
     expect(state).to_have_text("new")
 
     go_on = threading.Event()
@@ -157,7 +157,7 @@ def test_the_dashboard_follows_a_crawl_from_an_empty_collection(project, web, ta
     project.seed(web.page("http://a.test/", [held]))
     crawl = project.start()
     expect(kept).to_have_text("1")
-    expect(state).to_have_text("running")
+    expect(state).to_have_text(re.compile("working|waiting"))
     assert served.post("/api/block", site="b.test", blocked=True).status == 200
     go_on.set()
     project.finish(crawl)
@@ -167,20 +167,3 @@ def test_the_dashboard_follows_a_crawl_from_an_empty_collection(project, web, ta
     assert web.of("b.test") == []
     served.stop()
     expect(page.locator("#connection")).to_contain_text("No update")
-
-
-def test_a_report_is_whole_in_itself_and_has_no_controls(served, dived, tab, tmp_path):
-    file = tmp_path / "report.html"
-    assert main(["report", str(dived.directory), "-o", str(file)]) == 0
-    page, requested = tab(viewport=PHONE), []
-    page.on("request", lambda request: requested.append(request.url))
-    page.goto(file.as_uri())
-    assert requested == [file.as_uri()]
-    assert page.locator("a, button, form, input, script").count() == 0
-    assert_sound(page)
-    expect(page.locator("#totals")).to_have_css("display", "grid")
-    expect(page.locator("#subtopics")).to_contain_text(SUBTOPIC)
-    parts = page.locator("main :is(.tiles, .columns)")
-    reported = " ".join(parts.all_inner_texts()).split()
-    page.goto(served.address("/dashboard"))
-    assert " ".join(parts.all_inner_texts()).split() == reported

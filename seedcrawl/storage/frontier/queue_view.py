@@ -47,6 +47,10 @@ class QueueView:
             WHERE kind = {Kind.FETCH} AND state != {JobState.DONE}"""
         return int(self._db.execute(query).fetchone()[0])
 
+    def shelved(self) -> int:
+        query = f"SELECT total(jobs) FROM job_counts WHERE state = {JobState.SHELVED}"
+        return int(self._db.execute(query).fetchone()[0])
+
     def is_empty(self) -> bool:
         """Whether no URL was ever added."""
         query = f"SELECT 1 FROM jobs WHERE kind = {Kind.FETCH} LIMIT 1"

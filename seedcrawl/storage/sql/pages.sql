@@ -43,9 +43,14 @@ CREATE TABLE pages (
 CREATE INDEX pages_listings ON pages (format) WHERE format IN ('sitemap', 'feed');
 CREATE INDEX pages_not_read ON pages (reason)
     WHERE status IN ('refused', 'failed') AND redirects_to IS NULL;
--- A refresh asks whether a site has few pages. It is partial so that queries over all sites go on
--- reading the table in its own order, which is quicker.
-CREATE INDEX pages_by_site ON pages (site) WHERE status IN ('kept', 'off_topic');
+-- For lists of pages. The + and the IS keep other queries, such as an export's, from using them:
+-- those are quicker for reading the table in its own order.
+CREATE INDEX pages_by_site ON pages (site);
+CREATE INDEX pages_by_seed ON pages (seed);
+CREATE INDEX pages_by_relevance ON pages (+relevance);
+CREATE INDEX pages_by_words ON pages (+words);
+CREATE INDEX pages_by_title ON pages (nullif(title, '') COLLATE NOCASE);
+CREATE INDEX pages_by_subtopic ON pages (subtopic, id) WHERE status IS 'kept';
 
 -- Each response that was stored. A URL may have many.
 -- body, text and links are compressed with zstd.

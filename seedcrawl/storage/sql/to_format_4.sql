@@ -7,7 +7,12 @@ ALTER TABLE pages ADD COLUMN extra TEXT;
 ALTER TABLE pages ADD COLUMN hub INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE pages ADD COLUMN license TEXT;
 ALTER TABLE pages ADD COLUMN signals TEXT;
-CREATE INDEX pages_by_site ON pages (site) WHERE status IN ('kept', 'off_topic');
+CREATE INDEX pages_by_site ON pages (site);
+CREATE INDEX pages_by_seed ON pages (seed);
+CREATE INDEX pages_by_relevance ON pages (+relevance);
+CREATE INDEX pages_by_words ON pages (+words);
+CREATE INDEX pages_by_title ON pages (nullif(title, '') COLLATE NOCASE);
+CREATE INDEX pages_by_subtopic ON pages (subtopic, id) WHERE status IS 'kept';
 
 ALTER TABLE seeds ADD COLUMN post TEXT;
 ALTER TABLE seeds ADD COLUMN posted_by TEXT;

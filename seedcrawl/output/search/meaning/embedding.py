@@ -22,6 +22,7 @@ from seedcrawl.analysis.topics.model_files import (
 from seedcrawl.analysis.topics.sentence_model import SentenceModel
 from seedcrawl.analysis.topics.vectors import NO_MODEL
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.core.page import Status
 from seedcrawl.core.terminal import say
 from seedcrawl.output.search.embedded.files import is_writable
 from seedcrawl.output.search.meaning.neighbours import extend_graph
@@ -36,7 +37,9 @@ from seedcrawl.storage.passage_vectors import (
     commonest_language,
     delete_store,
     kept_stamps,
+    position_at,
     stamp_of,
+    stamps_after,
     store_file,
     vectors_in,
 )
@@ -154,7 +157,7 @@ def _complete(
         ThreadPoolExecutor(threads, thread_name_prefix="embedding") as pool,
     ):
         turn = FileLock(store.file.with_name("passages.turn"), timeout=1)
-        total = store.count_pages(complete=False) + store.count_pages(complete=True)
+        total = store.count()
         while store.recall("model") == model.name:
             bare, left = store.count_bare(), store.count_pages(complete=False)
             step = "Embedding openings" if bare else "Embedding passages, by page"
@@ -205,11 +208,28 @@ def _follow(collection: Collection, file: Path, chosen: str | None) -> str | Non
 
 
 def _take_changes(collection: Collection, store: PassageStore, model: str) -> None:
-    kept, known = kept_stamps(collection), store.stamps()
-    if gone := known.keys() - kept.keys():
+    """Takes the pages stored since the last time, or compares all if that is not the whole news."""
+    last = store.recall("position")
+    with collection.snapshot():
+        position = position_at(collection, collection.pages.last_seq())
+        is_trusted = last is not None and last == position_at(collection, last[0])
+        newer = stamps_after(collection, last[0]) if is_trusted else {}
+        pages = collection.pages.count(Status.KEPT)
+    gone = [page_id for page_id, stamp in newer.items() if stamp is None]
+    _take(collection, store, model, [page_id for page_id in newer if newer[page_id]], gone)
+    if not is_trusted or store.count() != pages:
+        kept, known = kept_stamps(collection), store.stamps()
+        changed = [page_id for page_id, stamp in kept.items() if known.get(page_id) != stamp]
+        _take(collection, store, model, changed, list(known.keys() - kept.keys()))
+    store.remember("position", position)
+
+
+def _take(
+    collection: Collection, store: PassageStore, model: str, changed: list[int], gone: list[int]
+) -> None:
+    if gone:
         with store.transaction():
-            store.remove(list(gone))
-    changed = [page_id for page_id, stamp in kept.items() if known.get(page_id) != stamp]
+            store.remove(gone)
     for start in range(0, len(changed), _PAGES_PER_COMMIT):
         with store.transaction():
             for page_id in changed[start : start + _PAGES_PER_COMMIT]:
