@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from seedcrawl.analysis.topics.classifier import load_judges
+from seedcrawl.analysis.topics.topic import Topic
 from seedcrawl.api.backends import open_backend
 from seedcrawl.api.maintenance import take_over_pace
 from seedcrawl.api.runs import run_scrapy
@@ -50,6 +51,13 @@ def pick_seeds(given: Mapping[str, Any], *, offline: bool, graph: Path | None = 
 
     With ``offline``, no candidate is fetched. ``graph`` is a file for the graph of URLs.
     """
+    return pick_with_topic(given, offline=offline, graph=graph)[0]
+
+
+def pick_with_topic(
+    given: Mapping[str, Any], *, offline: bool = False, graph: Path | None = None
+) -> tuple[list[Seed], Topic | None]:
+    """Returns ``pick_seeds``, and the topic with the sub-topics that they were chosen for."""
     settings, config = load_settings({**given, "SEEDCRAWL_URLS": None})
     topic = given_topic(config)
     directory = config.directory or default_directory(topic)
@@ -80,7 +88,7 @@ def pick_seeds(given: Mapping[str, Any], *, offline: bool, graph: Path | None = 
         seeds = probing.seeds
     if graph:
         write_graphml(graph, candidates, config.seed_options, seeds)
-    return seeds
+    return seeds, candidates.classifier.topic if candidates.classifier else None
 
 
 def scout(

@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import os
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seedcrawl.cli.arguments import (
     add_command,
-    add_directory,
     add_settings,
     checked,
     given_settings,
@@ -27,11 +27,18 @@ def register(commands: Commands) -> None:
         commands,
         "serve",
         _run,
-        summary="search, watch and curate a collection in a browser, or through a JSON API",
+        summary="make, steer, curate and search collections in a browser, or through a JSON API",
         example="seedcrawl serve crawls/tourism",
     )
-    add_directory(parser)
     add = parser.add_argument
+    add(
+        "directory",
+        metavar="DIR",
+        type=Path,
+        nargs="?",
+        help="A collection, or a folder of collections in which new ones are made. The default is "
+        "the current folder if it is either, and else crawls.",
+    )
     add(
         "--port",
         metavar="N",
@@ -58,7 +65,7 @@ def register(commands: Commands) -> None:
         help="The token that visitors must give. To keep it out of the process list, put it in "
         "the environment variable SEEDCRAWL_TOKEN instead.",
     )
-    add("--read-only", action="store_true", help="Don't let visitors label or block anything.")
+    add("--read-only", action="store_true", help="Don't let visitors start or change anything.")
     add(
         "--opensearch",
         metavar="URL",
@@ -68,6 +75,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
+    from seedcrawl.api.library import default_folder
     from seedcrawl.web.app import build_app
     from seedcrawl.web.context import Collections
     from seedcrawl.web.guard import TOKEN_VARIABLE, Access
@@ -75,15 +83,17 @@ def _run(args: argparse.Namespace) -> None:
 
     token = args.token if args.token is not None else os.environ.get(TOKEN_VARIABLE) or None
     access = Access(args.host, args.allow_host, token, read_only=args.read_only)
+    folder = args.directory or default_folder()
     collections = Collections(
-        args.directory, given_settings(args), opensearch=args.opensearch, read_only=args.read_only
+        folder, given_settings(args), opensearch=args.opensearch, read_only=args.read_only
     )
     with listen(args.host, args.port) as listener, closing(collections):
         collections.start()
 
         def announce() -> None:
             manner = ", read-only" * collections.read_only + ", with a token" * access.needs_token
-            say(f"Serving {args.directory}{manner}. Ctrl-C stops it.")
+            what = "the collections in " * collections.is_library
+            say(f"Serving {what}{folder}{manner}. Ctrl-C stops it.")
             print(address_of(listener), flush=True)
 
         serve(

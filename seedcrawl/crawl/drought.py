@@ -20,6 +20,7 @@ from seedcrawl.core.urls import url_id
 from seedcrawl.crawl.run import Run
 from seedcrawl.crawl.seed_plan import add_seeds
 from seedcrawl.seeds.seed import Seed
+from seedcrawl.storage.blocks import Blocks
 from seedcrawl.storage.figures import Figures
 from seedcrawl.storage.recent import (
     LAST_DROUGHT,
@@ -112,7 +113,8 @@ class Spares:
         return self._run.collection.pages.status(url_id(seed.url))
 
     def _is_unused(self, seed: Seed) -> bool:
-        return seed.url not in self._drawn and self._status(seed) is None
+        is_new = seed.url not in self._drawn and self._status(seed) is None
+        return is_new and not Blocks(self._run.collection.db).refusal(seed.url)
 
     def _queue(self, seeds: list[Seed]) -> int:
         if new := list(filter(self._is_unused, seeds))[:_SEEDS_IN_A_DRAW]:

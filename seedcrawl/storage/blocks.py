@@ -42,7 +42,7 @@ class Blocks:
         if (self._shared_ids and url_id(url) in self._shared_ids) or (
             self._has_urls and self._db.execute(query, (url_id(url),)).fetchone()
         ):
-            return "it was blocked by seedcrawl forget"
+            return "it was blocked by seedcrawl forget, or struck out as a seed"
         return None
 
     def latest_refusal(self, url: str) -> str | None:

@@ -87,6 +87,9 @@ class SeedStore:
             (url_id(probe.url), *astuple(probe), time.time()),
         )
 
+    def forget_probes(self) -> None:
+        self._db.execute("DELETE FROM probes")
+
     def probe(self, url: str, *, since: float = 0.0) -> Probe | None:
         row = self._db.execute(
             f"SELECT {_PROBE_COLUMNS} FROM probes WHERE id = ? AND checked_at >= ?",

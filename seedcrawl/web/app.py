@@ -18,7 +18,7 @@ from seedcrawl.web.openapi import describe
 from seedcrawl.web.parameters import RefusalError
 from seedcrawl.web.routing import routes_of
 from seedcrawl.web.screen import Screen, View, Visit
-from seedcrawl.web.screens import OPERATIONS, SCREENS, signing_in
+from seedcrawl.web.screens import OPERATIONS, SCREENS, library, signing_in
 from seedcrawl.web.templating import asset, asset_names
 
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -38,6 +38,7 @@ def routes(*, is_library: bool = False) -> list[Route]:
     own = routes_of((*SCREENS, description), of_a_collection=True)
     if is_library:
         own = [Route(f"/c/{{collection}}{it.path}", it.endpoint, methods=it.methods) for it in own]
+        own += routes_of((library.SCREEN,), of_a_collection=False)
     return [
         *own,
         *routes_of((signing_in.SCREEN,), of_a_collection=False),

@@ -7,10 +7,11 @@ from typing import Any
 from urllib.parse import quote
 
 from seedcrawl.api import curation, library, reading
-from seedcrawl.api.arguments import NotFoundError
+from seedcrawl.api.arguments import ConflictError, NotFoundError
 from seedcrawl.api.dashboard import DashboardCache
 from seedcrawl.api.search import BackgroundSearch
 from seedcrawl.api.workbench import Workbench
+from seedcrawl.core.errors import SeedcrawlError
 
 
 class Context:
@@ -55,9 +56,16 @@ class Collections:
         self.folder = folder
         self.settings = settings
         self.read_only = read_only
-        self.is_library = False
+        self.is_library = library.is_library(folder)
+        self.changing = threading.Lock()
+        """Held while a collection is made, started or discarded."""
         self._lock = threading.Lock()
         self._open: dict[str | None, Context] = {}
+        if self.is_library and opensearch:
+            raise SeedcrawlError(
+                f"There is no collection in {folder}, and --opensearch searches one. Give the "
+                "folder of that collection, or leave the flag out."
+            )
         if not self.is_library:
             only = Context(folder, settings, opensearch=opensearch, read_only=read_only)
             self._open[None] = only
@@ -67,12 +75,18 @@ class Collections:
         for context in self._open.values():
             context.search.start()
 
+    def directory(self, name: str) -> Path:
+        """Returns a collection's folder. The name is looked up, and never made into a path."""
+        if (directory := library.folders_in(self.folder).get(name)) is None:
+            raise NotFoundError("There is no such collection. Choose one from the list.", name)
+        return directory
+
     def context(self, name: str | None) -> Context:
-        """Returns a collection's context. The name is looked up, and never made into a path."""
         if name is None:
             return self._open[None]
-        if (directory := library.collections_in(self.folder).get(name)) is None:
-            raise NotFoundError("There is no such collection. Choose one from the list.", name)
+        directory = self.directory(name)
+        if name not in self._open and library.is_draft(directory):
+            raise ConflictError("This collection has not been started. Open it from the list.")
         with self._lock:
             if name not in self._open:
                 self._open[name] = Context(directory, self.settings, read_only=self.read_only)

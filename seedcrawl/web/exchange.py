@@ -3,26 +3,32 @@
 import json
 import re
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import asdict
 from http import HTTPStatus
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
 
 from seedcrawl.api.arguments import ConflictError, NotFoundError, RequestError
+from seedcrawl.api.drafts import Upload
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.zstd import zstd
 from seedcrawl.storage.filters import FilterError
-from seedcrawl.web.parameters import Error, Parameter, RefusalError, read_values
+from seedcrawl.web.parameters import Error, FieldError, Parameter, RefusalError, read_values
 from seedcrawl.web.templating import render
 
 _T = TypeVar("_T")
 
+LARGEST_UPLOAD = 200 * 10**6
+
 _LARGEST_BODY = 65536
+_MOST_FILES = 100
 _FOR_A_PROGRAM = re.compile(r"(/c/[^/]+)?/(openapi\.json|api(/.*)?)", re.DOTALL)
 _HEADINGS: dict[int, str] = {
     HTTPStatus.FORBIDDEN: "Not allowed",
@@ -46,14 +52,48 @@ async def form_of(request: Request) -> list[tuple[str, str]]:
     return parse_qsl((await _body(request)).decode(errors="replace"))
 
 
+@asynccontextmanager
+async def submitted(
+    request: Request, uploads: str | None
+) -> AsyncIterator[tuple[list[tuple[str, str]], dict[str, list[Upload]]]]:
+    """Gives a form's fields, and the files in its field ``uploads``, which last for the block."""
+    if uploads is None:
+        yield await form_of(request), {}
+        return
+    # The server reads no more than a request declares, so this refuses before any is read.
+    length = request.headers.get("content-length")
+    if length is None or "transfer-encoding" in request.headers:
+        raise RefusalError("Send the form with a Content-Length.", HTTPStatus.LENGTH_REQUIRED)
+    if int(length) > LARGEST_UPLOAD + _LARGEST_BODY:
+        advice = f"Files may have {LARGEST_UPLOAD // 10**6} MB in all. Zip them, or give fewer."
+        raise FieldError(uploads, advice, status=HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+    try:
+        form = await request.form(max_files=_MOST_FILES, max_fields=_MOST_FILES)
+    except HTTPException as error:
+        raise FieldError(uploads, f"The form can't be read. {error.detail}") from None
+    except (ClientDisconnect, ValueError):
+        raise FieldError(uploads, "The upload was cut short or damaged. Send it again.") from None
+    except OSError as error:
+        advice = f"The server can't take the upload: {error.strerror}. Check its disk."
+        raise FieldError(uploads, advice, status=HTTPStatus.INSUFFICIENT_STORAGE) from None
+    try:
+        fields = [(name, it) for name, it in form.multi_items() if isinstance(it, str)]
+        files = [it for it in form.getlist(uploads) if not isinstance(it, str)]
+        yield fields, {uploads: [Upload(it.filename, it.file) for it in files if it.filename]}
+    finally:
+        await form.close()
+
+
+def referring_page(request: Request) -> str:
+    """Returns the path and query of the page that the request came from, if it says."""
+    return re.sub("^https?://[^/]*", "", request.headers.get("referer", ""))
+
+
 async def values_of(request: Request, parameters: Sequence[Parameter]) -> dict[str, Any]:
-    """Returns the parameters' checked values, from the query, a JSON body or a form."""
-    strict = is_for_a_program(request)
-    if request.method != "POST":
-        return read_values(parameters, request.query_params.multi_items(), strict=strict)
-    if strict:
-        return read_values(parameters, (await _json_object(request)).items(), strict=True)
-    return read_values(parameters, await form_of(request), strict=False)
+    """Returns the checked values of an API call, from its query or its JSON body."""
+    is_post = request.method == "POST"
+    given = (await _json_object(request)).items() if is_post else request.query_params.multi_items()
+    return read_values(parameters, given, strict=True)
 
 
 async def in_thread(work: Callable[[], _T]) -> _T:

@@ -15,7 +15,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from seedcrawl.core.errors import SeedcrawlError
-from seedcrawl.web.exchange import as_error, form_of, is_for_a_program
+from seedcrawl.web.exchange import as_error, form_of, is_for_a_program, referring_page
 from seedcrawl.web.parameters import RefusalError
 from seedcrawl.web.templating import link
 
@@ -183,7 +183,7 @@ async def _ask_for_the_token(request: Request) -> Response:
         query = request.scope["query_string"].decode(errors="replace")
         wanted = f"{quote(request.scope['path'])}?{query}".removesuffix("?")
         return RedirectResponse(link("/login", back=wanted), HTTPStatus.SEE_OTHER)
-    back = re.sub("^https?://[^/]*", "", request.headers.get("referer", ""))
+    back = referring_page(request)
     with suppress(RefusalError):
         back = dict(await form_of(request)).get("back", back)
     return RedirectResponse(link("/login", back=back or None, lapsed=True), HTTPStatus.SEE_OTHER)

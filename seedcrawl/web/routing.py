@@ -10,9 +10,16 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from seedcrawl.api.results import as_record
-from seedcrawl.web.exchange import as_json, form_of, heading_of, in_thread, values_of
+from seedcrawl.web.exchange import (
+    as_json,
+    heading_of,
+    in_thread,
+    referring_page,
+    submitted,
+    values_of,
+)
 from seedcrawl.web.operations import Operation
-from seedcrawl.web.parameters import FieldError, RefusalError, read_values
+from seedcrawl.web.parameters import FieldError, Parameter, RefusalError, read_values
 from seedcrawl.web.screen import Form, Screen, View, Visit
 
 _Answer = Callable[[Visit], Awaitable[Response]]
@@ -71,14 +78,24 @@ async def _show(view: View, visit: Visit, query: Iterable[tuple[str, str]]) -> R
 
 
 async def _submit(form: Form, visit: Visit) -> Response:
-    given = dict(await form_of(visit.request))
-    back = given.get("back", "")
+    given: dict[str, str] = {}
     try:
-        values = read_values(form.parameters, given.items(), strict=False)
-        outcome = await in_thread(partial(form.submit, visit, **values))
+        async with submitted(visit.request, form.uploads) as (fields, files):
+            given = _by_name(fields, form.parameters)
+            values = read_values(form.parameters, given.items(), strict=False) | files
+            outcome = await in_thread(partial(form.submit, visit, **values))
     except RefusalError as error:
-        return await _show_again(visit, back, given, error)
-    return outcome if isinstance(outcome, Response) else visit.go_to(back, outcome)
+        # A form that was refused unread has only its browser's word for where it was.
+        return await _show_again(
+            visit, given.get("back") or referring_page(visit.request), given, error
+        )
+    return outcome if isinstance(outcome, Response) else visit.go_to(given.get("back"), outcome)
+
+
+def _by_name(fields: list[tuple[str, str]], parameters: Iterable[Parameter]) -> dict[str, str]:
+    """Returns each field's last value, but for a list all of them, one a line."""
+    lists = {it.name for it in parameters if it.schema["type"] == "array"}
+    return dict(fields) | {name: "\n".join(v for n, v in fields if n == name) for name in lists}
 
 
 async def _show_again(

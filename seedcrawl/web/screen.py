@@ -47,6 +47,8 @@ class Form:
     path: str
     submit: Callable[..., Response | str | None]
     parameters: tuple[Parameter, ...] = ()
+    uploads: str | None = None
+    """The name of its field for files, if it has one."""
 
 
 @dataclass(frozen=True, kw_only=True)

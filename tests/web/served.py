@@ -21,9 +21,12 @@ class Answer(NamedTuple):
 
 
 class Served:
-    def __init__(self, project, *flags):
+    """Serves the project's collection, or else ``folder``, which is left out if it is empty."""
+
+    def __init__(self, project, *flags, folder=None):
         self.project = project
-        self.process = project.spawn("seedcrawl", "serve", project.directory, "--port", 0, *flags)
+        folders = filter(None, [project.directory if folder is None else folder])
+        self.process = project.spawn("seedcrawl", "serve", *folders, "--port", 0, *flags)
         self.url = self.process.stdout.readline().strip().removesuffix("/")
         assert self.url, self.process.communicate()
         self.host = urlsplit(self.url).netloc

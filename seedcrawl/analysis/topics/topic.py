@@ -167,10 +167,15 @@ def bundled_topics() -> list[str]:
 def load_topic(spec: str) -> Topic:
     """Reads a topic file, a bundled topic's name, or keywords separated by commas."""
     spec = spec.strip()
+    if spec.lower() not in bundled_topics() and _names_a_file(spec):
+        return _read_file(Path(spec).expanduser())
+    return named_topic(spec)
+
+
+def named_topic(spec: str) -> Topic:
+    """Reads a bundled topic's name, or keywords separated by commas. It is never a path."""
     if spec.lower() in bundled_topics():
         return _read_file(_BUNDLE / f"{spec.lower()}.toml")
-    if _names_a_file(spec):
-        return _read_file(Path(spec).expanduser())
     parts = (" ".join(part.split()) for part in re.split("[,，、]", spec))
     keywords = tuple(dict.fromkeys(part for part in parts if _has_words(part)))
     if not keywords:

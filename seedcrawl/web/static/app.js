@@ -43,15 +43,18 @@ export function fetchPage(url) {
   });
 }
 
-/** Brings the parts that are marked data-live up to date, or says why it can't. */
+/** Brings the parts that are marked data-live up to date, or says why it can't.
+ *  If the page has moved on to something else, that is shown. */
 export async function refresh() {
   const fresh = await fetchPage(here);
   const now = fresh?.body.dataset.here;
+  const parts = [...document.querySelectorAll("[data-live]")];
   let trouble = "";
   if (!fresh) trouble = "No update from the server, so this page may be out of date. Trying again.";
   else if (now.startsWith("/login")) trouble = "Your sign-in has lapsed. Reload to sign in again.";
-  else if (now !== here) location.assign(now);
-  else document.querySelectorAll("[data-live]").forEach((part) => replace(part, fresh));
+  else if (now !== here) location.replace(now);
+  else if (parts.length && !parts.some((part) => fresh.getElementById(part.id))) location.reload();
+  else parts.forEach((part) => replace(part, fresh));
   const connection = document.getElementById("connection");
   if (connection.textContent !== trouble) connection.textContent = trouble;
 }
