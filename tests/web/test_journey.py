@@ -53,7 +53,7 @@ def test_from_an_empty_folder_to_a_reviewed_searched_and_downloaded_collection(p
         page.get_by_role("button", name="Start the crawl").click()
         page.get_by_role("link", name="Crawl", exact=True).click()
         expect(page.locator("main")).to_contain_text("none of the URLs that are left")
-        assert sorted(it.url for it in web.hits[checked:] if "robots" not in it.url) == sorted(
+        assert sorted(it.url for it in web.hits[checked:] if it.url in web.routes) == sorted(
             [GOOD, PASTED, fish, stray]
         )
         assert all("ada@library.test" in hit.headers["User-Agent"] for hit in web.hits[checked:])
@@ -83,8 +83,8 @@ def test_from_an_empty_folder_to_a_reviewed_searched_and_downloaded_collection(p
 
         page.get_by_role("link", name="Collections").click()
         expect(page.locator("#collections")).to_contain_text("3 pages kept, of 4 fetched")
-    with open_collection(directory) as collection:
-        assert {seed.url for seed in collection.seeds()} == {GOOD, PASTED}
+    with Collection(directory) as collection:
+        assert {seed.url for seed in collection.seeds.all()} == {GOOD, PASTED}
 
 
 def test_the_example_takes_one_click_and_outlives_the_server(project, web, tab):
