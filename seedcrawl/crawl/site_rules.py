@@ -153,10 +153,13 @@ class SiteRules:
     async def _read_tdmrep(self, origin: str, file: SiteFile) -> SiteFile:
         """Returns the file as it is after a request for it."""
         url, failures = f"{origin}{TDMREP_PATH}", list[None]()
-        fetch = await self._fetch(url, lambda: failures.append(None))
-        now, robots = time.time(), self._run.store.robots.known(origin)
+        fetch = (
+            None if self._forbids(url) else await self._fetch(url, lambda: failures.append(None))
+        )
+        now = time.time()
         unchanged = SiteFile(file.rules or [], now)
-        if isinstance(robots, RobotsRules) and not robots.allows(url):
+        # Its robots.txt may have been read only now.
+        if fetch is None and self._forbids(url):
             return unchanged
         if fetch is None and not failures:
             return file
@@ -197,6 +200,10 @@ class SiteRules:
             if self._run.store.write(changes):
                 return
             await asyncio.sleep(_POLL_SECONDS)
+
+    def _forbids(self, url: str) -> bool:
+        known = self._run.store.robots.known(origin_of(url))
+        return isinstance(known, RobotsRules) and not known.allows(url)
 
     def _robots_rules(self, origin: str) -> list[Rule] | None:
         known = self._run.store.robots.known(origin)

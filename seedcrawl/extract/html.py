@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -29,6 +30,9 @@ _NO_URL = "http://example.invalid/"
 _HEAD_TAGS = 'meta, base[href], link[rel~="canonical" i][href], link[rel~="alternate" i][href]'
 _MOST_HEAD_TAGS = 30_000
 _LONGEST_CONTENT = 50_000
+_NO_SNIPPET = b"data-nosnippet"
+_MOST_MARKED = 200
+_SHORTEST_PASSAGE = 20
 _MOST_FEEDS = 3
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 _COMMENT_FEED = re.compile(
@@ -88,7 +92,7 @@ def read_html(
         canonical=_canonical(relations, resolve),
         feeds=_feeds(relations, resolve),
         robots_tags=_robots_tags(named),
-        signals=_signals(named),
+        signals=_signals(named, withholds=_withholds(tree, source, content.text)),
         license=find_license(markup, source, resolve),
         markup=replace(markup, blocks=content.blocks),
         notes=[f"read without its structure, since {flattened}"] if flattened else [],
@@ -98,7 +102,10 @@ def read_html(
 def read_terms(
     source: bytes, url: str, limits: ReadLimits, overrun: Overrun | None
 ) -> tuple[tuple[str, ...], str | None]:
-    """Returns a document's signals and its licence, and reads none of its text."""
+    """Returns a document's signals and its licence, and reads its text only if it must."""
+    if _NO_SNIPPET in source:
+        document = read_html(source, url, limits, overrun=overrun)
+        return document.signals, document.license
     tree, _ = parse(source, limits, overrun)
     nodes, resolve = _head_tags(tree)["meta"], Resolver(url, limits)
     named = list(_meta_tags(nodes))
@@ -176,9 +183,22 @@ def _robots_tags(named: list[tuple[str, str]]) -> list[str]:
     return [content for name, content in named if name in ("robots", ROBOTS_TOKEN)]
 
 
-def _signals(named: list[tuple[str, str]]) -> tuple[str, ...]:
+def _signals(named: list[tuple[str, str]], *, withholds: bool = False) -> tuple[str, ...]:
     reservations = (content for name, content in named if name == "tdm-reservation")
-    return meta_signals(_robots_tags(named), reservations)
+    return meta_signals(_robots_tags(named) + ["nosnippet"] * withholds, reservations)
+
+
+def _withholds(tree: LexborHTMLParser, source: bytes, text: str) -> bool:
+    """Whether the main text has a passage that is marked to stay out of snippets.
+
+    Most such marks are on cookie notices and menus, which no snippet would show.
+    """
+    if _NO_SNIPPET not in source:
+        return False
+    marked = tree.css(":is(div, section, span)[data-nosnippet]")[:_MOST_MARKED]
+    pieces = (it for node in marked for it in node.text(separator="\0").split("\0"))
+    passages = (it for piece in pieces if len(it := " ".join(piece.split())) >= _SHORTEST_PASSAGE)
+    return any(map(" ".join(text.split()).__contains__, islice(passages, _MOST_MARKED)))
 
 
 def _refresh(nodes: list[LexborNode], resolve: Resolver) -> str | None:

@@ -22,14 +22,8 @@ from seedcrawl.extract.sandbox import StoppedError
 
 # A body with none of these is not worth parsing.
 _TELLING = (
-    b"noai",
-    b"noarchive",
-    b"nocache",
-    b"snippet",
-    b"tdm-res",
-    b"license",
-    b".rights",
-    b":rights",
+    *(b"noai", b"noarchive", b"nocache", b"nosnippet", b"snippet:0", b"snippet: 0", b"tdm-res"),
+    *(b"license", b".rights", b":rights"),
 )
 
 

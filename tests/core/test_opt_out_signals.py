@@ -207,6 +207,13 @@ def test_robots_directives_count_in_tags_and_headers_that_address_us(value, expe
     assert asked(**for_others) == []
 
 
+def test_data_nosnippet_counts_only_on_the_main_text():
+    assert asked(text=f"<p>{prose(2)} <span data-nosnippet>{prose(3, 5)}</span></p>") == ["snippet"]
+    assert asked(text=f'<p data-nosnippet="true">{prose(2)}</p>') == []
+    notice = f'</main><div class="cookie-banner" data-nosnippet>{prose(2, 9)}</div>'
+    assert asked(text=notice) == []
+
+
 def json_ld(kind, declared):
     thing = json.dumps({"@type": kind, "license": declared})
     return f'<script type="application/ld+json">{thing}</script>'

@@ -19,6 +19,9 @@ def test_breadth_goes_level_by_level_in_the_order_found(web, project):
     urls = [f"http://site{n % 3}.test/{n}" for n in range(15)]
     for n, url in enumerate(urls):
         web.page(url, [(link, "kites" * (n % 2)) for link in urls[2 * n + 1 : 2 * n + 3]])
+    for n in range(3):
+        # A host that is busy with its tdmrep.json would let another host's page go first.
+        web[f"http://site{n}.test/robots.txt"] = robots("User-agent: *\nDisallow: /.well-known/")
     project.seed(urls[0])
     project.crawl(SEEDCRAWL_TOPIC="kites", SEEDCRAWL_STRATEGY="breadth", CONCURRENT_REQUESTS=1)
     assert web.requested() == urls
