@@ -67,7 +67,10 @@ def export_pages(
         export = Export(collection, filters, options, among=hits, on_progress=on_progress)
         for note in export.pages.notes():
             tell(note)
-        return export.save(path)
+        exported = export.save(path)
+        if closing_note := export.pages.closing_note():
+            tell(closing_note)
+        return exported
 
 
 def stream_export(

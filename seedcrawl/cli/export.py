@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import argparse
 import sys
-import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seedcrawl.cli.arguments import add_command, add_directory, checked, checked_list
 from seedcrawl.cli.filters import add_filters, given_filters
-from seedcrawl.cli.output import Progress
+from seedcrawl.cli.output import Progress, working
 from seedcrawl.core.config import values
 from seedcrawl.core.opt_outs import PURPOSES
-from seedcrawl.core.terminal import counted, duration, say
+from seedcrawl.core.terminal import counted, say
 from seedcrawl.output.exports.formats import (
     CHUNK_SIZE,
     FORMATS,
@@ -138,9 +139,8 @@ def _run(args: argparse.Namespace) -> None:
         card=args.card,
     )
     path: Path | None = None if args.output in (None, "-") else values.path(args.output)
-    with Progress() as progress:
-        shown = _TimeLeft(progress) if path or not sys.stdout.isatty() else None
-        exported = export_pages(args.directory, filters, path, options, on_progress=shown)
+    with _progress() if path or not sys.stdout.isatty() else nullcontext() as on_progress:
+        exported = export_pages(args.directory, filters, path, options, on_progress=on_progress)
     if path:
         chunks = f", as {counted(exported.chunks, 'chunk')}" if exported.chunks else ""
         say(f"Wrote {counted(exported.pages, 'page')} to {path}{chunks}.")
@@ -148,15 +148,14 @@ def _run(args: argparse.Namespace) -> None:
         say(f"Wrote its dataset card to {exported.card}.")
 
 
-class _TimeLeft:
-    """Shows the share of the pages that is done, and how long the rest will take at that pace."""
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    """Shows the time spent on choosing the pages, and then the share done and the time left."""
 
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
-        self._started = time.monotonic()
+    def show(done: int, total: int) -> None:
+        choosing.close()
+        progress("Exporting", done, total)
 
-    def __call__(self, done: int, total: int) -> None:
-        if done:
-            left = (time.monotonic() - self._started) * (total - done) / done
-            share = f"{100 * done // total}%, {done:,} of {counted(total, 'page')}"
-            self._progress.show(f"Exporting: {share}, about {duration(left)} left")
+    with Progress() as progress, ExitStack() as choosing:
+        choosing.enter_context(working("Choosing the pages"))
+        yield show

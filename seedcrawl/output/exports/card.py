@@ -13,14 +13,27 @@ from seedcrawl import __version__
 from seedcrawl.core.filters import Filters
 from seedcrawl.core.terminal import counted, printable
 from seedcrawl.extract.main_text.markdown import escape_inline
+from seedcrawl.output.exports.chunks import chunk_fields
 from seedcrawl.output.exports.formats import CHUNK_SIZE, FORMATS, ExportOptions
 from seedcrawl.output.exports.masking import masked_url
 from seedcrawl.output.exports.selection import ExportedPages
+from seedcrawl.storage.pages import PageRecord
 from seedcrawl.storage.profile import Days, Profile, profile_of
 
 _MOST_ROWS = 25
 _SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B")
-_LOADABLE = (".parquet", ".jsonl", ".ndjson", ".csv")
+_JSON_LINES = (".jsonl", ".ndjson")
+_LOADABLE = (".parquet", ".csv", *_JSON_LINES)
+_FEATURES = {
+    str: {"dtype": "string"},
+    str | None: {"dtype": "string"},
+    int: {"dtype": "int64"},
+    int | None: {"dtype": "int64"},
+    float | None: {"dtype": "float64"},
+    list[str]: {"list": "string"},
+    list[float]: {"list": "float32"},
+    dict[str, Any]: {"dtype": "json"},
+}
 
 
 def card_path(export: Path) -> Path:
@@ -55,14 +68,14 @@ def card_of(pages: ExportedPages, options: ExportOptions, export: Path) -> str:
         "Filters": _filters(pages.filters),
     }
     parts = [
-        _front_matter(title, profile, rows, export),
+        _front_matter(title, profile, rows, export, _features(options, export)),
         _mark(export),
         f"# {_cell(title)}",
         "Pages that a crawler collected from the public web. A classifier chose them, and no "
         "person need have read them."
         if topic
         else "Pages that a crawler collected from the public web.",
-        _table(("", ""), {name: fact for name, fact in facts.items() if fact}),
+        _table(("Fact", "Value"), {name: fact for name, fact in facts.items() if fact}),
         "## Sources",
         _counts("Site", profile.sites),
         *_contents(profile),
@@ -84,7 +97,9 @@ def _mark(export: Path) -> str:
     return f"<!-- seedcrawl writes this card anew with each export to {json.dumps(export.name)} -->"
 
 
-def _front_matter(title: str, profile: Profile, rows: int, export: Path) -> str:
+def _front_matter(
+    title: str, profile: Profile, rows: int, export: Path, features: list[dict[str, str]]
+) -> str:
     metadata: dict[str, Any] = {
         "pretty_name": title,
         "language": [code for code, _ in profile.languages.most_common() if code],
@@ -96,9 +111,21 @@ def _front_matter(title: str, profile: Profile, rows: int, export: Path) -> str:
     if export.name.lower().removesuffix(".gz").endswith(_LOADABLE):
         files = [{"split": "train", "path": glob.escape(export.name)}]
         metadata["configs"] = [{"config_name": "default", "data_files": files}]
+    if features:
+        metadata["dataset_info"] = {"features": features}
     # JSON is YAML too.
     lines = (f"{key}: {json.dumps(it, ensure_ascii=False)}" for key, it in metadata.items() if it)
     return printable("\n".join(["---", *lines, "---"]))
+
+
+def _features(options: ExportOptions, export: Path) -> list[dict[str, str]]:
+    """Returns the fields' types for JSON Lines, where a reader would guess from the first rows."""
+    if not export.name.lower().removesuffix(".gz").endswith(_JSON_LINES):
+        return []
+    assert options.format
+    is_chunked = FORMATS[options.format].is_chunked
+    kinds = chunk_fields(vectors=options.vectors) if is_chunked else PageRecord.__annotations__
+    return [{"name": name, **_FEATURES[kind]} for name, kind in kinds.items()]
 
 
 def _size_category(rows: int) -> str:

@@ -99,13 +99,12 @@ def _sections(blocks: list[_Block]) -> Iterator[tuple[list[_Block], list[_Block]
 def _blocks(markdown: str, depth: int = 0) -> list[_Block]:
     """Returns the outermost blocks, or at a ``depth`` of 1 a list's items. No line is left out."""
     lines = _NEWLINE.split(markdown)
-    # The parser is slow on each character, and only tables and fences depend on a line's end.
-    outline = "\n".join(it if "|" in it or "```" in it else it[:_LINE_START] for it in lines)
+    outline = "\n".join(map(_shortened, lines))
     tokens = [it for it in _BLOCKS.parse(outline) if it.level == depth and it.map]
-    if not tokens:
-        return [_Block("paragraph", markdown)] if markdown.strip() else []
-    starts = [0, *(token.map[0] for token in tokens[1:] if token.map), len(lines)]
-    return [
+    starts = [*(token.map[0] for token in tokens if token.map), len(lines)]
+    # The definitions of links make no token.
+    blocks = [_Block("paragraph", "\n".join(lines[: starts[0]]).strip())]
+    blocks += [
         _Block(
             token.type.removesuffix("_open"),
             "\n".join(lines[start:end]).strip("\n"),
@@ -113,6 +112,13 @@ def _blocks(markdown: str, depth: int = 0) -> list[_Block]:
         )
         for token, (start, end) in zip(tokens, pairwise(starts), strict=True)
     ]
+    return [block for block in blocks if block.text.strip()]
+
+
+def _shortened(line: str) -> str:
+    """Drops the end of a long line of prose, since the parser spends time on every character."""
+    is_prose = any(map(str.isalpha, line[:_LINE_START])) and "|" not in line and "```" not in line
+    return line[:_LINE_START] if is_prose else line
 
 
 def _title(heading: _Block) -> str:
@@ -307,9 +313,12 @@ def _runs(pieces: Sequence[str], glue: str, fits: Fits) -> list[tuple[int, int]]
     tried in an order that their own text decides, and an edit moves only the cuts near it.
     """
 
-    def turn(joint: int) -> tuple[bool, int]:
-        introduces = pieces[joint - 1].rstrip().endswith((":", "："))
-        return not introduces, zlib.crc32(pieces[joint][:64].encode(errors="replace"))
+    def turn(joint: int) -> tuple[bool, bool, int, int]:
+        before, after = pieces[joint - 1].rstrip(), pieces[joint]
+        belongs = before.endswith((":", "：", "{")) or after.lstrip().startswith(("}", ")"))
+        # Code is best cut after an empty line, and else where it is least indented.
+        indent = len(after) - len(after.lstrip())
+        return not before, not belongs, -indent, zlib.crc32(after[:64].encode(errors="replace"))
 
     end_of = {start: start + 1 for start in range(len(pieces))}
     start_of = {end: start for start, end in end_of.items()}

@@ -1,17 +1,18 @@
 """The pages of one export, as its format's writer reads them."""
 
-from collections.abc import Callable, Iterator, Set
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import replace
 
 from seedcrawl.core.filters import Filters
-from seedcrawl.core.opt_outs import AI_USES
+from seedcrawl.core.opt_outs import PURPOSES
 from seedcrawl.core.page import Outlink
 from seedcrawl.core.terminal import counted
 from seedcrawl.output.exports.formats import ExportFormat, ExportOptions
 from seedcrawl.output.exports.masking import Mask, masked_record, masked_url
 from seedcrawl.storage.assets import AssetStore
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.filters import FilteredPages, Row
+from seedcrawl.storage.filters import FilteredPages, LeftOut, Row
 from seedcrawl.storage.maintenance.opening import command_on
 from seedcrawl.storage.pages import PageRecord
 
@@ -37,12 +38,16 @@ class ExportedPages(FilteredPages):
         super().__init__(
             collection, self.filters, declared.statuses, markdown=markdown, among=among
         )
-        # Those that nothing leaves out are counted too, so that the user hears of them.
-        unheeded = () if self.filters.purposes else purposes or (*AI_USES, "search")
-        self._unheeded = FilteredPages(
-            collection, replace(filters, purposes=unheeded), declared.statuses, among=among
+        self._ignored = (
+            FilteredPages(
+                collection, replace(filters, purposes=purposes), declared.statuses, among=among
+            )
+            if options.ignore_opt_outs
+            else None
         )
-        self._ignores_opt_outs = options.ignore_opt_outs
+        self._is_for_a_purpose = bool(purposes or options.ignore_opt_outs)
+        self._opted_out: Counter[str] = Counter()
+        self._left_out: LeftOut | None = None
         self.chunks = 0
         """How many chunks the writer has made of them."""
         self._has_assets = declared.has_assets
@@ -57,14 +62,25 @@ class ExportedPages(FilteredPages):
         notes = [self.note_on_markdown(), self.note_on_opt_outs()]
         if self._has_assets:
             notes.append(_note_on_assets(self.collection))
-        if included := self._unheeded.left_out().by_purpose:
-            counts = ", ".join(f"{pages:,} of {purpose}" for purpose, pages in included.items())
-            fix = "" if self._ignores_opt_outs else " State a purpose to leave them out."
-            notes.append(f"Pages that opted out are included: {counts}.{fix}")
+        if self._ignored and (included := self._ignored.left_out().by_purpose):
+            notes.append(_included(included))
         return [note for note in notes if note]
+
+    def closing_note(self) -> str | None:
+        """Returns what to tell of the opt-outs that were written since no purpose was stated."""
+        included = {use: self._opted_out[use] for use in PURPOSES if self._opted_out[use]}
+        if self._is_for_a_purpose or not included:
+            return None
+        return f"{_included(included)} State a purpose to leave them out."
+
+    def left_out(self) -> LeftOut:
+        # It reads every page's signals, and the notes and the card both ask.
+        self._left_out = self._left_out or super().left_out()
+        return self._left_out
 
     def records(self) -> Iterator[PageRecord]:
         for record in super().records():
+            self._opted_out.update(record["opt_outs"])
             yield masked_record(record) if self._is_masked else record
             self._advance()
 
@@ -102,3 +118,8 @@ def _note_on_assets(collection: Collection) -> str | None:
     else:
         return None
     return f"The collection {lack}. To add them to its archives, run: {fix} --assets"
+
+
+def _included(by_purpose: Mapping[str, int]) -> str:
+    counts = ", ".join(f"{pages:,} of {purpose}" for purpose, pages in by_purpose.items())
+    return f"Pages that opted out are included: {counts}."

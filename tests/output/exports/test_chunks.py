@@ -2,7 +2,7 @@
 
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -128,6 +128,8 @@ def test_text_without_spaces_is_cut_between_sentences_or_letters(unit):
     ),
     st.sampled_from([50, 90]),
 )
+@example([" " * 70, "\n", "`" * 60], 50)
+@example(["[r]: http://a.test/\n", "```", "x" * 70], 50)
 def test_any_text_is_held_whole_and_within_the_size(parts, size):
     texts("".join(parts), size)
 

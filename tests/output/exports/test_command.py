@@ -147,7 +147,7 @@ def test_memory_does_not_grow_with_the_collection(tmp_path, monkeypatch, name):
     with Collection(tmp_path, writable=True) as collection:
         store(collection, range(1))
         export_pages(tmp_path, Filters(), Path(os.devnull), options)
-        store(collection, range(200), "word " * 10_000)
+        store(collection, range(200), f"{'word ' * 200}end.\n\n" * 50)
     tracemalloc.start()
     try:
         assert export_pages(tmp_path, Filters(), Path(os.devnull), options).pages == 200

@@ -33,13 +33,13 @@ def corpus(tmp_path_factory):
 
 def export(corpus, file, flags=""):
     assert main(["export", str(corpus), "-o", str(file), *flags.split()]) == 0
-    return set(re.findall(r"http://(free|train|noai|noarchive)\.test/", file.read_text()))
+    return set(re.findall(r"http://(free|train|noai|noarchive)\.test/", file.read_text("latin-1")))
 
 
 @pytest.mark.parametrize(
     ("flags", "missing", "said"),
     [
-        ("", "", "are included: 2 of ai-train, 1 of ai-input. State a purpose"),
+        ("", "", "are included: 2 of ai-train, 1 of ai-input, 1 of archive. State a purpose"),
         ("--format csv --purpose ai-input", "noai", "Left out 1 page: 1 opted out of ai-input."),
         ("--format graphml --purpose archive --purpose ai-input", "noai noarchive", "out 2 pages"),
         ("--format chunks", "train noai", "2 pages: 2 opted out of ai-train, 1 opted out of ai-in"),
@@ -89,7 +89,9 @@ def test_the_card_describes_what_was_written(corpus, tmp_path):
     card = DatasetCard.load(tmp_path / "README.md")
     assert card.data.language == ["no"]
     assert card.data.configs[0]["data_files"] == [{"split": "train", "path": "c[[]1].jsonl"}]
-    chunks = len(records((tmp_path / "c[1].jsonl").read_text()))
+    written = records((tmp_path / "c[1].jsonl").read_text())
+    chunks = len(written)
+    assert [each["name"] for each in card.data.dataset_info["features"]] == list(written[0])
     for line in (
         *("| Pages | 2 |", f"| Chunks | {chunks}, of at most 200", "| Words | 50 |"),
         *("| Fetched | 2001-09-09 |", "| Published | 2020-02-03, on 1 dated page |"),
@@ -139,9 +141,9 @@ def test_vectors_place_a_chunk_near_its_meaning(tmp_path):
             collection.export(tmp_path / "c.jsonl", format="chunks", vectors=True)
 
 
-@pytest.mark.parametrize("name", ["jsonl", "graphml", "warc"])
-def test_a_long_export_shows_its_share_and_time_left(corpus, tmp_path, monkeypatch, capsys, name):
+@pytest.mark.parametrize("name", ["jsonl", "graphml", "warc", "wacz"])
+def test_a_long_export_shows_the_share_done(corpus, tmp_path, monkeypatch, capsys, name):
     monkeypatch.setattr("seedcrawl.cli.output._SECONDS_PER_LOG_LINE", 0)
     export(corpus, tmp_path / f"out.{name}", "--ignore-opt-outs")
-    shown = re.findall(r"Exporting: (\d+)%, . of 4 pages, about .* left", capsys.readouterr().err)
-    assert list(dict.fromkeys(shown)) == ["25", "50", "75", "100"]
+    shown = re.findall(r"Exporting: . of 4 \((\d+)%\)", capsys.readouterr().err)
+    assert list(dict.fromkeys(shown))[-4:] == ["25", "50", "75", "100"]
