@@ -46,7 +46,7 @@ FERRY, TIMES = "http://boats.test/ferry", "http://www.boats.test/times"
 NAMED = [
     page(FERRY, "Night ferry", f"A slow boat. {prose(1)}", published="2021-03-04", language="en"),
     page(TIMES, "Night ferry times", "The night ferry, night ferry.", subtopics=("Sea", "Rail")),
-    page("http://hidden.test/", "Crossings", "It sails after dark."),
+    page("http://hidden.test/", "Crossings", "It sails after dark.", genre="forum"),
     page("http://code.test/", "Bugs <b>", 'A zero-day in c++ and node.js, "open" AND shut.'),
     page("http://ja.test/", "東京の夜行列車", "京都から東京まで夜行列車で行く。", language="ja"),
     page("http://ru.test/", "Ночной поезд", "Поезд идёт в Zürich. قطار الليل रात", language="ru"),
@@ -73,6 +73,8 @@ QUERIES = [
     Query("night ferry", site="WWW.boats.test"),
     Query("night ferry", site="boats.test", subtopic="sea"),
     Query("night ferry", language="ja"),
+    Query("", genre="Forum"),
+    Query("", min_words=4, max_words=6),
     Query("", language="en-GB", since=date(2021, 3, 4), until=date(2021, 3, 4)),
     Query("", until=date(2021, 3, 3), site="\ud800"),
 ]
