@@ -13,11 +13,12 @@ import json
 import mimetypes
 import signal
 import subprocess
-import sys
 import zipfile
 from collections import Counter
 from pathlib import Path
+from urllib.error import HTTPError
 from urllib.parse import unquote, urlsplit
+from urllib.request import ProxyHandler, build_opener
 
 import brotli
 import numpy as np
@@ -40,7 +41,7 @@ CODINGS["zstd"] = zstd.compress
 # It is one of the handbook's figures, so a rule is put to the test, and replay pays for it.
 FORBIDDEN = "/images/developers-map.png"
 DELAY = 0.05
-KILLED_AT = (20, 100, 200)
+KILLED_AT = (15, 40, 150)
 WORST = 3
 
 
@@ -67,6 +68,7 @@ def crawl(web: Web, folder: Path, pages: int, *, kills: bool) -> int:
         "SEEDCRAWL_ASSETS": True,
         "SEEDCRAWL_ALLOW_SITES": ",".join(MANUALS),
         "SEEDCRAWL_SITE_BUDGET": pages,
+        "SEEDCRAWL_DENY_URLS": "re:apache.test/(?!en/).*html$",
         "SEEDCRAWL_CLOAKING_SAMPLE": 0,
         "DOWNLOAD_DELAY": DELAY,
     }
@@ -108,6 +110,16 @@ def side_by_side(live: Visit, replayed: Visit) -> tuple[float, Image.Image]:
         for each in (live, replayed)
     )
     return float((left != right).any(axis=2).mean()), Image.fromarray(np.hstack([left, right]))
+
+
+def unrewritten(prefix: str, hit: Hit) -> Reply:
+    """Answers as a proxy with the archive's own bytes, which pywb has not rewritten."""
+    try:
+        with build_opener(ProxyHandler({})).open(f"{prefix}id_/{hit.url}") as got:
+            coding = {"Content-Encoding": got.headers.get("Content-Encoding", "identity")}
+            return Reply(got.read(), 200, coding, got.headers["Content-Type"])
+    except HTTPError as error:
+        return Reply(status=error.code)
 
 
 def report_replay(host: str, pairs: dict[str, tuple[Visit, Visit]], out: Path) -> None:
@@ -152,14 +164,18 @@ def main() -> None:
             lost = stored_assets(archives["whole"]) - stored_assets(archives["killed"])
             print(f"Assets that only the crawl without kills has: {len(lost)}")
             with seedcrawl.Collection(archives["whole"].parent / "collection") as collection:
-                urls = [page.url for page in collection.pages()]
+                urls = [page.url for page in collection.pages() if page.format == "html"]
             live = {url: visit(browser, url, proxy=web.url) for url in urls}
-        with replaying(archives["whole"]) as prefix:
+        with replaying(archives["whole"]) as prefix, Web() as plain:
+            plain.fallback = lambda hit: unrewritten(prefix, hit)
             for host in MANUALS:
                 own = (url for url in urls if urlsplit(url).hostname == host)
                 pairs = {url: (live[url], visit(browser, prefix + url)) for url in own}
                 report_replay(host, pairs, args.out)
-                sys.stdout.flush()
+                differing = [url for url in pairs if side_by_side(*pairs[url])[0]]
+                again = {url: visit(browser, url, proxy=plain.url) for url in differing}
+                still = [url for url in again if side_by_side(live[url], again[url])[0]]
+                print(f"  Differing also without pywb's rewriting: {still}", flush=True)
 
 
 if __name__ == "__main__":

@@ -77,7 +77,10 @@ class Assets:
         """Returns the parts of the progress line."""
         if self._work is None:
             return []
-        return [f"{counted(self.jobs.stored, 'asset')}, {len(self.jobs.unfinished):,} to go"]
+        stored = counted(self.jobs.stored, "asset") + (
+            " by this worker" if self._store.redis else ""
+        )
+        return [f"{stored}, {len(self.jobs.unfinished):,} queued"]
 
     @property
     def _is_done(self) -> bool:

@@ -9,7 +9,7 @@ import tinycss2
 from selectolax.lexbor import LexborHTMLParser
 
 from seedcrawl.core.page import Fetch, Need
-from seedcrawl.core.urls import host_of, site_of
+from seedcrawl.core.urls import host_of, names_a_file, site_of
 from seedcrawl.extract.decoding import UnreadableBodyError, as_utf8, decompress
 from seedcrawl.extract.links import Resolver
 from seedcrawl.extract.parsing import parse
@@ -22,7 +22,7 @@ _LONGEST_CSS = 2_000_000
 
 _BINARY_TYPE = re.compile(r"image/(?!svg)|audio/|video/|pdf")
 _LINKED = re.compile(r"\b(?:stylesheet|icon|modulepreload)\b", re.IGNORECASE)
-_PRELOADED = ("style", "script", "font", "image")
+_PRELOADED = ("style", "script", "font", "image", "fetch")
 _SOURCES = {
     **dict.fromkeys(("img", "script", "input", "amp-img"), ("src",)),
     **dict.fromkeys(("image", "use", "feImage"), ("href", "xlink:href")),
@@ -40,6 +40,8 @@ _LAZY = re.compile(
 _LIKE_A_URL = re.compile(r"[^\s{}<>#]*(?:/|\.[a-z]{3,4}\b)[^{}<>]*", re.IGNORECASE)
 _CANDIDATE = re.compile(r"[\s,]*+(\S*[^\s,])(?:,+(?!\S)|[^,]*+)")
 _MEDIA_FILE = re.compile(r"\.(?:mp[34]|m4[av]|mov|webm|og[agv]|wav|m3u8)(?:\?|$)", re.IGNORECASE)
+# What is in a template is out of reach, though this kind is shown.
+_SHADOW_ROOT = re.compile(rb"<template(?=\s[^<>]{0,200}shadowroot)")
 _NEEDING_TAG = re.compile(rb"<(base|img|link|script)\s[^<>]{1,4000}+>", re.IGNORECASE)
 
 _MAY_NAME_A_FILE = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
@@ -83,7 +85,7 @@ def needs_of_html(
 ) -> list[Need]:
     """Returns what a document in UTF-8 needs. Other sizes of its images come last."""
     limits = reader.limits
-    tree, flattened = parse(source, limits, reader.overrun)
+    tree, flattened = parse(_SHADOW_ROOT.sub(b"<wbr", source), limits, reader.overrun)
     if flattened:
         tags = islice(_NEEDING_TAG.finditer(source), _MOST_NEEDS // 2)
         tree, _ = parse(b"".join(b"%s</%s>" % (tag[0], tag[1]) for tag in tags), limits)
@@ -120,7 +122,7 @@ def _in_html(tree: LexborHTMLParser) -> Iterator[Need]:
             first += _in_css(node.text())
         elif tag == "script" and attributes.get("type") == "module":
             first += _IMPORT.findall(node.text())
-        if not attributes or _is_beacon(attributes):
+        if tag == "img" and _is_beacon(attributes):
             continue
         if tag == "link" and _is_loaded(attributes):
             first.append(attributes.get("href", ""))
@@ -153,10 +155,12 @@ def _is_loaded(link: dict[str, str]) -> bool:
     return is_preloaded or _LINKED.search(rel) is not None
 
 
-def _is_beacon(attributes: dict[str, str]) -> bool:
-    """Whether it is an invisible image with a query, whose request counts a visitor."""
-    is_invisible = all(attributes.get(side) in ("0", "1") for side in ("width", "height"))
-    return is_invisible and "?" in attributes.get("src", "")
+def _is_beacon(image: dict[str, str]) -> bool:
+    """Whether an image is there only to count a visitor. A spacer is tiny too, but a plain file."""
+    source, style = image.get("src", ""), image.get("style", "").replace(" ", "")
+    if all(image.get(side, "").removesuffix("px") in ("0", "1") for side in ("width", "height")):
+        return "?" in source or not (names_a_file(source) or any(map(_LAZY.fullmatch, image)))
+    return "display:none" in style and "?" in source and not names_a_file(source)
 
 
 def _in_srcset(value: str) -> list[str]:

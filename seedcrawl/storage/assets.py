@@ -42,6 +42,9 @@ class AssetCounts:
     missing: dict[str, int]
     pages_over_limit: int
 
+    def __bool__(self) -> bool:
+        return bool(self.stored or self.waiting or self.missing)
+
 
 class UnlistedPage(NamedTuple):
     """A kept page whose assets are yet to be asked for."""

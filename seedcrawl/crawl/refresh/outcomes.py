@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from enum import StrEnum
 
 from seedcrawl.core.terminal import counted
+from seedcrawl.crawl.summary import explain_assets
+from seedcrawl.storage.assets import AssetStore
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.revisits import Backlog
 from seedcrawl.storage.visits import Visits
@@ -64,7 +66,8 @@ class RevisitReport:
         }
 
     def summary(self, collection: Collection) -> str:
-        return "\n".join(self._lines(collection))
+        assets = explain_assets(AssetStore(collection.db).counts())
+        return "\n".join([*self._lines(collection), *assets])
 
     def _outcomes(self, collection: Collection) -> Counter[str]:
         outcomes = outcomes_of(collection) - self._earlier

@@ -106,3 +106,25 @@ def test_a_refresh_adds_assets_from_stored_bodies_within_limits_that_can_be_rais
     assert assets_in(project.directory) == set(web.requested()) == {*images, large, busy, *endless}
     assert sorted(asked_twice(web)) == [busy, large]
     assert counts(project).pages_over_limit == 0
+
+
+def test_a_page_gets_its_assets_once_it_is_kept_and_bad_hosts_hold_nothing_up(web, project):
+    banning, resting = ([f"http://{host}.test/{n}.png" for n in range(60)] for host in "ab")
+    shown, secret = f"{SITE}/shown.png", f"{SITE}/secret.png"
+    images = "".join(f"<img src={url}>" for url in (shown, secret, *banning, *resting))
+    web[HOME], web[shown], web[secret] = html(prose(HOME) + images), png(shown), png(secret)
+    web.routes[secret].headers["X-Robots-Tag"] = "noarchive"
+    web.routes |= dict.fromkeys([*banning, "http://a.test/"], Reply(status=403))
+    web.routes |= dict.fromkeys(resting, Reply(status=429, headers={"Retry-After": 9999}))
+    project.seed(HOME)
+    project.settings |= {"SEEDCRAWL_TOPIC": "solar panel", "SEEDCRAWL_MAX_PAGES": 1}
+    project.crawl(SEEDCRAWL_ASSETS=True)
+    assert web.requested() == [HOME]
+
+    project.seedcrawl("label", project.directory, "--file", project.write("on.txt", f"{HOME} on"))
+    said = project.crawl(SEEDCRAWL_HOST_PATIENCE=2, CONCURRENT_REQUESTS=1).stderr
+    assert "Assets: 2 stored, 120 missing" in said
+    assert len(web.requested("a.test")) < 10
+    assert len(web.requested("b.test")) == 1
+    assert assets_in(project.directory) == {shown}
+    assert assets_in(project.directory, "--ignore-opt-outs") == {shown, secret}
