@@ -99,6 +99,8 @@ def test_two_workers_archive_both_versions_of_a_page(reader, web):
             for record in ArchiveIterator(file, check_digests="raise")
             if record.rec_type == "response"
         )
+    assert responses.pop("https://example.org/robots.txt") == 1
+    assert responses.pop("https://example.com/robots.txt") == 1
     assert (len(responses), responses.most_common(1)) == (4, [(news, 2)])
     assert not web.of("elsewhere.example")
 

@@ -84,7 +84,7 @@ def test_every_command_named_in_a_sentence_exists_and_has_those_flags():
 def test_every_setting_named_anywhere_exists():
     texts = ((ROOT / page).read_text() for page in PAGES)
     named = {name for text in texts for name in re.findall(r"\bSEEDCRAWL_\w*[A-Z]\b", text)}
-    from_the_environment = {"SEEDCRAWL_TOKEN", "SEEDCRAWL_TEST_OPENSEARCH"}
+    from_the_environment = {"SEEDCRAWL_TOKEN", "SEEDCRAWL_TEST_OPENSEARCH", "SEEDCRAWL_TEST_PYWB"}
     assert named - set(SETTINGS) - from_the_environment == set()
 
 

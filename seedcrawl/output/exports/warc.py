@@ -131,9 +131,9 @@ class Archive:
         revisit = original and self._revisit_of(original, fetch)
         fetch = _leading_to(row.redirects_to, fetch)
         response, *others = self._capture(str(row.id), fetch, about, revisit)
-        yield from self._robots_file(fetch.url)
         yield response._replace(page=row if row.chosen and not row.redirects_to else None)
         yield from others
+        yield from self._robots_file(fetch.url)
         yield from self._assets_of(row, self._stored.fetch_seq(row.id))
 
     def _version(self, row: Row, seq: int, fetch: Fetch) -> Iterator[Record]:
@@ -146,8 +146,8 @@ class Archive:
         for need, via, _, _ in self._assets.walk(needs, self._written.is_new):
             if (response := self._assets.response(need.url)) and self._holds_asset(response):
                 about = {"status": "asset", "via": via or page.url, "page": page.url}
-                yield from self._robots_file(response.url)
                 yield from self._capture(f"asset {need.url}", response, about)
+                yield from self._robots_file(response.url)
 
     def _holds_asset(self, response: Fetch) -> bool:
         """Whether it is written: not if it is written as a page, or has itself opted out."""

@@ -128,7 +128,8 @@ def test_a_forbidden_text_leaves_by_no_export(fresh, stale, tmp_path, retried):
 def test_a_warc_has_the_current_version_and_the_earlier_ones_on_request(fresh):
     old, new = page_of(EDITED).body, page_of(EDITED, 2).body
     current = archive(fresh)
-    assert current.keys() == KEPT | {MOVED}
+    robots = {"http://kites.test/robots.txt", "http://mirror.test/robots.txt"}
+    assert current.keys() == KEPT | {MOVED} | robots
     assert current[EDITED] == [(200, new, "kept")]
     every = archive(fresh, "--versions")
     assert every.keys() == current.keys()
