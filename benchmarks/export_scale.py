@@ -2,12 +2,14 @@
 
     python -m benchmarks.export_scale DATA_FOLDER [--pages 100000] [--keep DIR]
 
-The pages are those of ``search_speed.py``, with their text as their body. Each export runs in a
-process of its own. Its CPU time leaves out imports, which would flatter the ratio, and its memory
-is the process's peak. It fails if the CPU grows over 12 times, or the memory over twice.
+The pages are those of ``search_speed.py``, with their text as their body and ten assets. Each
+export runs in a process of its own. Its CPU time leaves out imports, which would flatter the ratio,
+and its memory is the process's peak. It fails if the CPU grows over 12 times, or the memory over
+twice.
 """
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -19,8 +21,10 @@ from benchmarks.search_speed import apart, pages, peak_megabytes, store
 from benchmarks.wikispeedia import Wikispeedia
 from seedcrawl.api.exports import export_pages
 from seedcrawl.core.filters import Filters
-from seedcrawl.core.page import Page
+from seedcrawl.core.page import Need, Page
+from seedcrawl.core.urls import origin_of
 from seedcrawl.output.exports.formats import FORMATS, ExportOptions
+from seedcrawl.storage.assets import AssetStore, UnlistedPage
 from seedcrawl.storage.collection import Collection
 
 _MOST_CPU, _MOST_MEMORY = 12, 2
@@ -35,6 +39,21 @@ def with_bodies(some: Iterator[Page]) -> Iterator[Page]:
         assert page.fetch
         page.fetch = replace(page.fetch, body=page.text.encode())
         yield page
+
+
+def add_assets(directory: Path) -> None:
+    """Gives each page two images of its own, and eight that its site's pages share."""
+    with Collection(directory, writable=True) as collection, collection.transaction():
+        assets = AssetStore(collection.db)
+        for page_id, url in collection.pages.urls_by_id().items():
+            fetch = collection.pages.fetch(page_id)
+            assert fetch
+            own = [f"{url}/{n}.png" for n in range(2)]
+            urls = [*own, *(f"{origin_of(url)}/{n}.png" for n in range(8))]
+            listed = UnlistedPage(0, page_id, collection.pages.fetch_seq(page_id) or 0)
+            assets.list_page(listed, list(map(Need, urls)), len(urls))
+            for each in filter(assets.wanted, urls):
+                assets.put(each, replace(fetch, url=each, body=os.urandom(500)), [], len(urls))
 
 
 def measure(directory: Path, options: ExportOptions) -> tuple[float, int]:
@@ -52,6 +71,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--pages", type=int, default=100_000)
     parser.add_argument("--keep", type=Path, help="Keep the collections here, to use them again.")
+    parser.add_argument("--only", nargs="+", choices=_EXPORTS, default=_EXPORTS, metavar="EXPORT")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         sizes = {n: (args.keep or Path(scratch)) / str(n) for n in (args.pages // 10, args.pages)}
@@ -59,8 +79,10 @@ def main() -> None:
             if not Collection.exists(directory):
                 articles = [it for it in Wikispeedia(args.data).articles.values() if it.paragraphs]
                 store(directory, with_bodies(pages(articles, size)))
+                add_assets(directory)
         failed = False
-        for name, options in _EXPORTS.items():
+        for name in args.only:
+            options = _EXPORTS[name]
             (cpu, peak), (more_cpu, more) = (apart(measure, it, options) for it in sizes.values())
             failed |= more_cpu > _MOST_CPU * cpu or more > _MOST_MEMORY * peak
             print(

@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     from seedcrawl.output.search.contract import Hit, Results
     from seedcrawl.seeds.posts.post import Post, Source, SourceQuery
     from seedcrawl.seeds.seed import Seed
+    from seedcrawl.storage.assets import AssetCounts
     from seedcrawl.storage.precision import Precision
     from seedcrawl.storage.status import CrawlStatus, Estimates
 
 __version__ = "0.1.0"
 # No name may be that of a subpackage, such as crawl: importing the subpackage would replace it.
 __all__ = [
+    "AssetCounts",
     "Collection",
     "CrawlStatus",
     "Estimates",
@@ -63,6 +65,7 @@ _MODULES = {
     "Page": "api.results",
     "PageHistory": "api.results",
     "Post": "seeds.posts.post",
+    "AssetCounts": "storage.assets",
     "Precision": "storage.precision",
     "Question": "api.review",
     "Results": "output.search.contract",

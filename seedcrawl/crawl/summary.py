@@ -2,13 +2,15 @@
 
 import shlex
 from collections.abc import Iterator
+from itertools import islice
 
 from seedcrawl.core.progress import time_left
 from seedcrawl.core.terminal import counted, duration
 from seedcrawl.crawl.description import describe, moment_ago
+from seedcrawl.storage.assets import AssetCounts
 from seedcrawl.storage.precision import Precision
 from seedcrawl.storage.recent import RECENT_PAGES, Drought
-from seedcrawl.storage.status import CrawlStatus, Estimates, Hold, State, WorkerStatus
+from seedcrawl.storage.status import LISTED, CrawlStatus, Estimates, Hold, State, WorkerStatus
 
 OWN_CRAWL = """\
 That was the example. To crawl a topic of your own:
@@ -89,6 +91,7 @@ def summarise(status: CrawlStatus) -> str:
         _subtopics(status),
         _diversity(status),
         _freshness(status),
+        explain_assets(status.assets),
         _problems(status),
         _next_steps(status),
     )
@@ -129,6 +132,20 @@ def explain_precision(found: Precision) -> list[str]:
         then = f"{counted(found.kept, 'page')} kept on {found.drawn_at:%Y-%m-%d}"
         lines.append(f"That is of the {then}, which have since changed.")
     return lines
+
+
+def explain_assets(assets: AssetCounts | None) -> Iterator[str]:
+    """Yields how many assets a collection has, and why it lacks any."""
+    if not assets:
+        return
+    counts = {"stored": assets.stored, "to fetch": assets.waiting}
+    counts["missing"] = sum(assets.missing.values())
+    yield f"Assets: {_listed({name: count for name, count in counts.items() if count})}"
+    width = len(f"{max(assets.missing.values(), default=0):,}")
+    for reason, count in islice(assets.missing.items(), LISTED):
+        yield f"  {count:>{width},}  {reason}"
+    if pages := assets.pages_over_limit:
+        yield f"  {counted(pages, 'page')} needed more than SEEDCRAWL_MAX_ASSETS_PER_PAGE"
 
 
 def _headline(status: CrawlStatus) -> Iterator[str]:

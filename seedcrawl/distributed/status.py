@@ -247,6 +247,7 @@ def read_shared_status(
         needed_javascript=own.needed_javascript if own else None,
         problems=own.problems if own else {},
         precision=own.precision if own else None,
+        assets=own.assets if own else None,
         sharing=Sharing(
             name=scripts.name,
             redis=own.sharing.redis if own and own.sharing else None,

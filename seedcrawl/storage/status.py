@@ -12,6 +12,7 @@ from seedcrawl.core.jobs import TRAP_REASON, JobState, Kind
 from seedcrawl.core.network import NON_PUBLIC
 from seedcrawl.extract.rendering.shells import NEEDS_SCRIPTS
 from seedcrawl.storage.activity import Liveness, RestingHost, diagnose
+from seedcrawl.storage.assets import AssetCounts, AssetStore
 from seedcrawl.storage.blocks import Blocks
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.control import read_failure, waiting_seeds
@@ -205,6 +206,7 @@ class CrawlStatus(Liveness, Figures):
     and the ``estimates`` move with the clock, so ``==`` ignores them. ``drought`` is set if the
     crawl has run dry, and ``precision`` after a review. ``recent_harvest`` is that of this
     collection's last 100 pages. ``waiting_seeds`` were added, and wait for a crawl to take them in.
+    ``assets`` is set if the collection has any.
     """
 
     directory: str | None
@@ -226,6 +228,7 @@ class CrawlStatus(Liveness, Figures):
     waiting_seeds: int = 0
     drought: Drought | None = None
     precision: Precision | None = None
+    assets: AssetCounts | None = None
     estimates: Estimates | None = field(default=None, compare=False)
     sharing: Sharing | None = None
 
@@ -305,6 +308,7 @@ def read_status(collection: Collection, *, running: bool) -> CrawlStatus:
             needed_javascript=count_refused_for(collection, NEEDS_SCRIPTS),
             problems=commonest_problems(collection, LISTED),
             precision=read_precision(collection),
+            assets=AssetStore(collection.db).counts() or None,
         )
         note, drought = collection.recall(SHARED_CRAWL), read_drought(collection)
     if not note:
