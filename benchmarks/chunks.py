@@ -17,7 +17,7 @@ from real_pages import NEWS, read, real_pages
 from seedcrawl.extract.main_text.markdown import plain_as_markdown
 from seedcrawl.output.exports.chunking import chunks_of
 
-SIZES = (100, 500, 2000, 8000)
+SIZES = (200, 500, 2000)
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
 _EDIT = "A paragraph that was added later, in the middle of the page. " * 3
 
