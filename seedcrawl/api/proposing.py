@@ -3,13 +3,11 @@
 import json
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from seedcrawl.api.drafts import MOST_LISTED, Draft, Proposal, defaults
-from seedcrawl.api.seeds import pick_with_topic
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.terminal import say, without_logins
 from seedcrawl.crawl.seed_plan import SeedOrigins
@@ -37,6 +35,10 @@ def propose(draft: Draft, settings: Mapping[str, Any]) -> Proposal:
     sources = list(defaults(settings).sources) if plan.online or not (posts or listed) else []
     picked: list[Seed] = []
     if posts or sources:
+        say("Reading the posts." if posts else "Loading the model that judges links.")
+        # URLs alone need not wait for Scrapy and the graph libraries to load.
+        from seedcrawl.api.seeds import pick_with_topic
+
         inputs = {"SEEDCRAWL_POSTS": posts or None, "SEEDCRAWL_SOURCES": sources or None}
         try:
             picked, sorted_by = pick_with_topic(draft.settings_for(topic, settings) | inputs)
@@ -46,8 +48,7 @@ def propose(draft: Draft, settings: Mapping[str, Any]) -> Proposal:
             say(f"Warning: only the URLs that you gave are proposed. {error}")
         else:
             if sorted_by and sorted_by.discovered:
-                # The crawl keeps the names that the visitor has seen.
-                topic = topic.with_discovered(replace(sorted_by.discovered, draft=False))
+                topic = topic.with_discovered(sorted_by.discovered)
     seeds = {seed.url: seed for seed in (*listed, *picked)}
     return Proposal(topic, list(seeds.values()), SeedOrigins(posts, sources))
 

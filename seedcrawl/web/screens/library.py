@@ -87,7 +87,7 @@ def _show_draft(visit: Visit, *, name: str) -> Response:
         plan=draft.plan(),
         proposal=draft.proposal() if stage is Stage.PROPOSED else None,
         failure=_plain(draft.failure()) if stage is Stage.FAILED else None,
-        notes=list(filter(None, map(_plain, draft.notes()))),
+        notes=_notes(draft, is_over=stage is not Stage.PROPOSING),
         has_posts=bool(draft.uploads()),
         defaults=drafts.defaults(settings),
         most_pages=_MOST_PAGES,
@@ -136,6 +136,13 @@ def _draft(visit: Visit, name: str) -> Draft:
 
 def _to_dashboard(visit: Visit, name: str) -> Response:
     return visit.go_to(f"{prefix_of(name)}/dashboard")
+
+
+def _notes(draft: Draft, *, is_over: bool) -> list[str]:
+    """Returns what the search for seeds has said. A progress line counts only while it is last."""
+    lines = list(filter(None, map(_plain, draft.notes())))
+    now = [] if is_over else [it.partition(" | ")[0] for it in lines[-1:] if " | " in it]
+    return [it for it in lines if " | " not in it] + [f"{it.capitalize()}." for it in now]
 
 
 def _plain(message: str) -> str:
