@@ -199,6 +199,7 @@ class Draft:
         struck_subtopics: Set[int],
         max_pages: int | None = None,
         contact: str | None = None,
+        assets: bool = False,
     ) -> None:
         """Starts the crawl without the seeds and sub-topics at these places in the proposal.
 
@@ -221,7 +222,11 @@ class Draft:
         if not kept:
             raise RequestError("Every seed is struck out. Keep at least one, or look for others.")
         topic = _without(proposal.topic, gone)
-        chosen = {"SEEDCRAWL_MAX_PAGES": max_pages, "SEEDCRAWL_CONTACT": contact}
+        chosen = {
+            "SEEDCRAWL_MAX_PAGES": max_pages,
+            "SEEDCRAWL_CONTACT": contact,
+            "SEEDCRAWL_ASSETS": assets,
+        }
         given = self.settings_for(topic, settings) | {k: v for k, v in chosen.items() if v}
         config = _config(given)
         with Collection(self.directory, writable=True) as collection, collection.transaction():

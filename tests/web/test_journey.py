@@ -4,7 +4,6 @@ import csv
 
 from seedcrawl import open_collection
 from seedcrawl.api.steering import activity_of
-from seedcrawl.crawl.stored_settings import stored_settings
 from seedcrawl.storage.collection import Collection
 from tests.support.web import prose
 from tests.web.browser import PHONE, assert_sound, expect
@@ -51,7 +50,6 @@ def test_from_an_empty_folder_to_a_reviewed_searched_and_downloaded_collection(p
         page.get_by_label("Your email or web address").fill("ada@library.test")
         checked = len(web.hits)
         page.get_by_role("button", name="Start the crawl").click()
-        page.get_by_role("link", name="Crawl", exact=True).click()
         expect(page.locator("main")).to_contain_text("none of the URLs that are left")
         assert sorted(it.url for it in web.hits[checked:] if it.url in web.routes) == sorted(
             [GOOD, PASTED, fish, stray]
@@ -74,7 +72,7 @@ def test_from_an_empty_folder_to_a_reviewed_searched_and_downloaded_collection(p
         page.get_by_role("searchbox").fill("lionfish")
         page.keyboard.press("Enter")
         expect(page.locator(".hits h2")).to_have_text(["Coral reefs at fish.test/"])
-        page.get_by_role("link", name="Download").click()
+        page.get_by_role("main").get_by_role("link", name="Download").click()
         page.get_by_label("Format").select_option("csv")
         with page.expect_download() as download:
             page.get_by_role("link", name="Download coral-reefs.csv").click()
@@ -93,15 +91,12 @@ def test_the_example_takes_one_click_and_outlives_the_server(project, web, tab):
         page.goto(served.url)
         page.get_by_role("button", name="Try the example").click()
         expect(page.locator("h1")).to_be_visible()
-        stray = {"DOWNLOAD_DELAY": 0, "SEEDCRAWL_MODEL": "/models/mine"}
-        assert submit(served, "/example", **stray).headers["Location"] == "/draft?name=example"
+        assert submit(served, "/example").headers["Location"] == "/draft?name=example"
         served.stop()
         assert activity_of(directory, {}).activity is not None
         web.wait_for(lambda: activity_of(directory, {}).activity is None)
     with open_collection(directory) as collection:
         assert len(list(collection.pages())) > 20
-    with Collection(directory) as collection:
-        assert stored_settings(collection).values["DOWNLOAD_DELAY"] in (0.05, "0.05")
     assert web.hits == []
 
 

@@ -1,10 +1,17 @@
 """The list of collections, and a new one's way to its start, with bad input on the way."""
 
 import pytest
+import trustme
 
 from seedcrawl.api.drafts import Draft, Stage
+from seedcrawl.api.steering import activity_of
 from seedcrawl.cli.main import main
+from seedcrawl.crawl.seed_plan import SeedOrigins
+from seedcrawl.storage.blocks import Blocks
+from seedcrawl.storage.collection import Collection
 from seedcrawl.web.exchange import LARGEST_UPLOAD
+from tests.crawl.test_drought import desert, island
+from tests.docs.internet import invent_internet, sites_on
 from tests.support.project import Project
 from tests.support.web import Reply, Web
 from tests.web.library import MULTIPART, as_posts, serving, submit, text_of, upload
@@ -104,6 +111,41 @@ def test_a_source_that_fails_is_explained_and_a_slow_search_can_be_cancelled(pro
         assert upload(served, {}, topic="corals", draft="reefs-2").status == 409
         submit(served, "/discard", name="reefs-2")
         assert [it.name for it in crawls.iterdir()] == ["reefs"]
+
+
+def test_a_visitor_s_choices_reach_the_crawl_and_other_settings_do_not(project, web):
+    invent_internet(web, authority := trustme.CA())
+    authority.cert_pem.write_to_path(pem := project.folder / "authority.pem")
+    project.env["SSL_CERT_FILE"] = str(pem)
+    stray = {"DOWNLOAD_DELAY": 0, "delay": 0, "SEEDCRAWL_ALLOW_NETWORKS": "127.0.0.0/8"}
+    own, directory = web.page(f"{web.url}/private"), project.folder / "crawls/solar-power"
+    with serving(project) as served:
+        asked = {"topic": "solar power", "online": "true", "contact": "ada@library.test"}
+        upload(served, {"mine.txt": own}, **asked, **stray)
+        proposal = ended(web, directory).proposal()
+        assert list(proposal.topic.subtopics) == ["Panels", "Storage", "Policy"]
+        checked = len(web.hits)
+        submit(served, "/start", name="solar-power", subtopics=2, max_pages=50, **stray)
+        web.wait_for(lambda: activity_of(directory, {}).activity is None)
+        status = served.get("/c/solar-power/api/status").json
+    assert (list(status["subtopics"]), status["max_pages"]) == (["Panels", "Storage"], 50)
+    crawled = {hit.url for hit in web.hits[checked:]}
+    assert crawled >= {*sites_on("Panels"), *sites_on("Storage")}
+    assert crawled.isdisjoint({own, *sites_on("Policy")})
+    assert min(web.gaps("panels-1.example")) >= 0.5
+
+
+def test_a_crawl_that_runs_dry_draws_no_struck_seed(project, web):
+    web.fallback = desert
+    first, struck, spare = (island(web, f"{name}.test", 2) for name in ("one", "two", "three"))
+    project.post(*((f"How to fly a kite, {url[7:11]}", url) for url in (first, struck, spare)))
+    with Collection(project.directory, writable=True) as collection, collection.transaction():
+        Blocks(collection.db).block_url(struck)
+        SeedOrigins([str(project.settings.pop("SEEDCRAWL_POSTS"))]).add_to(collection)
+    project.seed(first)
+    project.crawl(SEEDCRAWL_TOPIC="kite", SEEDCRAWL_DRY_PATIENCE=10, SEEDCRAWL_SHARED_RATE=0)
+    seeds = {seed["url"] for seed in project.status("--seeds")}
+    assert (spare in seeds, struck in seeds) == (True, False)
 
 
 def test_the_list_has_damaged_collections_too_and_none_can_be_discarded(copy, capsys):

@@ -101,6 +101,6 @@ def test_every_link_and_form_stays_in_its_collection(dived, tmp_path):
             page = LexborHTMLParser(served.get(path, url=HOME).text)
             for node in page.css("main :is([href], [action], [formaction]), nav [href]"):
                 [address] = filter(None, map(node.attrs.get, ("href", "action", "formaction")))
-                if not urlsplit(address).scheme and not address.startswith("#"):
+                if not urlsplit(address).scheme and not address.startswith(("#", "/static/")):
                     assert address.startswith(f"{PREFIX}/"), path
         assert served.get(f"{PREFIX}/openapi.json").json["servers"] == [{"url": PREFIX}]

@@ -102,6 +102,7 @@ def _start(
     subtopics: set[int] | None,
     max_pages: int | None,
     contact: str | None,
+    assets: bool | None,
 ) -> Response:
     with visit.collections.changing:
         # The second click of a double click finds it started.
@@ -112,6 +113,7 @@ def _start(
                 struck_subtopics=subtopics or set(),
                 max_pages=max_pages,
                 contact=contact,
+                assets=bool(assets),
             )
     return _to_dashboard(visit, name)
 
@@ -195,6 +197,7 @@ _START = (
     _places("seeds", "The seeds that are struck out"),
     _places("subtopics", "The sub-topics that are struck out"),
     number("max_pages", "The page limit", least=1, most=_MOST_PAGES),
+    truth("assets", "Whether to fetch images and styles too"),
     _CONTACT,
 )
 
