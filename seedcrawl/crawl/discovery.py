@@ -103,7 +103,9 @@ class Discovery:
         """Turns it on, if the topic's sub-topics are left to the crawl."""
         self._judging = judging
         self._is_on = judging.topic is not None and judging.topic.is_left_to_the_crawl
-        self._at_start = self._current
+        # Clusters of posts, as the web app proposes them, are this run's draft too.
+        is_of_posts = self._current and self._current.draft and self._current.pages == 0
+        self._at_start = None if is_of_posts else self._current
 
     def judge_by(self, judging: Judging) -> None:
         """Takes up the user's edit. Sub-topics that the user has edited stay as they are."""
