@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Self
 
+from seedcrawl.core.config.catalogue import Scope
+from seedcrawl.core.config.config import Config
 from seedcrawl.core.jobs import Done, Job, Link, Yield
 from seedcrawl.core.page import ON_TOPIC, SITEMAP_REL, SITEMAPS_AND_FEEDS, Outlink, Page, Status
 from seedcrawl.core.urls import host_of, is_in_web_archive, origin_of, web_url
@@ -22,6 +25,22 @@ _LINKS_AT_A_TIME = 2000
 _SHARE_OF_NEXT_SITEMAP = 0.7
 
 
+@dataclass(frozen=True)
+class Reachable:
+    """Tells the links that a run may request from those that its settings rule out."""
+
+    scope: Scope | None = None
+    follows_links: bool = True
+
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        return cls(config.scope, follows_links=config.limits.max_depth > 0)
+
+    def among(self, links: Sequence[Outlink]) -> list[Outlink]:
+        scope, links = self.scope, links if self.follows_links else []
+        return [link for link in links if not (scope and scope.refusal(link.url))]
+
+
 @dataclass(frozen=True, kw_only=True)
 class OnwardLinks:
     """Chooses and scores a page's links. ``sitemaps_of`` gives those of an origin's robots.txt."""
@@ -31,6 +50,7 @@ class OnwardLinks:
     sitemaps_of: Callable[[str], Sequence[str]]
     follow_sitemaps: bool
     follow_feeds: bool
+    reachable: Reachable = Reachable()
     _series: Series = field(default_factory=Series, init=False)
 
     def ending(self, job: Job, page: Page) -> Done:
@@ -93,13 +113,25 @@ class OnwardLinks:
             self.strategy.scores(job, page, [])
             return [_RANK_OF_SPAMMED_LINKS] * len(links)
         if page.format not in SITEMAPS_AND_FEEDS:
-            return self.strategy.scores(job, page, links)
+            return self._scores_within_reach(job, page, links)
         page.weight = _WORTH_OF_SITEMAPS
         return [
             score
             for start in range(0, len(links), _LINKS_AT_A_TIME)
-            for score in self.strategy.scores(job, page, links[start : start + _LINKS_AT_A_TIME])
+            for score in self._scores_within_reach(
+                job, page, links[start : start + _LINKS_AT_A_TIME]
+            )
         ]
+
+    def _scores_within_reach(
+        self, job: Job, page: Page, links: list[Outlink]
+    ) -> Sequence[Score | None]:
+        """Spares a costly strategy the links that only other settings would let anyone fetch."""
+        rough = self.strategy.rough_score(page)
+        if rough is None or len(wanted := self.reachable.among(links)) == len(links):
+            return self.strategy.scores(job, page, links)
+        scores = dict(zip(wanted, self.strategy.scores(job, page, wanted), strict=True))
+        return [scores.get(link, rough) for link in links]
 
     def _declared(self, job: Job, page: Page, links: list[Outlink]) -> Iterator[tuple[str, float]]:
         """Yields the page's sitemaps, feeds and canonical URL, each with its share of merit."""

@@ -18,7 +18,9 @@ from seedcrawl.core.logistic import expit
 from seedcrawl.core.page import LinkNotes, Measures, Page, Stuffed
 from seedcrawl.core.urls import remember_ids, site_of, url_id
 from seedcrawl.core.words import word_hashes
+from seedcrawl.crawl.links import Reachable
 from seedcrawl.crawl.strategies.link_evidence import texts_to_score
+from seedcrawl.extract.main_text.scoring import shipped_model
 from seedcrawl.storage.pages import compressed
 
 logger = logging.getLogger(__name__)
@@ -32,13 +34,13 @@ _MOST_LINKS = 500
 class Measurer:
     """Measures pages with a run's classifier. A copy that was pickled loads the same model.
 
-    ``scores_texts`` says that the strategy will score the anchors, paths and passages of links.
+    ``scored`` tells the links whose anchors, paths and passages the strategy will score, if any.
     """
 
     def __init__(
-        self, classifier: Classifier | None, threshold: float, *, scores_texts: bool = False
+        self, classifier: Classifier | None, threshold: float, *, scored: Reachable | None = None
     ) -> None:
-        self._scores_texts = scores_texts
+        self._scored = scored
         self._sent: set[str] = set()
         self._threshold = threshold
         self._topic = classifier.topic if classifier else None
@@ -55,8 +57,9 @@ class Measurer:
         return load_classifier(self._topic, load_vectors(self._model) if self._model else None)
 
     def warm_up(self) -> None:
-        """Loads the tables and libraries that the first page would."""
+        """Loads the tables and libraries that the first page would, for all processes to share."""
         site_of("example.org")
+        shipped_model()
         signature_of(word_hashes("word"))
         if self.classifier:
             self.classifier.examine("", " ".join(self.classifier.topic.phrases[:5]))
@@ -81,12 +84,13 @@ class Measurer:
     def _link_notes(self, page: Page) -> LinkNotes:
         links = page.followable()[:_MOST_LINKS]
         ids = {link.url: url_id(link.url) for link in links}
-        if not (self._scores_texts and self.classifier and self.classifier.vectors):
+        if not (self._scored and self.classifier and self.classifier.vectors):
             return LinkNotes(ids, [], None)
         if len(self._sent) > REMEMBERED_TEXTS:
             self._sent.clear()
         # The main process still knows the menus of a site's earlier pages.
-        new = list({text: None for text in texts_to_score(page, links) if text not in self._sent})
+        texts = texts_to_score(page, self._scored.among(links))
+        new = list({text: None for text in texts if text not in self._sent})
         self._sent.update(new)
         return LinkNotes(ids, new, self.classifier.vectors.rows_of(new))
 

@@ -9,12 +9,12 @@ from seedcrawl.core.config.config import Config
 from seedcrawl.crawl.measuring import Measurer
 from seedcrawl.extract.reader import PageReader
 from seedcrawl.extract.safe_reader import SafeReader
-from seedcrawl.extract.sandbox import Sandbox, usable_cores
+from seedcrawl.extract.sandbox import CAN_FORK, Sandbox, usable_cores
 
 _Result = TypeVar("_Result")
 
-# More would only wait for the main process, and each takes memory.
-_MOST_BY_DEFAULT = 4
+# More would only wait for the main process, and each takes memory: twice as much if it is no fork.
+_MOST_BY_DEFAULT = 4 if CAN_FORK else 2
 # The main process commits pages in batches, and the pool must not run dry meanwhile.
 _QUEUED_FOR_EACH = 8
 
@@ -40,13 +40,15 @@ class Pool:
 
     def __init__(self, reader: PageReader, measurer: Measurer, size: int) -> None:
         self.measurer = measurer
-        self._sandbox = Sandbox(measurer, measurer.warm_up) if size else None
+        self._sandbox = Sandbox(measurer) if size else None
         self.reader = SafeReader(reader, self._sandbox)
         self.turn = asyncio.Semaphore(max(1, size * _QUEUED_FOR_EACH))
         """Is held by each page from just before it is queued."""
         self._threads = ThreadPoolExecutor(size, thread_name_prefix="pool") if size else None
         self._calls = 0
         if self._sandbox:
+            if CAN_FORK:
+                measurer.warm_up()
             self._sandbox.open()
 
     @property

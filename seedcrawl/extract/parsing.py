@@ -8,6 +8,7 @@ from enum import StrEnum
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
 
 from seedcrawl.core.config.catalogue import ReadLimits
@@ -48,6 +49,7 @@ _IMPLIED_TAGS = 2  # html and body
 _SHARE_OF_SECONDS = 0.1
 _LEAST_SECONDS = 0.1
 _MEMORY = 90 * MEGABYTE
+_PRE = re.compile(b"<pre")  # Quicker than ``find``, which stops at every "e".
 _SPACES = re.compile(r"[^\S\n]{2,}|[^\S \n]")
 _LINE_ENDS = re.compile(r" ?\n\s*")
 # Browsers skip noscript. A parser that reads it takes the rest of the page for the frame's content.
@@ -81,11 +83,13 @@ def parse(markup: bytes, limits: ReadLimits, overrun: Overrun | None = None) -> 
     markup = _UNCLOSED_FRAME.sub(rb"\1</iframe>", _without_highlighting(markup))
     if overrun:
         return _flat(markup, limits, overrun)
-    tags = markup.count(b"<")
+    tags, end_tags = _count_tags(markup)
     with parser_limits(limits):
         tree = _tree(markup)
         elements = len(tree.css("*")) if tags > _TAGS_WORTH_COUNTING else 0
-    if _may_be_deeper(markup, tags, limits.max_nesting) and _is_deeper(tree, limits.max_nesting):
+    if tags - end_tags + _IMPLIED_TAGS > limits.max_nesting and _is_deeper(
+        tree, limits.max_nesting
+    ):
         return _flat(markup, limits, _TOO_DEEP)
     if elements > _MOST_ELEMENTS:
         del tree
@@ -156,7 +160,8 @@ def _tag(name: bytes, attributes: bytes) -> bytes:
 def _without_highlighting(markup: bytes) -> bytes:
     """Removes syntax highlighting, often most of a technical page's tags, from code blocks."""
     parts, done = [], 0
-    while (start := markup.find(b"<pre", done)) >= 0 and (end := markup.find(b"</pre>", start)) > 0:
+    while (pre := _PRE.search(markup, done)) and (end := markup.find(b"</pre>", pre.end())) > 0:
+        start = pre.start()
         parts += [markup[done:start], *_HIGHLIGHTED_TOKEN.split(markup[start:end])]
         done = end
     return b"".join([*parts, markup[done:]]) if parts else markup
@@ -166,9 +171,12 @@ def _tree(markup: bytes) -> LexborHTMLParser:
     return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def _may_be_deeper(markup: bytes, tags: int, depth: int) -> bool:
-    most = tags + _IMPLIED_TAGS
-    return most > depth and most - markup.count(b"</") > depth
+def _count_tags(markup: bytes) -> tuple[int, int]:
+    """Returns how many tags there may be, and how many of those look like end tags."""
+    codes = np.frombuffer(markup, np.uint8)
+    is_tag = codes == ord("<")
+    is_end = is_tag[:-1] & (codes[1:] == ord("/"))
+    return int(np.count_nonzero(is_tag)), int(np.count_nonzero(is_end))
 
 
 def _is_deeper(tree: LexborHTMLParser, depth: int) -> bool:

@@ -28,7 +28,7 @@ from seedcrawl.extract.sandbox_child import END, ORDER, OUT_OF_MEMORY, START, An
 _Result = TypeVar("_Result")
 
 # Apple's libraries may crash in a fork of a process that has used them.
-_CAN_FORK = sys.platform == "linux"
+CAN_FORK = sys.platform == "linux"
 # A call's seconds pass only while it computes. It hangs if this many times as long goes by.
 _PATIENCE = 4
 _LEAST_PATIENCE_SECONDS = 30.0
@@ -54,12 +54,10 @@ class Sandbox:
     A process starts whenever all are busy, and is used again. None outlives this one.
 
     Each process has its own copy of ``shared``, which is used wherever that is an argument.
-    ``warm_up`` loads what all of them will need, once, before the first starts.
     """
 
-    def __init__(self, shared: object = None, warm_up: Callable[[], object] | None = None) -> None:
+    def __init__(self, shared: object = None) -> None:
         self._shared = shared
-        self._warm_up = warm_up
         self._start_afresh()
         os.register_at_fork(after_in_child=self._start_afresh)
         atexit.register(self.close)
@@ -139,8 +137,8 @@ class Sandbox:
     def _template(self) -> "_Template":
         if not (self._templates and self._templates[-1].is_sound):
             # One that replaces another is a new program, since threads are busy by then.
-            forks = _CAN_FORK and not self._templates
-            self._templates.append(_Template(self._shared, self._warm_up, forks=forks))
+            forks = CAN_FORK and not self._templates
+            self._templates.append(_Template(self._shared, forks=forks))
         return self._templates[-1]
 
 
@@ -158,9 +156,7 @@ def usable_cores() -> int:
 class _Template:
     """The process that forks the workers, and ends them when its socket closes."""
 
-    def __init__(
-        self, shared: object, warm_up: Callable[[], object] | None, *, forks: bool
-    ) -> None:
+    def __init__(self, shared: object, *, forks: bool) -> None:
         self.is_sound = True
         self._lock = threading.Lock()
         self._socket, theirs = socket.socketpair()
@@ -171,7 +167,7 @@ class _Template:
                 with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                     self._pid = os.fork()
                 if not self._pid:
-                    sandbox_child.run_forked(theirs, shared, warm_up)
+                    sandbox_child.run_forked(theirs, shared)
             else:
                 self._program = _start_program(theirs, shared)
                 self._pid = self._program.pid

@@ -13,8 +13,9 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 from logging.handlers import QueueHandler
 from pathlib import Path
 from queue import SimpleQueue
@@ -105,9 +106,7 @@ def limited(*, seconds: float, memory: int) -> Iterator[None]:
         _ceiling.set(outer)
 
 
-def run_forked(
-    orders: socket.socket, shared: object, warm_up: Callable[[], object] | None
-) -> NoReturn:
+def run_forked(orders: socket.socket, shared: object) -> NoReturn:
     """Turns a fresh fork into a template, which holds nothing of its parent's but memory."""
     try:
         # Collecting the parent's garbage would close its files, and copy every page of memory.
@@ -119,14 +118,14 @@ def run_forked(
             if callable(signal.getsignal(number)):
                 signal.signal(number, signal.SIG_DFL)
         _let_go_of_files(but=orders.fileno())
-        _serve_orders(orders, shared, warm_up)
+        _serve_orders(orders, shared)
     finally:
         os._exit(0)
 
 
 def run_program() -> None:
     """Runs a template as a program. It gets the shared object on its standard input."""
-    _serve_orders(socket.socket(fileno=int(sys.argv[1])), pickle.load(sys.stdin.buffer), None)
+    _serve_orders(socket.socket(fileno=int(sys.argv[1])), pickle.load(sys.stdin.buffer))
 
 
 def _let_go_of_files(*, but: int) -> None:
@@ -137,9 +136,7 @@ def _let_go_of_files(*, but: int) -> None:
             os.dup2(nowhere, int(path.name))
 
 
-def _serve_orders(
-    orders: socket.socket, shared: object, warm_up: Callable[[], object] | None
-) -> None:
+def _serve_orders(orders: socket.socket, shared: object) -> None:
     """Starts and ends workers until the socket closes, which it does however the parent ends."""
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
@@ -154,11 +151,6 @@ def _serve_orders(
                 workers.remove(pid)
                 orders.sendall(ORDER.pack(END, _end(pid)))
                 continue
-            if warm_up:
-                with suppress(Exception):  # The call that needs it will fail, and say why.
-                    warm_up()
-                warm_up = None
-                gc.freeze()
             with socket.socket(fileno=received[1][0]) as calls:
                 if not (pid := os.fork()):
                     orders.close()
@@ -185,11 +177,12 @@ def _run_worker(calls: socket.socket, shared: object) -> NoReturn:
         _ceiling, log = _Ceiling(), _divert_log()
         calls.setblocking(True)
         requests = calls.makefile("rb", 1 << 16)
-        while True:
+        for earlier_calls in count():
             request, before = pickle.load(requests), _ceiling.now().used
             result, error = _outcome(request, shared)
             logged = [log.get() for _ in range(log.qsize())]
-            is_reusable = _ceiling.now().used - before < _MOST_LEFT_BEHIND
+            # The first call may have loaded a model, which its successor would load again.
+            is_reusable = not earlier_calls or _ceiling.now().used - before < _MOST_LEFT_BEHIND
             answer = Answer(result, error, logged, is_reusable)
             calls.sendall(pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
             del request, result, error, answer

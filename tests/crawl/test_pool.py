@@ -83,6 +83,7 @@ def test_measures_hold_until_a_pipeline_edits_the_page_and_a_copy_measures_alike
 
 def test_workers_share_the_cores_out(monkeypatch):
     monkeypatch.setattr(pool, "usable_cores", lambda: 6)
+    monkeypatch.setattr(pool, "_MOST_BY_DEFAULT", 4)
     alone, shared = read_config({}), read_config({"REDIS_URL": "redis://localhost"})
     assert [pool.pool_size(shared, workers) for workers in (None, 1, 2, 6, 9)] == [1, 4, 3, 1, 1]
     assert pool.pool_size(alone) == 4

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from seedcrawl.core.urls import host_of, site_of, without_tracking
@@ -121,7 +122,8 @@ def facets_among(url: str, links: Iterable[str]) -> set[str]:
     return {link for link, names in queries.items() if len(names) > 1}
 
 
-def tokens_of(url: str) -> list[tuple[str, str]]:
+@lru_cache(maxsize=5000)
+def tokens_of(url: str) -> Sequence[tuple[str, str]]:
     """Returns for each possible session id its place on the site, and the URL without it."""
     found = []
     for token in list(_TOKEN.finditer(url, url.index("/", len("https://")) - 1))[:_MAX_TOKENS]:

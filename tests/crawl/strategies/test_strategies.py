@@ -15,7 +15,9 @@ from seedcrawl.crawl.inputs import Inputs
 from seedcrawl.crawl.run import Run
 from seedcrawl.crawl.seed_plan import add_seeds
 from seedcrawl.crawl.strategies import learning
+from seedcrawl.crawl.strategies.link_evidence import LinkReader
 from seedcrawl.seeds.seed import Seed
+from seedcrawl.storage.seeds import SeedStore
 from tests.support.web import prose
 
 KITES = Topic("kites", ("kite",), {"box": ("box kite",), "stunt": ("stunt kite",)})
@@ -211,3 +213,33 @@ def test_an_archive_is_followed_through_its_off_topic_listings(paper, next_ancho
         paper.add(f"{ROOT}page/{n}", "tax", [(f"{ROOT}page/{n + 1}", next_anchor), *posts[n::15]])
     paper.add(ROOT, links=[ROOT + "page/0"])
     assert set(posts) <= set(paper.crawl())
+
+
+def test_links_that_are_ruled_out_are_not_scored_and_wait_for_other_settings(paper, monkeypatch):
+    scored, evidence_of = [], LinkReader.evidence_of
+    monkeypatch.setattr(
+        LinkReader,
+        "evidence_of",
+        lambda self, page, links, *rest: (
+            scored.extend(links) or evidence_of(self, page, links, *rest)
+        ),
+    )
+    near, far = f"{ROOT}near", "http://far.test/"
+    paper.add(ROOT, links=[far, near])
+    assert paper.crawl(allow_sites="root.test", max_pages=1) == [ROOT]
+    assert [link.url for link in scored] == [near]
+    assert set(paper.crawl(max_pages=3)) == {near, far}
+
+
+def test_anchors_wait_while_many_seeds_are_ahead_of_every_link(paper, monkeypatch):
+    vectors, batches = load_vectors(), []
+    embed = vectors.sentences.embed_roughly
+    monkeypatch.setattr(
+        vectors.sentences, "embed_roughly", lambda texts: batches.append(texts) or embed(texts)
+    )
+    monkeypatch.setattr(SeedStore, "count", lambda _: 1000)
+    paper.add(ROOT, links=[(f"{ROOT}{n}", f"Kite {'x' * n}") for n in range(5)])
+    assert paper.crawl(vectors=vectors, max_pages=1) == [ROOT] and not batches
+    paper.crawl(vectors=vectors, max_pages=2)
+    [texts] = batches
+    assert (embed(texts) * vectors.sentences.embed(texts)).sum(axis=1).min() > 0.9
