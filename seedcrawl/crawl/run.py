@@ -23,7 +23,7 @@ from seedcrawl.crawl.fetch_jobs import FetchJobs, RevisitHandler
 from seedcrawl.crawl.gate import Gate
 from seedcrawl.crawl.inputs import Inputs
 from seedcrawl.crawl.labels.labelling import Judging
-from seedcrawl.crawl.links import OnwardLinks
+from seedcrawl.crawl.links import OnwardLinks, Reachable
 from seedcrawl.crawl.measuring import Measurer
 from seedcrawl.crawl.network_outage import Network, ReachableSites
 from seedcrawl.crawl.pool import Pool, pool_size
@@ -252,7 +252,9 @@ class Run:
                 Measurer(
                     self.classifier,
                     self.config.relevance_threshold,
-                    scores_texts=isinstance(self.strategy, Learning),
+                    scored=Reachable.of(self.config)
+                    if isinstance(self.strategy, Learning)
+                    else None,
                 ),
                 pool_size(self.config),
             ),
@@ -276,6 +278,7 @@ class Run:
             sitemaps_of=self.store.robots.sitemaps,
             follow_sitemaps=self.config.follow_sitemaps,
             follow_feeds=self.config.follow_feeds,
+            reachable=Reachable.of(self.config),
         )
 
     def _dispatcher(self) -> Dispatcher:

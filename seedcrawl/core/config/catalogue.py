@@ -256,8 +256,8 @@ class CrawlOptions:
         "The most processes that read and judge pages, for a crawl or for each Redis worker. With "
         "0 the crawler's own process does, without limits on a hostile page's time and memory.",
         Group.READING,
-        unset="one for each core, up to 4. `--workers` shares the cores out, and any other Redis "
-        "worker has 1",
+        unset="one for each core, up to 4 on Linux and 2 elsewhere. `--workers` shares the cores "
+        "out, and any other Redis worker has 1",
     )
     max_decompressed_size: int | None = setting(
         "SEEDCRAWL_MAX_DECOMPRESSED_SIZE",

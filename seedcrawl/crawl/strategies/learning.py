@@ -31,6 +31,8 @@ _MOST_PAGES_BETWEEN_REFITS = 100
 _MOST_PAGES_BETWEEN_SAVES = 200
 _WORTH_REWRITING = 0.03
 _TRUST_IN_UNREAD = 0.5
+# What a link is taken to have of its page's worth, if nothing else is known of it.
+_SHARE_OF_A_LINK = 0.1
 # Seeds go before any link. So anchors wait for the last seeds, and only the best of all are read.
 _LAST_SEEDS = 50
 
@@ -109,6 +111,9 @@ class Learning(Strategy):
             for index, merit, packed in zip(waiting, merits, merged.pack(), strict=True):
                 scores[index] = Score(merit, 0.0, packed)
         return scores
+
+    def rough_score(self, page: Page) -> Score:
+        return Score(_SHARE_OF_A_LINK * worth_of(page))
 
     def foresee(self, pages: Sequence[Page]) -> tuple[set[int], int]:
         ids = {url_id(link.url) for page in pages for link in page.links}

@@ -34,6 +34,10 @@ class Strategy:
         """Returns a score for each link, or None for one that needs no place in the queue."""
         return [None] * len(links)
 
+    def rough_score(self, page: Page) -> Score | None:
+        """Returns one score for the page's links that are ruled out, or None to score them too."""
+        return None
+
     def foresee(self, pages: Sequence[Page]) -> tuple[set[int], int]:
         """Returns the ids that scoring these pages will look up, and the size of its sweep."""
         return set(), 0
