@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 from seedcrawl.core.config.config import Config
@@ -17,6 +18,7 @@ _Result = TypeVar("_Result")
 _MOST_BY_DEFAULT = 4 if CAN_FORK else 2
 # The main process commits pages in batches, and the pool must not run dry meanwhile.
 _QUEUED_FOR_EACH = 8
+_SECONDS_TO_KEEP_ORDER = 1.0
 
 
 def pool_size(config: Config, workers: int | None = None) -> int:
@@ -46,6 +48,7 @@ class Pool:
         """Is held by each page from just before it is queued."""
         self._threads = ThreadPoolExecutor(size, thread_name_prefix="pool") if size else None
         self._calls = 0
+        self._latest: asyncio.Event | None = None
         if self._sandbox:
             if CAN_FORK:
                 measurer.warm_up()
@@ -56,14 +59,23 @@ class Pool:
         return self._calls > 0
 
     async def run(self, call: Callable[[], _Result]) -> _Result:
-        """Awaits a call of ``reader``."""
+        """Awaits a call of ``reader``. Calls return in the order they came, unless one is slow.
+
+        So which of two copies is the original, or whose links go first, is not left to chance.
+        """
         if self._threads is None:
             return call()
+        ahead, self._latest = self._latest, (returned := asyncio.Event())
         self._calls += 1
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, call)
+            result = await asyncio.get_running_loop().run_in_executor(self._threads, call)
+            if ahead and not ahead.is_set():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(ahead.wait(), _SECONDS_TO_KEEP_ORDER)
+            return result
         finally:
             self._calls -= 1
+            returned.set()
 
     def close(self) -> None:
         if self._threads and self._sandbox:

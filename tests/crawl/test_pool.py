@@ -1,11 +1,14 @@
 """The processes that read and measure pages, in real crawls."""
 
+import asyncio
 import os
 import pickle
 import signal
 import sys
+import threading
 import time
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -16,6 +19,7 @@ from seedcrawl.core.config.config import read_config
 from seedcrawl.core.urls import url_id
 from seedcrawl.crawl import pool
 from seedcrawl.crawl.measuring import Measurer
+from seedcrawl.extract.reader import PageReader
 from seedcrawl.storage.collection import Collection
 from tests.extract.samples import ENGLISH, read
 from tests.support.web import Reply, html, prose
@@ -109,3 +113,24 @@ def test_a_crawl_stores_the_same_with_and_without_the_pool(web, project):
             )
     assert stored[0] == stored[1]
     assert all(body and record["status"] == "kept" for body, _, record in stored[0])
+
+
+@pytest.mark.parametrize(("patience", "order"), [(60, "ab"), (0, "ba")])
+def test_pages_leave_in_the_order_they_came_unless_one_is_slow(monkeypatch, patience, order):
+    monkeypatch.setattr(pool, "_SECONDS_TO_KEEP_ORDER", patience)
+    left, released = [], threading.Event()
+
+    async def run(name, call):
+        await readers.run(call)
+        left.append(name)
+
+    async def both():
+        slow = asyncio.create_task(run("a", released.wait))
+        quick = asyncio.create_task(run("b", list))
+        await asyncio.wait([quick], timeout=0.2 if patience else None)
+        released.set()
+        await asyncio.gather(slow, quick)
+
+    with closing(pool.Pool(PageReader(), Measurer(None, 0.5), 2)) as readers:
+        asyncio.run(both())
+    assert "".join(left) == order
