@@ -29,6 +29,7 @@ from seedcrawl.storage.control import (
     write_failure,
     write_wish,
 )
+from seedcrawl.storage.locks import InUseError
 from seedcrawl.storage.pulses import Cause, Heartbeat, Pulse, Role, read_pulses, take_pulse_file
 
 _PULSE = "launch"
@@ -84,7 +85,8 @@ def _start(
 def _reap(child: subprocess.Popen[bytes], directory: Path) -> None:
     """Leaves no zombie, and notes the end of a process that could not say why it ended."""
     code = child.wait()
-    if code in (0, 130) or read_failure(directory) or read_pulses(directory).live:
+    was_stopped = code in (0, 130) or read_wish(directory) is Wish.STOP
+    if was_stopped or read_failure(directory) or read_pulses(directory).live:
         return
     # The collection's own state tells of a run that was killed.
     if code > 0 or read_pulses(directory).dead <= {_PULSE}:
@@ -119,7 +121,10 @@ def _run(role: Role, settings: dict[str, Any], directory: Path) -> None:
         else:
             crawl(settings, resuming=False)
     except SeedcrawlError as error:
-        write_failure(directory, message := without_logins(str(error)))
+        message = without_logins(str(error))
+        # It is no failure if another crawl got there first.
+        if not (isinstance(error, InUseError) and read_pulses(directory).live.keys() - {_PULSE}):
+            write_failure(directory, message)
         raise SeedcrawlError(message) from None
     except Exception as error:
         cause = without_logins(traceback.format_exception_only(error)[-1].strip())

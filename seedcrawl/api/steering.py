@@ -4,7 +4,9 @@
 sentence on what it did.
 """
 
+import os
 import shlex
+import signal
 import time
 from collections.abc import Callable, Mapping, Sequence
 from ipaddress import ip_network
@@ -57,6 +59,11 @@ def was_started(directory: Path) -> bool:
     return control.read_start(directory) is not None
 
 
+def is_starting(directory: Path) -> bool:
+    """Whether a crawl was started that has yet to make its database, or never got that far."""
+    return not Collection.exists(directory) and was_started(directory)
+
+
 def log_tail(directory: Path, lines: int = 40) -> str:
     """Returns the end of what the last run that was started from here has said."""
     try:
@@ -99,8 +106,10 @@ def pause(directory: Path, settings: _Settings, *, max_pages: int | None = None)
 
 
 def stop(directory: Path, settings: _Settings) -> str:
-    """Ends the crawl's processes in good order, as Ctrl-C does."""
+    """Ends the crawl's processes in good order as Ctrl-C does, or by force if they are frozen."""
     _wish(directory, settings, Wish.STOP)
+    if pids := activity_of(directory, settings).pids:
+        _kill(directory, pids)
     now = _wait(directory, settings, lambda it: it.activity is None)
     return "It stops when its requests have ended." if now.activity else "Stopped. Nothing is lost."
 
@@ -114,7 +123,7 @@ def resume(directory: Path, settings: _Settings, *, max_pages: int | None = None
     if now.waiting_cause is Cause.END:
         raise ConflictError("The crawl is about to stop. Resume it once it has.")
     if now.pids:
-        raise ConflictError("The crawl's process is frozen. Wake it or end it first.")
+        raise ConflictError("The crawl's process is frozen. Wake it, or stop the crawl first.")
     if Collection.exists(directory):
         with Collection(directory) as collection:
             open_backend(collection, settings).share_wish(None)
@@ -123,7 +132,10 @@ def resume(directory: Path, settings: _Settings, *, max_pages: int | None = None
         _wait(directory, settings, lambda it: it.activity is not Doing.PAUSED)
         return f"{'Resumed' if now.activity is Doing.PAUSED else 'It is running'}{limit}."
     terms = _terms(directory, settings) | ({PAGE_LIMIT: max_pages} if max_pages else {})
+    is_at_limit = not max_pages and _is_at_limit(directory)
     _launch(directory, terms, Role.CRAWL)
+    if is_at_limit:
+        return "It has reached its page limit, and so will stop again. Raise the limit to go on."
     return f"Resumed{limit}."
 
 
@@ -215,6 +227,23 @@ def _wish(directory: Path, settings: _Settings, wish: Wish) -> None:
     control.write_wish(directory, wish)
 
 
+def _kill(directory: Path, pids: list[int]) -> None:
+    for pid in pids:
+        try:
+            os.kill(pid, signal.SIGKILL)
+        except ProcessLookupError:
+            pass
+        except PermissionError:
+            raise ConflictError(
+                f"The process {pid} is another user's. Ask them to end it."
+            ) from None
+    deadline = time.monotonic() + _SECONDS_TO_OBEY
+    while time.monotonic() < deadline:
+        if not any(pulse.pid in pids for pulse in read_pulses(directory).live.values()):
+            return
+        time.sleep(0.05)
+
+
 def _wait(directory: Path, settings: _Settings, is_done: Callable[[Liveness], bool]) -> Liveness:
     """Gives the crawl a moment to obey, unless it is in no state to. Returns what it does then."""
     deadline = time.monotonic() + _SECONDS_TO_OBEY
@@ -250,6 +279,14 @@ def _raise_limit(directory: Path, settings: _Settings, max_pages: int) -> None:
         order = control.leave_order(directory, Order(max_pages=max_pages))
         if not (is_carried_out(order) or read_pulses(directory).live):
             order.unlink(missing_ok=True)
+
+
+def _is_at_limit(directory: Path) -> bool:
+    if not Collection.exists(directory):
+        return False
+    with Collection(directory) as collection:
+        limits = last_limits(collection)
+        return limits is not None and read_figures(collection).fetched >= limits.max_pages
 
 
 def _launch(directory: Path, terms: _Settings, role: Role) -> None:

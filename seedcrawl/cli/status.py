@@ -45,6 +45,7 @@ def register(commands: Commands) -> None:
 def _run(args: argparse.Namespace) -> None:
     from seedcrawl.api.reading import chosen_seeds, crawl_status, figure_history
     from seedcrawl.api.results import as_record
+    from seedcrawl.api.steering import is_starting
 
     if args.directory is None and (args.history or args.seeds):
         raise SeedcrawlError("--history and --seeds read a collection. Give its folder.")
@@ -52,12 +53,25 @@ def _run(args: argparse.Namespace) -> None:
         print_records(figure_history(args.directory))
     elif args.seeds:
         print_records(map(as_record, chosen_seeds(args.directory)))
+    elif args.directory and is_starting(args.directory):
+        _show_start(args)
     else:
         settings = given_settings(args)
         status = crawl_status(args.directory, settings)
         if status.sharing is None and settings.get("REDIS_URL"):
             say("The collection is not part of a crawl on Redis. Leave it out to see that one.")
         _show(args, status)
+
+
+def _show_start(args: argparse.Namespace) -> None:
+    from seedcrawl.api.results import as_record, describe
+    from seedcrawl.api.steering import activity_of
+
+    now = activity_of(args.directory, {})
+    if for_people(args):
+        print_text("\n".join(filter(None, (describe(now).headline, describe(now).advice))))
+    else:
+        print_records([{"state": "new", **as_record(now)}])
 
 
 def _show(args: argparse.Namespace, status: CrawlStatus) -> None:

@@ -212,8 +212,10 @@ class RunControl:
             return Cause.PROXY if "proxy" in outage else Cause.NETWORK
         if run.seeding.pending and not run.meter.rate:
             return Cause.SEED_CHOICE
-        due = 0.0 if run.leases.leased else run.leases.seconds_until_due(run.gate.reach)
-        if due == 0:
+        # A page that is held waits for a subrequest, and so for its host like any other job.
+        is_sending = len(run.leases.leased) > len(run.leases.held)
+        due = 0.0 if is_sending else run.leases.seconds_until_due(run.gate.reach)
+        if due == 0 or (due is None and run.leases.leased):
             if quiet > TIMEOUTS_UNTIL_STUCK * run.config.timeout + run.config.limits.max_wait:
                 return Cause.NO_PROGRESS
             return Cause.RESPONSES if run.leases.leased and quiet > _SECONDS_UNTIL_SLOW else None
@@ -223,7 +225,6 @@ class RunControl:
         if run.settler.progress:
             return Cause.SETTLING
         # With nothing due, only a search for seeds keeps a lone crawl from its end.
-        is_searching = run.inputs.refreshes is False and quiet > 1
-        is_searching |= self.pulse.cause is Cause.SEED_CHOICE
-        fallback = Cause.SEED_CHOICE if is_searching else None
+        has_lasted = quiet > 1 or self.pulse.cause is Cause.SEED_CHOICE
+        fallback = Cause.SEED_CHOICE if has_lasted and not run.inputs.refreshes else None
         return _OF_TASKS.get(run.task.waiting_for() or "", fallback)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from seedcrawl.core.terminal import duration
 from seedcrawl.storage.activity import Doing, Liveness
 from seedcrawl.storage.pulses import Cause
-from seedcrawl.storage.status import CrawlStatus, State
+from seedcrawl.storage.status import PRIVATE_SOCKET, CrawlStatus, State
 
 _GOES_ON = "No URL is given up, and the crawl goes on by itself afterwards."
 _TROUBLES: dict[Cause | None, str] = {
@@ -56,6 +56,8 @@ def describe(status: Liveness) -> Description:
     if status.state is State.UNKNOWN:
         if status.sharing and status.sharing.state_cause == "not_in_redis":
             advice = "Resume it: its queue is rebuilt from the pages, and nothing is lost."
+            if (status.sharing.redis or "").endswith(PRIVATE_SOCKET):
+                return Description(State.DIED, "The last run was killed.", advice, True)
             return Description("unknown", "Redis no longer has this crawl.", advice, True)
         headline = "Redis can't be reached, so these figures are this collection's own."
         advice = "Check that Redis is running. The stored pages are safe."
@@ -95,8 +97,8 @@ def _thawing(pids: list[int] | None) -> str:
         )
     listed = " ".join(map(str, pids))
     return (
-        f"Its process is suspended or hangs. Wake it with kill -CONT {listed}, or end it with "
-        f"kill -9 {listed} and resume the crawl. Nothing is lost."
+        "Its process is suspended or hangs. Stop the crawl, which ends it by force, and resume "
+        f"it. Nothing is lost. A suspended one also wakes with: kill -CONT {listed}"
     )
 
 

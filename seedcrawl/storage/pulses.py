@@ -7,6 +7,7 @@ frozen, whose file only gets old.
 import fcntl
 import json
 import os
+import socket
 import threading
 import time
 from contextlib import suppress
@@ -57,6 +58,13 @@ class Role(StrEnum):
     KEEPER = "keeper"
 
 
+def _machine() -> str:
+    """Names the space that process ids belong to, of which each container has its own."""
+    with suppress(OSError):
+        return f"{socket.gethostname()} {Path('/proc/self/ns/pid').readlink()}"
+    return socket.gethostname()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Pulse:
     """What a process said ``at`` some time. Without a ``cause`` it was working.
@@ -70,6 +78,7 @@ class Pulse:
     since: float = field(default_factory=time.time)
     at: float = field(default_factory=time.time)
     pid: int | None = field(default_factory=os.getpid)
+    machine: str = field(default_factory=_machine)
     in_hand: int = 0
     rate: float = 0.0
     seconds_left: float | None = None
@@ -90,6 +99,7 @@ class Pulse:
             role=Role(pulse.role),
             cause=pulse.cause and Cause(pulse.cause),
             at=at,
+            pid=pulse.pid if pulse.machine == _machine() else None,
             since=pulse.since + at - pulse.at,
             last_page_at=pulse.last_page_at and pulse.last_page_at + at - pulse.at,
         )

@@ -113,9 +113,8 @@ def test_a_crawl_is_paused_extended_killed_and_resumed(request, web, project, wo
     assert f"kill -CONT {min(p.pid for p in processes)}" in summarise(until(web, project))
     assert "frozen" in steer(served, "resume", 409)["error"]
     assert served.post("/api/seeds", urls=[late]).json["added"] == 1
-    for process in processes:
-        process.kill()
-    until(web, project, activity=None)
+    assert steer(served, "stop")["activity"] is None
+    assert {process.wait(60) for process in processes} == {-signal.SIGKILL}
 
     with ThreadPoolExecutor() as clicks:
         list(clicks.map(lambda _: steer(served, "resume"), range(3)))
@@ -230,4 +229,4 @@ def test_a_failure_to_start_is_shown_with_its_cause_and_leaves_no_zombie(web, pr
     web.wait_for(lambda: not (child.exists() or read_pulses(project.directory).live))
     shown = describe(steering.activity_of(project.directory, {}))
     assert shown.is_trouble
-    assert "missing.txt" in shown.advice
+    assert "missing.txt" in shown.advice == project.status()["failure"]
