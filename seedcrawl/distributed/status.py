@@ -230,6 +230,7 @@ def read_shared_status(
         **vars(figures),
         **vars(liveness),
         recent_harvest=own.recent_harvest if own else None,
+        recent_failures=own.recent_failures if own else None,
         waiting_seeds=own.waiting_seeds if own else 0,
         directory=own.directory if own else None,
         topic=topic.name if topic else None,

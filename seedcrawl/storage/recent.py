@@ -9,6 +9,7 @@ from seedcrawl.storage.collection import Collection
 DROUGHT = "drought"
 LAST_DROUGHT = "last drought at"
 RECENT_PAGES = 100
+_PAGES_TO_TELL = 20
 
 # Bounds the search among fetches that say nothing of the harvest, such as a long list of seeds.
 _FETCHES_FOR_A_PAGE = 20
@@ -81,6 +82,17 @@ def recent_harvest(collection: Collection) -> float | None:
         (last_fetch(collection) - _FETCHES_FOR_A_PAGE * RECENT_PAGES,),
     )
     return None if share is None else float(share)
+
+
+def recent_failures(collection: Collection) -> float | None:
+    """Returns the share of the latest fetched pages that failed, once there are enough to tell."""
+    [(share, pages)] = collection.db.execute(
+        f"""SELECT avg(status = '{Status.FAILED}'), count(*) FROM (
+                SELECT status FROM pages WHERE seq > ? AND counted AND redirects_to IS NULL
+                ORDER BY seq DESC LIMIT {RECENT_PAGES})""",
+        (collection.pages.last_seq() - _FETCHES_FOR_A_PAGE * RECENT_PAGES,),
+    )
+    return float(share) if pages >= _PAGES_TO_TELL else None
 
 
 def unvisited_homes(collection: Collection, count: int) -> list[str]:

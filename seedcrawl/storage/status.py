@@ -21,7 +21,13 @@ from seedcrawl.storage.figures import Figures, commonest_problems, count_refused
 from seedcrawl.storage.frontier.hosts import WAIT_LEFT
 from seedcrawl.storage.precision import Precision, read_precision
 from seedcrawl.storage.pulses import Pulse, read_pulses
-from seedcrawl.storage.recent import Drought, last_fetched_at, read_drought, recent_harvest
+from seedcrawl.storage.recent import (
+    Drought,
+    last_fetched_at,
+    read_drought,
+    recent_failures,
+    recent_harvest,
+)
 
 LISTED = 5
 SHARED_CRAWL = "shared crawl"
@@ -204,7 +210,7 @@ class CrawlStatus(Liveness, Figures):
     gives a few hosts that asked for a long wait, with the seconds left, and ``failing_hosts`` does
     the same for hosts that kept failing. ``sharing`` is set for a crawl on Redis. The seconds left
     and the ``estimates`` move with the clock, so ``==`` ignores them. ``drought`` is set if the
-    crawl has run dry, and ``precision`` after a review. ``recent_harvest`` is that of this
+    crawl has run dry, and ``precision`` after a review. The ``recent`` shares are of this
     collection's last 100 pages. ``waiting_seeds`` were added, and wait for a crawl to take them in.
     ``assets`` is set if the collection has any.
     """
@@ -225,6 +231,7 @@ class CrawlStatus(Liveness, Figures):
     needed_javascript: int | None
     problems: dict[str, int]
     recent_harvest: float | None = None
+    recent_failures: float | None = None
     waiting_seeds: int = 0
     drought: Drought | None = None
     precision: Precision | None = None
@@ -291,6 +298,7 @@ def read_status(collection: Collection, *, running: bool) -> CrawlStatus:
             **vars(figures),
             **vars(read_liveness(collection, None if running else {})),
             recent_harvest=recent_harvest(collection) if topic else None,
+            recent_failures=recent_failures(collection),
             waiting_seeds=len(waiting_seeds(collection.directory)),
             directory=str(collection.directory),
             topic=topic.name if topic else None,

@@ -17,7 +17,8 @@ _SHOWN = (
     *("state", "stop_reason", "topic", "classifier", "seeds", "queued", "too_deep", "held_back"),
     *("set_aside", "sites_out_of_budget", "drought", "precision", "estimates"),
     *("activity", "activity_since", "waiting_for", "waiting_cause", "refreshing", "failure"),
-    *("pages_per_second", "last_page_at", "seconds_left", "recent_harvest", "waiting_seeds"),
+    *("pages_per_second", "last_page_at", "seconds_left", "recent_harvest", "recent_failures"),
+    "waiting_seeds",
 )
 _ADDED = {
     "as_of": str,

@@ -2,14 +2,18 @@
 
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 
+from seedcrawl.api.reading import crawl_status
 from seedcrawl.core.pause import Pause
 from seedcrawl.crawl.description import describe
 from seedcrawl.storage import control
 from seedcrawl.storage.activity import RestingHost, diagnose
 from seedcrawl.storage.pulses import Cause, Heartbeat, Pulse, Role, read_pulses
+
+GOOD = [f"http://good.test/{n}" for n in range(5)]
 
 
 def pulse(cause, age=0, role=Role.CRAWL):
@@ -59,6 +63,16 @@ def test_a_wait_for_a_host_names_its_cause(seconds, delay, strikes, failures, wo
     assert "slow.test" in shown.headline
     assert words in shown.headline
     assert not shown.is_trouble
+
+
+def test_a_crawl_whose_pages_mostly_fail_is_in_trouble(web, project):
+    project.seed(*(f"http://site.test/{n}" for n in range(15)), *map(web.page, GOOD))
+    project.crawl()
+    status = crawl_status(project.directory, {})
+    assert (status.recent_failures, describe(status).is_trouble) == (0.75, False)
+    shown = describe(replace(status, **vars(diagnosed(pulse(None)))))
+    assert shown.is_trouble
+    assert "75% of its latest pages failed" in shown.headline
 
 
 def test_a_pulse_is_there_from_its_beginning_to_its_end(tmp_path):

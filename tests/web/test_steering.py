@@ -139,7 +139,8 @@ def test_a_dead_proxy_and_a_freeze_are_told_alike_everywhere(web, project, tab):
         crawl = project.start(**LONG)
         web.wait_for(lambda: until(web, project, activity="working").fetched > 2)
         served, page = Served(project), tab(viewport=PHONE)
-        page.goto(served.address("/crawl"))
+        page.goto(served.address("/dashboard"))
+        page.get_by_text("Add seeds, or raise").click()
         page.get_by_label("More seeds").fill(f"{web.url}/inside")
         proxy.fallback = Reply(hang_up=True)
     state = page.locator("#crawl-state")
@@ -152,6 +153,7 @@ def test_a_dead_proxy_and_a_freeze_are_told_alike_everywhere(web, project, tab):
         assert api["waiting_for"] == status["waiting_for"]
         assert api["activity_since"] == status["activity_since"] is not None
         assert words in summarise(until(web, project))
+        assert words in project.seedcrawl("report", project.directory, "-o", "-").stdout
         assert_sound(page)
 
     is_told("waiting", "for the proxy")
