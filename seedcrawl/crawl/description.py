@@ -9,6 +9,7 @@ from seedcrawl.storage.pulses import Cause
 from seedcrawl.storage.status import PRIVATE_SOCKET, CrawlStatus, State
 
 _MOSTLY = 0.5
+_AFTER_FAILURES = "Look at the reasons for the failures. Once their cause is gone, retry them."
 _GOES_ON = "No URL is given up, and the crawl goes on by itself afterwards."
 _TROUBLES: dict[Cause | None, str] = {
     Cause.PROXY: f"Check the proxy that http_proxy and https_proxy name. {_GOES_ON}",
@@ -79,8 +80,7 @@ def _running(status: Liveness, activity: Doing) -> Description:
     failed = status.recent_failures if isinstance(status, CrawlStatus) else None
     if activity is Doing.WORKING and not status.refreshing and (failed or 0) > _MOSTLY:
         headline = f"The crawl is running, but {failed:.0%} of its latest pages failed."
-        advice = "Look at the reasons for the failures. Once their cause is gone, retry them."
-        return Description(activity, headline, advice, is_trouble=True)
+        return Description(activity, headline, _AFTER_FAILURES, is_trouble=True)
     if activity is Doing.WORKING:
         return Description(activity, f"The {work} is running.")
     if activity is Doing.PAUSED:

@@ -1,7 +1,7 @@
 """Subrequests: requests that a page needs while it is read. They wait their turn like any job."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from seedcrawl.core.faults import Fault
@@ -9,6 +9,8 @@ from seedcrawl.core.jobs import Done, Job, Kind
 from seedcrawl.core.page import Fetch
 from seedcrawl.core.urls import url_id
 from seedcrawl.crawl.leases import Leases
+
+_T = TypeVar("_T")
 
 _CHECK_SECONDS = 1.0
 
@@ -29,11 +31,10 @@ class Subrequests:
     A redirect is a subrequest's answer, and so is its last error.
     """
 
-    def __init__(self, leases: Leases, is_paused: Callable[[], bool] = bool) -> None:
+    def __init__(self, leases: Leases, is_paused: Callable[[], bool] = lambda: False) -> None:
         self._leases = leases
         self._is_paused = is_paused
-        self.paused_waits = 0
-        """Grows while a pause holds a subrequest up."""
+        self._paused_waits = 0
         self._wanted: dict[int, _Subrequest] = {}
         leases.on_dropped.append(self._abandon)
 
@@ -67,7 +68,7 @@ class Subrequests:
         subrequest.on_failure.append(on_failure)
         try:
             while not (await asyncio.wait([subrequest.reply], timeout=_CHECK_SECONDS))[0]:
-                self.paused_waits += self._is_paused()
+                self._paused_waits += self._is_paused()
                 await self._give_up_parked()
                 if not subrequest.reply.done():
                     # Redis drops a request for a URL whose last subrequest has yet to end there.
@@ -77,6 +78,15 @@ class Subrequests:
             subrequest.askers -= 1
             if not subrequest.askers and self._wanted.get(key) is subrequest:
                 del self._wanted[key]
+
+    async def undisturbed(self, work: Callable[[], Awaitable[_T]]) -> _T:
+        """Does work that has a time limit, and again after any pause that held subrequests up."""
+        while True:
+            before, result = self._paused_waits, await work()
+            if self._paused_waits == before:
+                return result
+            while self._is_paused():
+                await asyncio.sleep(_CHECK_SECONDS)
 
     def user_agent(self, job: Job) -> str | None:
         subrequest = self._wanted.get(url_id(job.subject))
