@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from seedcrawl.core.faults import Fault
 from seedcrawl.core.jobs import Done, Job, Kind
