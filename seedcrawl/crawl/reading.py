@@ -213,12 +213,8 @@ class Reading:
         assert shell.fetch
         html, shell.dom, shell.markup = shell.dom or "", None, None
         self._subrequests.make_way(job)
-        while True:
-            paused_waits = self._subrequests.paused_waits
-            rendered = await renderer.render(job.url, html, partial(self._load, job))
-            # Scripts that a pause has kept waiting may have given up, so they get another turn.
-            if paused_waits == self._subrequests.paused_waits:
-                break
+        render = partial(renderer.render, job.url, html, partial(self._load, job))
+        rendered = await self._subrequests.undisturbed(render)
         target = rendered.navigates_to and web_url(rendered.navigates_to)
         if target and url_id(target) != job.id:
             shell.redirects_to = target
