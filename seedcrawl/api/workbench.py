@@ -4,9 +4,10 @@ Judging every page takes as long as the collection is large, so it happens on th
 method gives a future. Asking again for the same thing gives the same future.
 """
 
+import math
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
@@ -25,7 +26,8 @@ from seedcrawl.storage.precision import Precision
 _T = TypeVar("_T")
 
 _QUESTIONS = 20
-_SECONDS_OF_A_PREVIEW_IN_A_CRAWL = 60
+_MOST_RESULTS = 8
+_SECONDS_OF_A_PASSING_RESULT = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +41,20 @@ class ReviewState:
     precision: Precision | None
 
 
+class _Result:
+    def __init__(self, future: Future[Any]) -> None:
+        self.future = future
+        self._ended_at = math.inf
+        future.add_done_callback(lambda _: setattr(self, "_ended_at", time.monotonic()))
+
+    def holds(self, *, is_crawling: bool) -> bool:
+        """Whether it is under way or still good. A failure stays long enough to be seen."""
+        may_differ = is_crawling or (self.future.done() and self.future.exception() is not None)
+        return not may_differ or time.monotonic() - self._ended_at < _SECONDS_OF_A_PASSING_RESULT
+
+
 class Workbench:
-    """One review, one preview and one edit at a time. It is usable from any thread."""
+    """One review and one edit at a time. It is usable from any thread."""
 
     def __init__(
         self, directory: Path, settings: Mapping[str, Any], on_edited: Callable[[], None]
@@ -57,8 +71,7 @@ class Workbench:
         self._one_at_a_time = threading.Lock()
         self._review: tuple[object, Future[Review]] | None = None
         self._reviewed_through = 0
-        self._preview: tuple[object, Future[ReviewChanges]] | None = None
-        self._previewed_at = 0.0
+        self._results: dict[Hashable, _Result] = {}
 
     def review(self) -> Future[Review]:
         """Returns the review that is on. A new one begins if its pages are out of date."""
@@ -117,18 +130,25 @@ class Workbench:
 
     def preview(self, edit: Edit) -> Future[ReviewChanges]:
         self._editor.check(edit)
+        with Collection(self._directory) as collection:
+            labels = tuple(LabelStore(collection.db).by_id().values())
+        return self.once((edit, labels), partial(self._editor.preview, edit))
+
+    def once(self, key: Hashable, work: Callable[[], _T]) -> Future[_T]:
+        """Does work that reads every page, unless it has been done for the pages as they are.
+
+        Those of a running crawl never stop changing, so there a result holds for a while.
+        """
         with self._lock, Collection(self._directory) as collection:
             is_crawling = collection.is_being_crawled()
-            pages = None if is_crawling else collection.pages.last_seq()
-            mark = (edit, _judging_mark(collection), LabelStore(collection.db).by_id(), pages)
-            if self._preview and self._preview[0] == mark:
-                preview = self._preview[1]
-                age = time.monotonic() - self._previewed_at
-                is_old = is_crawling and age > _SECONDS_OF_A_PREVIEW_IN_A_CRAWL
-                if not (preview.done() and (is_old or preview.exception())):
-                    return preview
-            self._preview = mark, self._in_thread(partial(self._foresee, edit))
-            return self._preview[1]
+            pages = None if is_crawling else _pages_mark(collection)
+            key = (key, _judging_mark(collection), pages)
+            if (known := self._results.get(key)) and known.holds(is_crawling=is_crawling):
+                return known.future
+            self._results[key] = result = _Result(self._in_thread(work))
+            for oldest in list(self._results)[:-_MOST_RESULTS]:
+                del self._results[oldest]
+            return result.future
 
     def apply(self, edit: Edit) -> Future[ReviewChanges]:
         with self._lock:
@@ -150,11 +170,6 @@ class Workbench:
         review = self._review[1].result()
         has_grown = collection.pages.last_seq() != self._reviewed_through
         return has_grown and not review.can_go_back and review.next_question() is None
-
-    def _foresee(self, edit: Edit) -> ReviewChanges:
-        changes = self._editor.preview(edit)
-        self._previewed_at = time.monotonic()
-        return changes
 
     def _make(self, edit: Edit) -> ReviewChanges:
         changes = self._editor.apply(edit)
@@ -180,6 +195,10 @@ class Workbench:
         self.progress = (done, total) if done < total else None
 
 
-def _judging_mark(collection: Collection) -> object:
+def _pages_mark(collection: Collection) -> Hashable:
+    return collection.pages.last_seq(), collection.pages.count(), collection.recall("pages edited")
+
+
+def _judging_mark(collection: Collection) -> Hashable:
     """Returns a value that changes with every edit, and when pages are forgotten."""
     return last_step(collection.db), forgotten_mark(collection.db)

@@ -97,6 +97,16 @@ def test_a_sub_topic_means_the_same_pages_everywhere(reading):
         assert count == reading.api("export-search", subtopic=name)["pages"]
 
 
+def test_search_says_how_many_pages_opted_out_of_it(project):
+    hidden = page_at("http://a.test/", prose(1), signals=("header:search",))
+    store(project.directory, hidden, page_at("http://b.test/", prose(2)))
+    served = Served(project)
+    assert "leaves out 1 kept page" in view(served, "/").css_first("#unsearched").text()
+    offer = served.api("export-search")
+    served.stop()
+    assert (offer["pages"], offer["left_out"]) == (1, 1)
+
+
 def test_a_count_is_what_its_link_gives(reading):
     for values in ({"subtopic": "birds"}, {"subtopic": "birds", "q": THEMES["birds"][0]}):
         links = view(reading, "/", **values).css(".facets li a")
@@ -163,7 +173,8 @@ def test_any_list_or_search_downloads_in_every_format(reading):
     archive = gzip.decompress(download(reading, "/export/pages?format=warc&subtopic=birds"))
     assert RARE.encode() in archive
     assert UNWILLING.encode() not in archive
-    told = view(reading, "/download/pages", format="warc").css_first("#offer")
+    looks = (view(reading, "/download/pages", format="warc") for _ in range(200))
+    told = next(filter(None, (page.css_first("#offer:not([data-live])") for page in looks)))
     assert "1 left out" in told.text()
     assert "archive" in told.css_first(".callout").text()
     worst = download(reading, "/export/sites?sort=waste&format=jsonl").splitlines()[0]

@@ -1,6 +1,7 @@
 """Downloading a list or a search."""
 
 from collections.abc import Callable
+from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -23,6 +24,7 @@ from seedcrawl.web.screens import filtering
 from seedcrawl.web.screens.sites import OF_YIELDS
 from seedcrawl.web.templating import link
 
+_SECONDS_TO_COUNT = 0.3
 _LARGEST_CHUNK = 1_000_000
 
 _OPTIONS = (
@@ -79,9 +81,15 @@ class _Source:
 
     def show(self, visit: Visit, **values: Any) -> Response:
         chosen = {it.name: values[it.name] for it in self.filters if values[it.name] != it.default}
+        # Counting opt-outs reads every page, and the screen does not wait long for that.
+        context = visit.context
+        self.choose(context, **{it.name: values[it.name] for it in self.filters})
+        offer = context.workbench.once(
+            (self.name, *values.items()), partial(self.offer, context, **values)
+        )
         return visit.page(
             "download.html",
-            found=self.offer(visit.context, **values),
+            found=offer.result() if wait([offer], _SECONDS_TO_COUNT).done else None,
             source=self,
             chosen=chosen,
             formats=FORMATS,

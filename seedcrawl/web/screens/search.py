@@ -6,6 +6,7 @@ from typing import Any
 from starlette.responses import Response
 
 from seedcrawl.api import changes, curation, reading
+from seedcrawl.core.filters import Filters
 from seedcrawl.output.search.contract import Hit, Results
 from seedcrawl.web.context import Context
 from seedcrawl.web.operations import Operation
@@ -64,12 +65,25 @@ def _search(context: Context, **values: Any) -> SearchResults:
 
 
 def _show(visit: Visit, **values: Any) -> Response:
+    found = _search(visit.context, **values)
     return visit.page(
         "search.html",
-        found=_search(visit.context, **values),
+        found=found,
+        unsearched=_unsearched(visit, found),
         pending=changes.pending(visit.context.directory),
         deepest_search=_DEEPEST_SEARCH,
     )
+
+
+def _unsearched(visit: Visit, found: SearchResults) -> int:
+    """Returns how far a search for all kept pages, or a sub-topic's, falls short of their count."""
+    subtopic = visit.asked["subtopic"]
+    if visit.here(subtopic=None, offset=None) != visit.link("/"):
+        return 0
+    directory = visit.context.directory
+    first = subtopic and reading.subtopic_spelling(directory, subtopic)
+    kept = reading.list_pages(directory, Filters(statuses=("kept",), first_subtopic=first), limit=0)
+    return max(0, kept.total - found.total)
 
 
 def _suggest(context: Context, *, q: str | None, limit: int) -> Suggestions:

@@ -50,6 +50,7 @@ function answerByKeys() {
 
 /** Shows what a download would hold whenever one of its options changes. */
 function followOptions() {
+  const isCounting = (page) => page.querySelector("#offer[data-live]");
   let latest;
   document.addEventListener("change", async ({ target }) => {
     if (target.form?.id !== "options") return;
@@ -57,7 +58,7 @@ function followOptions() {
     document.querySelector("#offer a").removeAttribute("href");
     const fresh = await fetchPage(wanted);
     if (wanted !== latest) return;
-    if (!fresh) return location.assign(wanted);
+    if (!fresh || [fresh, document].some(isCounting)) return location.assign(wanted);
     const focused = document.activeElement.name;
     for (const id of ["options", "offer"]) {
       document.getElementById(id).replaceWith(fresh.getElementById(id));
