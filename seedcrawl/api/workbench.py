@@ -27,6 +27,7 @@ _T = TypeVar("_T")
 
 _QUESTIONS = 20
 _MOST_RESULTS = 8
+_SECONDS_OF_A_RESULT = 120
 _SECONDS_OF_A_PASSING_RESULT = 10
 
 
@@ -50,7 +51,8 @@ class _Result:
     def holds(self, *, is_crawling: bool) -> bool:
         """Whether it is under way or still good. A failure stays long enough to be seen."""
         may_differ = is_crawling or (self.future.done() and self.future.exception() is not None)
-        return not may_differ or time.monotonic() - self._ended_at < _SECONDS_OF_A_PASSING_RESULT
+        seconds = _SECONDS_OF_A_PASSING_RESULT if may_differ else _SECONDS_OF_A_RESULT
+        return time.monotonic() - self._ended_at < seconds
 
 
 class Workbench:
@@ -130,9 +132,7 @@ class Workbench:
 
     def preview(self, edit: Edit) -> Future[ReviewChanges]:
         self._editor.check(edit)
-        with Collection(self._directory) as collection:
-            labels = tuple(LabelStore(collection.db).by_id().values())
-        return self.once((edit, labels), partial(self._editor.preview, edit))
+        return self.once(edit, partial(self._editor.preview, edit))
 
     def once(self, key: Hashable, work: Callable[[], _T]) -> Future[_T]:
         """Does work that reads every page, unless it has been done for the pages as they are.
@@ -142,7 +142,8 @@ class Workbench:
         with self._lock, Collection(self._directory) as collection:
             is_crawling = collection.is_being_crawled()
             pages = None if is_crawling else _pages_mark(collection)
-            key = (key, _judging_mark(collection), pages)
+            labels = tuple(LabelStore(collection.db).by_id().values())
+            key = (key, _judging_mark(collection), pages, labels)
             if (known := self._results.get(key)) and known.holds(is_crawling=is_crawling):
                 return known.future
             self._results[key] = result = _Result(self._in_thread(work))

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 
 _LAST_EDIT = "last edit"
+"""The note of an edit's name, and of how many pages there were when it was planned."""
 _SECONDS_BETWEEN_LOOKS = 0.5
 _SECONDS_FOR_A_LOCK = 0.05
 
@@ -68,8 +69,9 @@ class Curator:
                     await self._follow()
                     await self._obey()
                     await self._follow_other_collections()
-                if self._last_edit != before:
-                    # Pages that were stored meanwhile have the earlier judging's verdicts.
+                # Pages that were stored meanwhile have the earlier judging's verdicts.
+                last = self._last_edit
+                if last != before and last["pages"] != self._collection.pages.count():
                     self._run.settler.start_if_needed()
         except Exception as error:
             self._run.fail(error)
@@ -99,7 +101,7 @@ class Curator:
         await self._write(lambda: self._order.put(taken) if self._order.get() == order else None)
         if self._order.get() != taken:
             return
-        edit, error = Edit(**order["edit"]), None
+        edit, error, pages = Edit(**order["edit"]), None, self._collection.pages.count()
         try:
             planned = await self._in_thread(
                 lambda it: self._planner(it).plan_to_write(edit, is_begun=order["is_begun"])
@@ -107,7 +109,8 @@ class Curator:
         except SeedcrawlError as refusal:
             error = str(refusal)
         else:
-            await self._carry_out(planned, partial(self._order.put, taken | {"is_begun": True}))
+            on_begun = partial(self._order.put, taken | {"is_begun": True})
+            await self._carry_out(planned, pages, on_begun)
         await self._write(partial(self._order.put, taken | {"is_done": True, "error": error}))
 
     async def _follow_other_collections(self) -> None:
@@ -117,22 +120,24 @@ class Curator:
             return
         own = self._collection.topic
         if own and not (own.is_left_to_the_crawl and shared.is_left_to_the_crawl) and own != shared:
+            pages = self._collection.pages.count()
             planned = await self._in_thread(lambda it: self._planner(it).following(shared))
-            await self._carry_out(planned)
+            await self._carry_out(planned, pages)
         self._shared_topic = shared
 
     async def _carry_out(
-        self, planned: PlannedEdit, on_begun: Callable[[], None] = lambda: None
+        self, planned: PlannedEdit, pages: int, on_begun: Callable[[], None] = lambda: None
     ) -> None:
-        run, judging, name = self._run, planned.plan.judging, secrets.token_hex(8)
+        run, judging = self._run, planned.plan.judging
+        note = {"name": secrets.token_hex(8), "pages": pages}
 
         def begin() -> None:
             planned.record(self._collection)
-            self._collection.remember(_LAST_EDIT, name)
+            self._collection.remember(_LAST_EDIT, note)
             on_begun()
 
         await self._write(begin)
-        self._last_edit = name
+        self._last_edit = note
         run.judge_by(judging)
         if planned.changes_topic:
             await run.store.share_edited_topic(run.config, judging)

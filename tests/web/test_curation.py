@@ -244,7 +244,7 @@ def test_curating_in_a_browser(changing, tab):
     expect(page.locator("td.name a")).to_have_text(["trees", "dinosaurs"])
 
     page.goto(changing.address("/pages", status="kept", site="zebra.test"))
-    page.get_by_role("link", name="Download").click()
+    page.get_by_role("link", name="Download this list").click()
     page.get_by_label("Format").select_option("csv")
     with page.expect_download() as started:
         page.get_by_role("link", name="Download wildlife.csv").click()
@@ -290,3 +290,38 @@ def test_on_a_phone_a_pages_text_comes_first(reading, tab):
         page.goto(reading.url + path)
         expect(page.locator(".outcome")).to_be_visible()
         assert_sound(page)
+
+
+CONTRASTS = """elements => elements.map((element) => {
+  const canvas = new OffscreenCanvas(1, 1).getContext("2d");
+  const luminance = (colours) => {
+    for (const colour of colours) {
+      canvas.fillStyle = colour;
+      canvas.fillRect(0, 0, 1, 1);
+    }
+    const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((it) =>
+      it <= 10 ? it / 255 / 12.92 : ((it / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const grounds = [];
+  for (let it = element; it; it = it.parentElement) {
+    grounds.unshift(getComputedStyle(it).backgroundColor);
+  }
+  const ratio = luminance(grounds) / luminance([getComputedStyle(element).color]);
+  return Math.max(ratio, 1 / ratio);
+})"""
+
+
+def test_badges_and_labels_have_enough_contrast(reading, tab):
+    page = tab()
+    page.goto(reading.address("/pages", status="kept", limit=len(Status)))
+    names = [status.value for status in Status]
+    page.locator(".badge").evaluate_all(
+        "(all, names) => all.forEach((it, at) => (it.className = `badge ${names[at]}`))", names
+    )
+    page.locator(".labels").first.locator("button").evaluate_all(
+        "all => all.forEach((it) => (it.ariaPressed = true))"
+    )
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        assert min(page.locator(".badge, .tag, .labels button").evaluate_all(CONTRASTS)) >= 4.5
