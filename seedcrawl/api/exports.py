@@ -160,8 +160,12 @@ def _selection(
         return filters, None
     plain = Filters(**{each.name: getattr(filters, each.name) for each in fields(Filters)})
     plain = replace(plain, site=plain.site and site_key(plain.site))
+    if not filters.text.strip():  # It matches every kept page that may be searched.
+        return replace(plain, statuses=("kept",), purposes=(*plain.purposes, "search")), None
     # The export applies the purposes itself, so that it can count what they leave out.
-    query = replace(filters, limit=_HITS_AT_ONCE, offset=0, with_facets=False, purposes=())
+    query = replace(
+        filters, limit=_HITS_AT_ONCE, offset=0, with_facets=False, with_snippets=False, purposes=()
+    )
     hits: set[int] = set()
     with nullcontext(search) if search else closing(Search(directory)) as searching:
         while True:

@@ -44,6 +44,8 @@ class Query(Filters):
     ranking: Ranking = field(default="hybrid", kw_only=True)
     correct: bool = field(default=True, kw_only=True)
     with_facets: bool = field(default=False, kw_only=True)
+    with_snippets: bool = field(default=True, kw_only=True)
+    """False lets a back end save the time that they take."""
     hidden: tuple[int, ...] = field(default=(), kw_only=True, repr=False)
     """The ids of the pages that ``purposes`` leave out. ``api.search.Search`` fills them in."""
 

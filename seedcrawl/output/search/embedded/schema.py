@@ -85,13 +85,19 @@ def laid_out(document: Document) -> tantivy.Document:
 
 
 def hit_of(
-    stored: tantivy.Document, score: float, wanted: tuple[Phrase, ...], answer: Answer | None = None
+    stored: tantivy.Document,
+    score: float,
+    wanted: tuple[Phrase, ...],
+    answer: Answer | None = None,
+    *,
+    with_snippet: bool = True,
 ) -> Hit:
     shown = json.loads(stored["shown"][0])
     shown["date"] = datetime.date.fromisoformat(shown["date"])
     shown["subtopics"] = tuple(shown["subtopics"])
-    text = "" if shown.pop("hides_snippet", False) else stored["text"][0].decode()
-    snippet = snippet_of(text, wanted, shown["language"], answer)
+    if shown.pop("hides_snippet", False) or not with_snippet:
+        return Hit(**shown, snippet="", highlights=(), score=score)
+    snippet = snippet_of(stored["text"][0].decode(), wanted, shown["language"], answer)
     return Hit(**shown, snippet=snippet.text, highlights=snippet.highlights, score=score)
 
 

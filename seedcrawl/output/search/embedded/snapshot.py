@@ -109,7 +109,11 @@ class Snapshot:
             total=len(ids) + count,
             hits=tuple(
                 hit_of(
-                    self._searcher.doc(address), score, (*parsed.loose, *parsed.quotation), answer
+                    self._searcher.doc(address),
+                    score,
+                    (*parsed.loose, *parsed.quotation),
+                    answer,
+                    with_snippet=query.with_snippets,
                 )
                 for address, score, answer in found
             ),
@@ -137,7 +141,12 @@ class Snapshot:
         return Results(
             total=total,
             hits=tuple(
-                hit_of(self._searcher.doc(address), score, matching.marked)
+                hit_of(
+                    self._searcher.doc(address),
+                    score,
+                    matching.marked,
+                    with_snippet=query.with_snippets,
+                )
                 for score, address in ranked
             ),
             facets=self._facets(matches) if query.with_facets else {},
