@@ -1,7 +1,8 @@
 """Stores a collection as a long crawl would leave it, in a fraction of the time.
 
 Everything grows with the pages: sites, seeds, failures, the queue and what is held back in it.
-The text is Wikispeedia's. The vectors are those of a few hundred articles, with noise added.
+The text is Wikispeedia's. The vectors are those of a few hundred articles, with noise added,
+and the classifier's evidence is made up, so the pages can't be judged again.
 """
 
 import random
@@ -14,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.wikispeedia import Article
+from seedcrawl.analysis.topics.judgement import Evidence
 from seedcrawl.analysis.topics.model_files import DEFAULT_MODEL
 from seedcrawl.analysis.topics.topic import Topic
 from seedcrawl.analysis.topics.vectors import load_vectors
@@ -21,7 +23,6 @@ from seedcrawl.core.config.config import read_config
 from seedcrawl.core.jobs import TRAP_REASON, JobState, Link
 from seedcrawl.core.page import Examination, Fetch, Format, Outlink, Page, Status
 from seedcrawl.core.urls import url_id
-from seedcrawl.output.search.embedded.updating import folder_of, update
 from seedcrawl.output.search.meaning.embedding import follow
 from seedcrawl.output.search.meaning.neighbours import extend_graph
 from seedcrawl.output.search.passages import passages_of
@@ -46,6 +47,7 @@ _NEW_LINKS_A_PAGE = 6
 _EMBEDDED_A_SUBJECT = 40
 _NOISE = 0.03
 _ANSWERS = 40
+_EVIDENCE = Evidence(0, *np.ones((2, len(SUBJECTS))), np.ones(384, np.float32)).to_bytes()
 
 
 class Pages:
@@ -91,7 +93,7 @@ class Pages:
         page.examination = Examination(
             model=DEFAULT_MODEL,
             fingerprint="",
-            evidence=b"",
+            evidence=_EVIDENCE,
             vector=self.near(rng.choice(self._vectors[subject]), 1)[0],
             was_spared=False,
             threshold=0.5,
@@ -117,7 +119,6 @@ def build(directory: Path, pages: Pages, size: int) -> None:
         with collection.transaction():
             _store_queue(collection, pages, size)
         _review(collection)
-    update(directory, folder_of(directory))
     _store_passages(directory, pages)
 
 

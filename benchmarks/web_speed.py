@@ -6,6 +6,7 @@ python -m benchmarks.web_speed crawl [--seconds 180]
 ``screens`` asks two real servers in turn. Each address is timed on its first view after a start,
 again with nothing changed, and straight after a new page is stored under the crawl's lock. A time
 is the CPU that the whole server used until its reply, or with --clock the time that this took.
+A review, a preview and a download must read every page that they cover, and are left out.
 
 ``crawl`` runs one crawl as fast as it can go. In every other turn a server is awake, and is asked
 for the dashboard as often as a browser asks.
@@ -24,6 +25,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import mean, median, stdev
+from urllib.error import HTTPError
 from urllib.parse import urlencode
 
 from benchmarks import large_collection
@@ -31,11 +33,13 @@ from benchmarks.invented_web import TOPIC, InventedWeb
 from benchmarks.loopback import crawl_command, scratch, serve, start_python
 from benchmarks.wikispeedia import Article, Wikispeedia
 from seedcrawl.core.page import Status
+from seedcrawl.output.search.embedded.updating import folder_of, update
 from seedcrawl.storage.collection import Collection
 from seedcrawl.web.screens import OPERATIONS, SCREENS
 
 _MOST_TIMES = 3
 _STARTS, _ROUNDS = 3, 5
+_READ_EVERY_PAGE = re.compile(r"/(api/)?(review|preview)|/export/.*")
 _PREFIX = "/c/collection"
 _SECONDS_BETWEEN_UPDATES = 2
 _SECONDS_A_TURN = 6
@@ -67,6 +71,7 @@ _WAYS = {
     **dict.fromkeys(("/pages", "/api/pages"), _PAGES),
     **dict.fromkeys(("/sites", "/seeds", "/api/sites"), _LISTS),
     "/subtopics": ({"name": "Music"},),
+    **dict.fromkeys(("/download/search", "/api/export-search"), _SEARCHES[:1]),
     "/api/suggest": ({"q": "volc"},),
 }
 
@@ -76,6 +81,8 @@ def addresses() -> Iterator[str]:
     yield "/"
     views = [view for screen in SCREENS for view in screen.views]
     for route in (*views, *(each for each in OPERATIONS if each.method == "GET")):
+        if _READ_EVERY_PAGE.fullmatch(route.path):
+            continue
         needed = {each.name: "PAGE" for each in route.parameters if each.is_required}
         for way in ({}, *_WAYS.get(route.path, ())):
             yield f"{_PREFIX}{route.path}?{urlencode(needed | way)}".rstrip("?")
@@ -86,9 +93,7 @@ class Server:
 
     def __init__(self, folder: Path, page: str = "") -> None:
         command = [sys.executable, "-m", "seedcrawl", "serve", folder, "--port", "0"]
-        self.process = subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         assert self.process.stdout
         found = (re.search(r"http://127\.0\.0\.1:\d+", line) for line in self.process.stdout)
         self._origin = next(filter(None, found))[0]
@@ -102,12 +107,15 @@ class Server:
         self.process.wait()
 
     def ask(self, address: str, *, by_clock: bool = False) -> float:
-        """Returns the milliseconds to a whole reply, or to the first megabyte of a download."""
+        """Returns the milliseconds until the whole reply has come."""
         now = time.perf_counter if by_clock else lambda: cpu_seconds(self.process.pid)
         started = now()
-        with _OPENER.open(self._origin + address.replace("=PAGE", self._page)) as reply:
-            reply.read(2**20)
-            return 1000 * (now() - started)
+        try:
+            with _OPENER.open(self._origin + address.replace("=PAGE", self._page)) as reply:
+                reply.read()
+        except HTTPError as error:
+            raise SystemExit(f"{address}: {error}") from None
+        return 1000 * (now() - started)
 
     def settle(self) -> None:
         """Waits for the server to open the collection's index, and to fall idle."""
@@ -131,6 +139,7 @@ class Subject:
         self.times: dict[tuple[str, str], list[float]] = defaultdict(list)
         if not Collection.exists(self.directory):
             large_collection.build(self.directory, self.pages, size)
+        update(self.directory, folder_of(self.directory))
 
 
 def time_screens(subjects: list[Subject], asked: list[str], by_clock: bool) -> None:

@@ -101,7 +101,7 @@ def _main_site(sample: list[KeptPage]) -> str | None:
 def _placed(parts: list[Part]) -> list[Part]:
     """Projects the samples on the two directions in which the parts differ most."""
     models = Counter(it.model for part in parts for it in part.sample if it.vector is not None)
-    if models.total() < 3:
+    if max(models.values(), default=0) < 3:
         return parts
     [(model, _)] = models.most_common(1)
     found = {

@@ -34,6 +34,15 @@ class Counts(NamedTuple):
     kept: int = 0
 
 
+def count_once(db: sqlite3.Connection) -> None:
+    """Spares a short-lived reader of an earlier format a count of every page for each query."""
+    query = "SELECT 1 FROM temp.sqlite_schema WHERE name = 'facet_counts' AND type = 'view'"
+    if db.execute(query).fetchall():
+        db.execute("DROP VIEW temp.facet_counts")
+        db.execute(f"CREATE TEMP TABLE facet_counts AS {RECOUNTS['facet_counts']}")
+        db.execute("CREATE INDEX temp.facets ON facet_counts (facet, value)")
+
+
 def counts_of(db: sqlite3.Connection, facet: Facet, value: str | int) -> Counts:
     query = "SELECT urls, fetched, kept FROM facet_counts WHERE facet = ? AND value = ?"
     return Counts(*db.execute(query, (facet, value)).fetchone() or ())

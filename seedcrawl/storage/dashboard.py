@@ -12,7 +12,7 @@ from seedcrawl.core.page import Status
 from seedcrawl.core.urls import host_of, site_of, url_id
 from seedcrawl.storage.blocks import Blocks
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.counts import Facet
+from seedcrawl.storage.counts import Facet, count_once
 from seedcrawl.storage.pages import iso_time
 from seedcrawl.storage.redirects import final_url
 from seedcrawl.storage.status import last_limits
@@ -171,6 +171,7 @@ class Yields:
         self._collection = collection
         self._db = collection.db
         self._on_redis = on_redis
+        count_once(self._db)
 
     def sites(self, part: Part) -> SiteList:
         order = f"{ORDERS[part.order or 'fetched']}, name"

@@ -45,7 +45,7 @@ class Drawing(NamedTuple):
 def draw(found: CollectionMap) -> Drawing:
     """Gives each part a circle whose area follows its pages, near those that are like it."""
     parts = found.parts[:MOST_DRAWN]
-    is_named, pages = len(parts) <= _MOST_NAMED, sum(part.pages for part in parts)
+    is_named, pages = len(parts) <= _MOST_NAMED, sum(part.pages for part in parts) or 1
     radii = [max(_SMALLEST_RADIUS, math.sqrt(_AREA * it.pages / pages / math.pi)) for it in parts]
     names = [_lines(part) if is_named else [str(at)] for at, part in enumerate(parts, 1)]
     # Each circle and its name take up a box. These are half its width and half its height.

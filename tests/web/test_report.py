@@ -69,7 +69,11 @@ def test_the_map_has_exact_counts_and_finds_what_is_thin_and_what_is_alike(tmp_p
 
 @pytest.mark.parametrize(
     "counts",
-    [GARDEN, {"roses": 3}, {"roses": 2, "oaks": 1}, {f"植物 {n}" * 5: n % 7 for n in range(45)}],
+    [
+        *(GARDEN, {"roses": 3}, {"roses": 2, "oaks": 1}),
+        {f"植物 {n}" * 5: n % 7 for n in range(45)},
+        {**dict.fromkeys(map(str, range(31)), 0), "": 1},
+    ],
 )
 @pytest.mark.parametrize("has_vectors", [True, False])
 def test_circles_never_overlap_and_stay_in_view(tmp_path, counts, has_vectors):

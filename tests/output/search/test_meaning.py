@@ -212,6 +212,18 @@ def test_a_search_says_what_lacks_vectors_and_a_server_completes_them(copy, web,
         assert names(search.search(Query("insects that produce sweet syrup")))[0] == "bees"
 
 
+def test_beside_a_crawl_a_server_embeds_only_once_someone_searches(copy, web, monkeypatch):
+    copy.add(page(url("bees"), "Bees", "Bees make honey."))
+    looks = []
+    monkeypatch.setattr("seedcrawl.api.search._SECONDS_BETWEEN_EMBEDDINGS", 0)
+    monkeypatch.setattr("seedcrawl.api.search.is_locked", lambda it: looks.append(it) or True)
+    with closing(BackgroundSearch(copy.directory)) as search:
+        search.start()
+        web.wait_for(lambda: len(looks) > 2)
+        assert url_id(url("bees")) not in stored_rows(copy)
+        web.wait_for(lambda: not search.search(Query("honey")).pages_without_vectors)
+
+
 def test_vectors_outlive_a_rebuild_and_follow_the_text(copy):
     before = stored_rows(copy)
     copy.add(
