@@ -220,7 +220,7 @@ def time_crawl(seconds: float) -> None:
         def pages_a_second(*, is_watched: bool) -> float:
             server.process.send_signal(signal.SIGCONT if is_watched else signal.SIGSTOP)
             started, before = time.monotonic(), len(log)
-            while time.monotonic() - started < _SECONDS_A_TURN:
+            for _ in range(_SECONDS_A_TURN // _SECONDS_BETWEEN_UPDATES):
                 if is_watched:
                     server.ask(f"{_PREFIX}/dashboard")
                 time.sleep(_SECONDS_BETWEEN_UPDATES)

@@ -25,7 +25,8 @@ KINDS = (
 )
 
 
-def test_counts_follow_pages_that_are_stored_replaced_and_removed(tmp_path):
+def test_counts_follow_pages_that_are_stored_replaced_and_removed(tmp_path, monkeypatch):
+    monkeypatch.setattr("seedcrawl.storage.filters._FEW_PAGES", 5)
     rng, latest = random.Random(0), {}
     with Collection(tmp_path, writable=True) as collection, collection.transaction():
         for url in (*SEEDS, SEEDS[0]):
@@ -37,6 +38,7 @@ def test_counts_follow_pages_that_are_stored_replaced_and_removed(tmp_path):
             page.seed, page.language = url_id(rng.choice(SEEDS)), rng.choice(["de", None])
             page.subtopics = tuple(rng.sample("ab", rng.randrange(3)))
             page.counted = page.status is not Status.REFUSED or number % 2 == 0
+            page.relevance = rng.random()
             collection.pages.put(page)
             latest[page.url] = page
         collection.db.execute("DELETE FROM pages WHERE site = 's6.test'")
@@ -62,6 +64,8 @@ def test_counts_follow_pages_that_are_stored_replaced_and_removed(tmp_path):
             urls = [record["url"] for record in chosen.records()]
             assert chosen.count() == len(urls), (one, other)
             assert [it.url for it in chosen.summaries(limit=99, offset=1)] == urls[::-1][1:]
+            ranked = chosen.summaries(limit=99, offset=0, order="least_relevant")
+            assert [it.url for it in ranked] == sorted(urls, key=lambda it: latest[it].relevance)
     failed = Counter(it.reason for it in pages if it.status in (Status.REFUSED, Status.FAILED))
     assert {it.reason: it.urls for it in list_failures(tmp_path, limit=50).items} == failed
 
