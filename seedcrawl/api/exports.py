@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Generator, Mapping
 from contextlib import closing, nullcontext
 from dataclasses import asdict, dataclass, fields, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -84,25 +84,37 @@ def stream_export(
         options = options.checked(None)
     except OptionError as error:
         raise RequestError(str(error)) from None
-    filters, hits = _selection(directory, filters, search)
+    declared = FORMATS[options.format or ""]
+    selection = cache(partial(_selection, directory, filters, search))
+
+    def export_of(collection: Collection) -> Export:
+        plain, hits = selection()
+        return Export(collection, plain, options, among=hits)
 
     def write(sink: Sink) -> None:
         with Collection(directory) as collection, collection.snapshot():
-            Export(collection, filters, options, among=hits).write(sink)
+            export_of(collection).write(sink)
 
+    has_notes = options.markdown or declared.purposes_with(filters.purposes)
     with Collection(directory) as collection, collection.snapshot():
-        export = Export(collection, filters, options, among=hits)
+        notes: list[str] = []
+        if search and isinstance(filters, Query) and not has_notes:
+            # The index can count its hits much sooner than list them all.
+            counting = replace(filters, limit=1, offset=0, with_facets=False)
+            pages, left_out = search.search(counting).total, 0
+        else:
+            chosen = export_of(collection).pages
+            pages, left_out, notes = chosen.total, chosen.left_out().pages, chosen.notes()
         topic = collection.topic
-        name = re.sub(r"[^a-z0-9]+", "-", topic.name.lower() if topic else "").strip("-")
-        declared = export.format
-        return Download(
-            file_name=(name or "pages") + (declared.download_suffix or declared.suffixes[0]),
-            media_type=declared.media_type,
-            pages=export.pages.total,
-            left_out=export.pages.left_out().pages,
-            notes=export.pages.notes(),
-            content=_streamed(write, declared.gzips_each_write),
-        )
+    name = re.sub(r"[^a-z0-9]+", "-", topic.name.lower() if topic else "").strip("-")
+    return Download(
+        file_name=(name or "pages") + (declared.download_suffix or declared.suffixes[0]),
+        media_type=declared.media_type,
+        pages=pages,
+        left_out=left_out,
+        notes=notes,
+        content=_streamed(write, declared.gzips_each_write),
+    )
 
 
 def stream_table(

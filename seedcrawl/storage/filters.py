@@ -147,6 +147,9 @@ class FilteredPages:
     def summaries(self, *, limit: int, offset: int, order: str = "newest") -> list[PageSummary]:
         """Returns a part of the pages, in one of ``PAGE_ORDERS``."""
         where, pages = self._where, self._kept_count()
+        if "relevance" in PAGE_ORDERS[order] and pages is not None and pages >= _FEW_PAGES:
+            # Its index begins with +status. Any statuses of the filters are the first condition.
+            where = f"+{where}" if self._statuses else f"+p.status IN {EVERY_STATUS} AND {where}"
         if pages is not None:
             # Or the query would go through every row in search of more.
             limit = max(0, min(limit, pages - offset))

@@ -47,7 +47,7 @@ CREATE INDEX pages_not_read ON pages (reason)
 -- those are quicker for reading the table in its own order.
 CREATE INDEX pages_by_site ON pages (site);
 CREATE INDEX pages_by_seed ON pages (seed);
-CREATE INDEX pages_by_relevance ON pages (+relevance);
+CREATE INDEX pages_by_relevance ON pages (+status, +relevance);
 CREATE INDEX pages_by_words ON pages (+words);
 CREATE INDEX pages_by_title ON pages (nullif(title, '') COLLATE NOCASE);
 CREATE INDEX pages_by_subtopic ON pages (subtopic, id) WHERE status IS 'kept';

@@ -9,7 +9,7 @@ ALTER TABLE pages ADD COLUMN license TEXT;
 ALTER TABLE pages ADD COLUMN signals TEXT;
 CREATE INDEX pages_by_site ON pages (site);
 CREATE INDEX pages_by_seed ON pages (seed);
-CREATE INDEX pages_by_relevance ON pages (+relevance);
+CREATE INDEX pages_by_relevance ON pages (+status, +relevance);
 CREATE INDEX pages_by_words ON pages (+words);
 CREATE INDEX pages_by_title ON pages (nullif(title, '') COLLATE NOCASE);
 CREATE INDEX pages_by_subtopic ON pages (subtopic, id) WHERE status IS 'kept';
