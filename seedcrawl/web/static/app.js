@@ -108,4 +108,8 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// On a phone, the sections scroll sideways.
+const section = document.querySelector(".top [aria-current]");
+if (section) section.parentNode.scrollLeft = section.offsetLeft - innerWidth / 3;
+
 if (document.querySelector("[data-live]")) keepUpToDate(document.getElementById("freeze"));
