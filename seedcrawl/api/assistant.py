@@ -162,11 +162,12 @@ class Assistant:
             original = page["duplicate_of"] and collection.pages.record(
                 url_id(page["duplicate_of"])
             )
+            is_awaited = collection.pages.opt_outs.is_awaited(url_id((original or page)["url"]))
         opt_outs = page["opt_outs"] + (original["opt_outs"] if original else [])
         if refused := [each for each in self._purposes if each in opt_outs]:
+            why = f"{'may have ' * is_awaited}opted out of {' and '.join(refused)}"
             raise RequestError(
-                f"The page at {url} is withheld, since it opted out of {' and '.join(refused)}. "
-                "Use another source."
+                f"The page at {url} is withheld, since it {why}. Use another source."
             )
         return page
 

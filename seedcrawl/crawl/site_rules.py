@@ -152,25 +152,20 @@ class SiteRules:
 
     async def _read_tdmrep(self, origin: str, file: SiteFile) -> SiteFile:
         """Returns the file as it is after a request for it."""
-        url, failures = f"{origin}{TDMREP_PATH}", list[None]()
-        fetch = (
-            None if self._forbids(url) else await self._fetch(url, lambda: failures.append(None))
-        )
-        now = time.time()
-        unchanged = SiteFile(file.rules or [], now)
+        url, failed = f"{origin}{TDMREP_PATH}", asyncio.Event()
+        fetch = None if self._forbids(url) else await self._fetch(url, failed.set)
+        now, earlier = time.time(), file.rules or []
         # Its robots.txt may have been read only now.
-        if fetch is None and self._forbids(url):
-            return unchanged
-        if fetch is None and not failures:
-            return file
-        if fetch and fetch.status in _FORBIDDING:
-            return unchanged
+        if (fetch.status in _FORBIDDING) if fetch else self._forbids(url):
+            return SiteFile(earlier, now)
+        if fetch is None and not failed.is_set():
+            return file  # It could not be asked, as when its host is parked.
         if fetch and fetch.status < 500 and fetch.status not in TRANSIENT_CLIENT_ERRORS:
             with suppress(UnreadableBodyError):
                 body = decompress(fetch, MAX_ROBOTS_SIZE) if fetch.status < 300 else b""
                 return SiteFile(tdmrep_rules(body), now)
-        # TDMRep takes any failure for a site without the file. We do so once a second run agrees.
-        return unchanged if file.no_reply else file._replace(no_reply=now)
+        # TDMRep takes any failure for a site without the file. A later run asks again.
+        return file._replace(rules=earlier, no_reply=now)
 
     async def _fetch(self, url: str, on_failure: Callable[[], None]) -> Fetch | None:
         """Returns the last answer of a chain of redirects, or None if a request had none."""

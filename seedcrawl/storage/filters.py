@@ -24,6 +24,7 @@ from seedcrawl.storage.redirects import redirect_chain
 
 EVERY_STATUS = tuple(status.value for status in Status)
 IS_FETCHED = "(p.counted AND p.redirects_to IS NULL)"
+UNASKED = "on sites whose tdmrep.json is yet to be read"
 
 PAGE_ORDERS = {
     "newest": "p.seq DESC",
@@ -219,7 +220,7 @@ class FilteredPages:
         if left_out.pages:
             reasons = [f"{n:,} opted out of {each}" for each, n in left_out.by_purpose.items()]
             if left_out.unasked:
-                reasons.append(f"{left_out.unasked:,} on sites whose tdmrep.json is yet to be read")
+                reasons.append(f"{left_out.unasked:,} {UNASKED}")
             notes.append(f"Left out {counted(left_out.pages, 'page')}: {', '.join(reasons)}.")
         if left_out.unasked:
             notes.append("The next crawl or refresh reads it.")

@@ -83,6 +83,11 @@ class OptOutStore:
         query = f"SELECT min(url) FROM pages AS p WHERE {AWAITING} GROUP BY {_ORIGIN}"
         return [url for (url,) in self._db.execute(query)]
 
+    def is_awaited(self, page_id: int) -> bool:
+        """Whether the page's site has yet to answer for its tdmrep.json."""
+        query = f"SELECT 1 FROM pages AS p WHERE id = ? AND {AWAITING}"
+        return self._db.execute(query, (page_id,)).fetchone() is not None
+
     def terms(self, page_id: int) -> Terms:
         """Returns the signals and the licence that a stored page has."""
         query = "SELECT signals, license, fetch FROM pages WHERE id = ?"

@@ -62,7 +62,7 @@ def test_each_site_with_a_page_is_asked_once_and_politely(web, project, crawl):
     assert query(project, "SELECT count(*), sum(counted) FROM pages") == [(7, 7)]
 
 
-def test_no_page_is_free_before_its_site_has_answered(web, project):
+def test_no_page_is_free_before_its_site_has_been_asked(web, project, capsys):
     free, reserved, broken = (web.page(f"http://{name}.test/") for name in ("a", "b", "c"))
     killed = threading.Event()
     web[f"http://a.test{TDMREP_PATH}"] = lambda _: killed.wait(60) and Reply(status=404)
@@ -76,13 +76,41 @@ def test_no_page_is_free_before_its_site_has_answered(web, project):
     killed.set()
     assert opt_outs(project.directory) == {free: AI, reserved: AI, broken: AI}
     assert left_out(project.directory, "ai-train") == LeftOut(3, {}, 3, 0)
-
-    project.crawl()
-    assert left_out(project.directory, *AI) == LeftOut(2, dict.fromkeys(AI, 1), 1, 0)
+    assert main(["export", str(project.directory)]) == 0
+    assert "or may have, are included: 3 on sites whose tdmrep" in capsys.readouterr().err
 
     project.crawl()
     assert opt_outs(project.directory) == {free: [], reserved: AI, broken: []}
     assert Counter(web.requested())[f"http://b.test{TDMREP_PATH}"] == 2
+
+    web[f"http://b.test{TDMREP_PATH}"] = Reply(hang_up=True)
+    web[f"http://c.test{TDMREP_PATH}"] = tdmrep()
+    refresh(project, "--all")
+    assert opt_outs(project.directory) == {free: [], reserved: AI, broken: AI}
+
+
+def test_the_versions_of_a_page_that_refused_archives_stay_out_of_them(web, project, capsys):
+    urls = gone, moved, lifted, free = [f"http://{name}.test/" for name in "abcd"]
+    tag = '<meta name="robots" content="noarchive">'
+    for url in urls:
+        web.page(url, head=tag * (url in (moved, lifted)))
+    project.seed(*urls)
+    project.crawl()
+    web.page(gone, head=tag)
+    refresh(project, "--all")
+    web[gone], web[moved] = Reply(status=410), redirect(free, 301)
+    web.page(lifted, text=prose("lifted"))
+    web.page(free, text=prose("free"))
+    refresh(project, "--all")
+
+    def archived(*flags):
+        file = project.folder / "all.warc"
+        assert main(["export", str(project.directory), "--versions", "-o", str(file), *flags]) == 0
+        return {it for it in (*urls, "lifted", "free") if prose(it) in file.read_text()}
+
+    assert archived("--all") == {free, "free", "lifted"}
+    assert "Left out 2 earlier versions that opted out." in capsys.readouterr().err
+    assert archived("--all", "--ignore-opt-outs") == {*urls, "free", "lifted"}
 
 
 def serve(web, url, *, head="", headers=None, repeats_headers=True):

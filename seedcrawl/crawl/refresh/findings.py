@@ -197,6 +197,7 @@ def validators_of(page: Page) -> Validators:
 
 
 def _without_content(stored: Page, status: Status, reason: str, fetch: Fetch | None) -> Page:
-    page = Page(url=stored.url, job_id=stored.job_id, fetch=fetch)
+    # What the page last asked still holds for its earlier versions.
+    page = Page(url=stored.url, job_id=stored.job_id, fetch=fetch, signals=stored.signals)
     page = replace(page, depth=stored.depth, seed=stored.seed, parent=stored.parent)
     return page.reject(status, reason)

@@ -1,7 +1,6 @@
 """Replaces email addresses and phone numbers in text."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import phonenumbers
@@ -11,6 +10,8 @@ from seedcrawl.core.urls import host_of, url_id
 from seedcrawl.storage.pages import PageRecord
 
 EMAIL, PHONE = "[email]", "[phone]"
+
+Span = tuple[int, int]
 
 _URL_FIELDS = ("url", "duplicate_of", "seed", "redirects_to", "canonical", "license")
 _OWN_FIELDS = ("status", "language", "subtopics", "fetched_at", "format", "published", "opt_outs")
@@ -56,8 +57,16 @@ _OTHER_CUE = re.compile(r"(?:\b(?:isbn|issn|doi|sku|ean|upc)(?:-1[03])?\W{0,9}|[
 _YEARS = re.compile(r"\(?(?:19|20)\d\d\D{1,3}(?:19|20)\d\d")
 # A decimal, an IP address, or a row of sizes.
 _NO_NUMBER = re.compile(r"\+?\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|[^/]*(?:/[^/]{1,6}){2,}")
+_GROUP = re.compile(r"[+＋(（]*\d(?:[^\s/]*\d)?")
+# A country code, or the 0 that most countries dial first.
+_PREFIX = re.compile(r"[(（]?[+＋]|[(（]?0\d")
+_BEGINNING = re.compile(rf"{_PREFIX.pattern}|[(（]|(?:\d[{_DASHES}]?){{7}}")
 _CUE_REACH = 40
-_MOST_DIGITS = 15
+_LEAST_DIGITS, _MOST_DIGITS = 7, 15
+_MOST_GROUPS = 8
+# The library is slow. After so many figures that were no phone numbers, a page's others go by their
+# prefix alone.
+_MOST_MISSES = 200
 
 # Where a language is written, for sites whose name has no country. Others share a country's code.
 _REGIONS = {
@@ -89,6 +98,7 @@ class Mask:
         spoken = _REGIONS.get(language or "en", ((language or "").upper(),))
         named = dict.fromkeys([country, *spoken])
         self._regions = [it for it in named if it in phonenumbers.SUPPORTED_REGIONS] or ["ZZ"]
+        self._misses = 0
 
     def text(self, text: str) -> str:
         text = _without_addresses(text)
@@ -109,7 +119,7 @@ class Mask:
             return list(map(self.value, value))
         return self.text(value) if isinstance(value, str) else value
 
-    def _numbers(self, text: str, run: re.Match[str]) -> list[tuple[int, int]]:
+    def _numbers(self, text: str, run: re.Match[str]) -> list[Span]:
         """Returns the spans of the phone numbers in a run of digits and separators."""
         start, end = run.span()
         before = text[max(0, start - _CUE_REACH) : start]
@@ -118,21 +128,54 @@ class Mask:
         is_announced = _CUE.search(before) is not None
         spans = [found.span() for found in _NORTH_AMERICAN.finditer(text, start, end + 2)]
         if spans != [(start, end)] and not _NO_NUMBER.fullmatch(run[0]):
-            spans += self._dialled(text, start, end, is_announced=is_announced)
-        if not spans and is_announced and sum(map(str.isdigit, run[0])) <= _MOST_DIGITS:
+            is_long = _count_digits(run[0]) > _MOST_DIGITS
+            find = self._dialled_in_a_row if is_long else self._dialled
+            spans += find(text, start, end, is_announced=is_announced)
+        if not spans and is_announced and _count_digits(run[0]) <= _MOST_DIGITS:
             return [(start, end)]
         return spans
 
-    def _dialled(
+    def _dialled_in_a_row(
         self, text: str, start: int, end: int, *, is_announced: bool
-    ) -> Iterator[tuple[int, int]]:
+    ) -> list[Span]:
+        """Returns the numbers in a run that is too long to be one, such as a table's row."""
+        groups = list(_GROUP.finditer(text, start, end))
+        spans: list[Span] = []
+        done = start
+        for place, first in enumerate(groups):
+            follows_a_number = not place or groups[place - 1].end() <= done
+            may_begin = follows_a_number or _BEGINNING.match(first[0])
+            if first.start() < done or not may_begin:
+                continue
+            for last in reversed(groups[place : place + _MOST_GROUPS]):
+                span = first.start(), last.end()
+                if _LEAST_DIGITS <= _count_digits(text[slice(*span)]) <= _MOST_DIGITS and (
+                    found := self._dialled(text, *span, is_announced=is_announced)
+                ):
+                    spans += found
+                    done = max(end for _, end in found)
+                    break
+        return spans
+
+    def _dialled(self, text: str, start: int, end: int, *, is_announced: bool) -> list[Span]:
+        """Returns the numbers in at most one number's worth of digits."""
+        if self._misses >= _MOST_MISSES:
+            return [(start, end)] if _PREFIX.match(text, start) else []
         # The library looks at the characters on either side.
         offset = max(0, start - 1)
         around = text[offset : end + 1]
-        for region in self._regions:
-            for found in PhoneNumberMatcher(around, region, Leniency.POSSIBLE):
-                if _is_phone(found, region, is_announced=is_announced):
-                    yield offset + found.start, offset + found.end
+        spans = [
+            (offset + found.start, offset + found.end)
+            for region in self._regions
+            for found in PhoneNumberMatcher(around, region, Leniency.POSSIBLE)
+            if _is_phone(found, region, is_announced=is_announced)
+        ]
+        self._misses += not spans
+        return spans
+
+
+def _count_digits(text: str) -> int:
+    return sum(map(str.isdigit, text))
 
 
 def _is_phone(found: phonenumbers.PhoneNumberMatch, region: str, *, is_announced: bool) -> bool:

@@ -1,18 +1,18 @@
 """The pages of one export, as its format's writer reads them."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 
 from seedcrawl.core.filters import Filters
 from seedcrawl.core.opt_outs import PURPOSES
-from seedcrawl.core.page import Outlink
+from seedcrawl.core.page import Fetch, Outlink
 from seedcrawl.core.terminal import counted
+from seedcrawl.extract.terms_of_use import terms_in
 from seedcrawl.output.exports.formats import ExportFormat, ExportOptions
 from seedcrawl.output.exports.masking import Mask, masked_record, masked_url
 from seedcrawl.storage.assets import AssetStore
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.filters import FilteredPages, LeftOut, Row
+from seedcrawl.storage.filters import UNASKED, FilteredPages, LeftOut, Row
 from seedcrawl.storage.maintenance.opening import command_on
 from seedcrawl.storage.pages import PageRecord
 
@@ -38,15 +38,17 @@ class ExportedPages(FilteredPages):
         super().__init__(
             collection, self.filters, declared.statuses, markdown=markdown, among=among
         )
-        self._ignored = (
-            FilteredPages(
-                collection, replace(filters, purposes=purposes), declared.statuses, among=among
-            )
-            if options.ignore_opt_outs
-            else None
+        # The pages as they would be if their opt-outs were honoured.
+        self._honoured = FilteredPages(
+            collection,
+            replace(filters, purposes=purposes or PURPOSES),
+            declared.statuses,
+            among=among,
         )
+        self._overrides = bool(purposes and options.ignore_opt_outs)
         self._is_for_a_purpose = bool(purposes or options.ignore_opt_outs)
-        self._opted_out: Counter[str] = Counter()
+        self._has_written_opt_outs = False
+        self._versions_left_out = 0
         self._left_out: LeftOut | None = None
         self.chunks = 0
         """How many chunks the writer has made of them."""
@@ -62,16 +64,17 @@ class ExportedPages(FilteredPages):
         notes = [self.note_on_markdown(), self.note_on_opt_outs()]
         if self._has_assets:
             notes.append(_note_on_assets(self.collection))
-        if self._ignored and (included := self._ignored.left_out().by_purpose):
-            notes.append(_included(included))
+        if self._overrides:
+            notes.append(self._note_on_included())
         return [note for note in notes if note]
 
     def closing_note(self) -> str | None:
-        """Returns what to tell of the opt-outs that were written since no purpose was stated."""
-        included = {use: self._opted_out[use] for use in PURPOSES if self._opted_out[use]}
-        if self._is_for_a_purpose or not included:
+        """Returns what to tell of the opt-outs that showed only as the pages were written."""
+        if self._versions_left_out:
+            return f"Left out {counted(self._versions_left_out, 'earlier version')} that opted out."
+        if self._is_for_a_purpose or not self._has_written_opt_outs:
             return None
-        return f"{_included(included)} State a purpose to leave them out."
+        return f"{self._note_on_included()} State a purpose to leave them out."
 
     def left_out(self) -> LeftOut:
         # It reads every page's signals, and the notes and the card both ask.
@@ -80,7 +83,7 @@ class ExportedPages(FilteredPages):
 
     def records(self) -> Iterator[PageRecord]:
         for record in super().records():
-            self._opted_out.update(record["opt_outs"])
+            self._has_written_opt_outs |= bool(record["opt_outs"])
             yield masked_record(record) if self._is_masked else record
             self._advance()
 
@@ -89,6 +92,16 @@ class ExportedPages(FilteredPages):
             yield row
             if row.chosen:
                 self._advance()
+
+    def admits(self, row: Row, version: Fetch) -> bool:
+        """Whether an earlier version may be written: neither it nor its page has opted out."""
+        if not (purposes := set(self.filters.purposes)):
+            return True
+        opt_outs = self.collection.pages.opt_outs
+        signals = (*opt_outs.terms(row.id).signals, *terms_in(version).signals)
+        is_admitted = purposes.isdisjoint(opt_outs.of(row.url, signals))
+        self._versions_left_out += not is_admitted
+        return is_admitted
 
     def shown_url(self, url: str) -> str:
         """Returns a page's URL as its record has it."""
@@ -102,6 +115,15 @@ class ExportedPages(FilteredPages):
             return links
         mask = Mask(row.url, record["language"])
         return [link._replace(anchor=mask.text(link.anchor)) for link in links]
+
+    def _note_on_included(self) -> str | None:
+        included = self._honoured.left_out()
+        counts = [f"{pages:,} of {purpose}" for purpose, pages in included.by_purpose.items()]
+        who = "Pages that opted out"
+        if included.unasked:
+            who += ", or may have,"
+            counts.append(f"{included.unasked:,} {UNASKED}")
+        return f"{who} are included: {', '.join(counts)}." if counts else None
 
     def _advance(self) -> None:
         self._read += 1
@@ -118,8 +140,3 @@ def _note_on_assets(collection: Collection) -> str | None:
     else:
         return None
     return f"The collection {lack}. To add them to its archives, run: {fix} --assets"
-
-
-def _included(by_purpose: Mapping[str, int]) -> str:
-    counts = ", ".join(f"{pages:,} of {purpose}" for purpose, pages in by_purpose.items())
-    return f"Pages that opted out are included: {counts}."

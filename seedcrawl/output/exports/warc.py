@@ -100,7 +100,7 @@ class Archive:
         if self._stored.has_versions(row.id):
             current = self._stored.fetch_seq(row.id)
             for seq, version in self._stored.versions(row.id):
-                if seq != current and version.fetch:
+                if seq != current and version.fetch and self._chosen.admits(row, version.fetch):
                     yield seq, version.fetch
 
     def _info(self) -> Record:

@@ -6,6 +6,7 @@ import pytest
 
 from seedcrawl.cli.main import main
 from seedcrawl.core.page import Outlink
+from seedcrawl.output.exports import masking
 from seedcrawl.output.exports.formats import FORMATS
 from seedcrawl.output.exports.masking import Mask
 from tests.support.stored import page_at, store
@@ -29,6 +30,9 @@ from tests.support.stored import page_at, store
         ("de", "unter 030 / 901 820 oder 0171 2345678", "unter [phone] oder [phone]"),
         ("fr", "au 01.23.45.67.89", "au [phone]"),
         ("es", "en el 912 34 56 78", "en el [phone]"),
+        ("en", "+44 20 7946 0959 020 7946 0960 020 7946 0961", "[phone] [phone] [phone]"),
+        ("en", "415 555 0142 / 415 555 0143", "[phone] / [phone]"),
+        ("fr", "75001 120 01 02 03 04 05 06 12 34 56 78", "75001 120 [phone] [phone]"),
         ("zh", "请拨13812345678", "请拨[phone]"),
     ],
 )
@@ -50,6 +54,16 @@ def test_what_is_masked(language, text, masked):
 )
 def test_what_is_left_alone(language, text):
     assert Mask("http://a.test/", language).text(text) == text
+
+
+def test_a_page_of_figures_is_not_all_looked_up_and_still_loses_its_numbers(monkeypatch):
+    looks, matcher = [], masking.PhoneNumberMatcher
+    monkeypatch.setattr(masking, "PhoneNumberMatcher", lambda *it: looks.append(1) or matcher(*it))
+    figures = "\n".join(f"{n:,}".replace(",", " ") for n in range(10**7, 10**7 + 3000))
+    numbers = "\n+44 20 7946 0958, 030 901820, 415-555-0142, Tel. 5550104477"
+    masked = Mask("http://a.test/", "de").text(figures + numbers)
+    assert masked == f"{figures}\n[phone], [phone], [phone], Tel. [phone]"
+    assert len(looks) < 1500
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -57,6 +57,18 @@ def test_only_the_flag_finds_what_opted_out_and_it_leaves_no_trace(directory, ca
         Search(directory, "http://search.test", ignore_opt_outs=True).search(Query(""))
 
 
+def test_a_page_that_is_stored_during_a_search_has_its_way_too(directory):
+    def store_once(*_):
+        if late:
+            Library(directory).add(late.pop())
+
+    late = [page("http://late.test/", "Ferry bars", "The ferry.", signals=("meta:ai-input",))]
+    with closing(Search(directory, on_progress=store_once)) as search:
+        results = search.search(Query("ferry", purposes=("ai-input",)))
+        assert (set(urls_of(results)), results.total) == ({OPEN, TERSE}, 2)
+    assert not late
+
+
 def test_a_promoted_duplicate_has_its_own_opt_outs(directory):
     mirror = "http://mirror.test/"
     Library(directory).add(copy_of(OPEN, mirror, "Ferry", "It sails.", signals=("header:search",)))
