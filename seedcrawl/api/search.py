@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
@@ -75,7 +75,12 @@ class Search:
         searcher = self._ready()
         if may_be_foreign and not getattr(searcher, "foreign", False):
             self._check(query)
-        return searcher.search(replace(query, hidden=hidden))
+        while True:
+            results = searcher.search(replace(query, hidden=hidden))
+            # Beside a crawl, the index may be older or newer than the list of hidden pages.
+            if not (missed := self._unfit(results.hits, query.purposes)):
+                return results
+            hidden += missed
 
     def suggest(self, text: str, limit: int) -> list[str]:
         """Returns queries that begin as the text does."""
@@ -110,6 +115,15 @@ class Search:
                 ids = FilteredPages(collection, Filters(purposes=purposes)).ids_left_out()
             self._hidden = mark, ids
         return ids
+
+    def _unfit(self, hits: Sequence[Hit], purposes: tuple[str, ...]) -> tuple[int, ...]:
+        """Returns the ids of the hits that are not, at this moment, kept and free for these."""
+        if not purposes:
+            return ()
+        with Collection(self._directory) as collection:
+            free = FilteredPages(collection, Filters(purposes=purposes))
+            ids = (url_id(hit.url) for hit in hits)
+            return tuple(each for each in ids if not ((row := free.row(each)) and row.chosen))
 
     def _ready(self) -> Searcher:
         return self._open()
