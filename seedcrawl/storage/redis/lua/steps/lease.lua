@@ -18,6 +18,19 @@ local function lease_from(name, host)
   }
 end
 
+-- Another worker's own job, such as a subrequest, may stand ahead of a host's pages while nothing
+-- is leased. A worker that took that for the crawl's end would leave for good.
+local function due_behind_others()
+  if args.reach > 0 or crawl.owned == 0 then return false end
+  for _, worker in ipairs(call('ZRANGE', key('workers'), 0, -1)) do
+    local _, at = first(key('resting:', worker))
+    if worker ~= me and (first(key('ready:', worker)) or at and at <= parked_after) then
+      return math.max(0.25, (at or now) - now)
+    end
+  end
+  return false
+end
+
 wake()
 local jobs = {}
 local may_lease = now >= crawl.not_before and call('ZSCORE', key('workers'), me)
@@ -39,7 +52,8 @@ local blocks = version ~= args.blocks_known
   and { version, call('SMEMBERS', key('blocked sites')), call('SMEMBERS', key('blocked urls')) }
 return reply({
   blocks = blocks,
-  jobs = jobs, due = next_due(args.reach), leased = crawl.leased, owned = crawl.owned,
+  jobs = jobs, due = next_due(args.reach) or due_behind_others(),
+  leased = crawl.leased, owned = crawl.owned,
   seeder = crawl.seeder, seeds = call('LRANGE', key('seeds'), args.seeds_known, args.seeds_known + 999),
   has_begun = call('EXISTS', key('seeds'), key('begun')) > 0,
   pushed = call('LRANGE', args.list, -500, -1),
