@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 from scrapy import Request
@@ -15,6 +16,7 @@ from seedcrawl.core.config.config import Config
 from seedcrawl.core.config.scope import Sites
 from seedcrawl.core.terminal import say
 from seedcrawl.core.urls import host_of, site_of
+from seedcrawl.crawl.listed_seeds import BATCH, urls_of_waiting_lists
 
 _CREDENTIAL = re.compile(
     "auth|bearer|cookie|credential|jwt|key|login|passw|secret|session|signature|token",
@@ -51,7 +53,10 @@ class CredentialsMiddleware:
         return cls(
             run.config,
             crawler.settings.getdict("DEFAULT_REQUEST_HEADERS"),
-            lambda: (seed.url for seed in run.collection.seeds.of_batch("listed")),
+            lambda: chain(
+                (seed.url for seed in run.collection.seeds.of_batch(BATCH)),
+                urls_of_waiting_lists(run.inputs.directory),
+            ),
         )
 
     def process_request(self, request: Request) -> None:

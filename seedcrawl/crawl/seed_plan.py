@@ -1,4 +1,4 @@
-"""Works out the seeds that a run has to add: listed ones, and those to be chosen from posts."""
+"""Adds seeds, and works out which posts a run has to choose them from."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from seedcrawl.core.jobs import SEED_MERIT, Link
 from seedcrawl.core.terminal import say
 from seedcrawl.core.urls import url_id
 from seedcrawl.crawl.inputs import Inputs
-from seedcrawl.seeds.from_posts import candidates_in_files, urls_in_file
+from seedcrawl.seeds.from_posts import candidates_in_files
 from seedcrawl.seeds.posts.files import find_files
 from seedcrawl.seeds.posts.post import SourceQuery
 from seedcrawl.seeds.seed import Seed
@@ -118,7 +118,6 @@ class SeedPlan:
     """
 
     options: SeedOptions
-    listed: list[Seed] = field(default_factory=list)
     posts: list[str] = field(default_factory=list)
     origins: SeedOrigins = field(default_factory=SeedOrigins)
     batch: str = ""
@@ -147,10 +146,8 @@ class SeedPlan:
             selection.restore(seed)
         return selection
 
-    def begin(self, collection: Collection, frontier: Queue) -> None:
-        """Adds the listed seeds, and notes the posts in case the run stops while choosing."""
-        add_seeds(collection, frontier, self.listed, "listed")
-        self.listed = []
+    def begin(self, collection: Collection) -> None:
+        """Notes the posts, in case the run stops while choosing."""
         self.origins.add_to(collection)
         if self.posts:
             posts = [str(file.absolute()) for file in find_files(self.posts)]
@@ -167,18 +164,12 @@ class SeedPlan:
             collection.remember(f"chosen from {self.batch}", self.options.count)
 
 
-def listed_seeds(file: Path | None) -> list[Seed]:
-    urls = urls_in_file(file) if file else ()
-    return [Seed(url, (), 1.0, f"Listed in {file and file.name}.") for url in urls]
-
-
 def plan_seeds(inputs: Inputs) -> SeedPlan:
     """Returns the plan for a run's inputs, or for a choice that an earlier run left unfinished."""
     config = inputs.config
     # Each pick is a request, so a small trial run makes few of them.
     count = min(config.seed_options.count, config.limits.max_pages)
     plan = SeedPlan(options=replace(config.seed_options, count=count))
-    plan.listed = listed_seeds(config.urls)
     named = config.posts or config.sources
     unfinished = _unfinished(inputs.directory)
     if unfinished and not named:

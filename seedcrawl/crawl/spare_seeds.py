@@ -36,12 +36,13 @@ def spare_seeds(
     """
     with Collection(inputs.directory) as collection:
         origins = SeedOrigins.of(collection)
-        seeds = collection.seeds.all()
     if ask_again:
         _ask(inputs, [*origins.sources, *inputs.config.sources])
-    options = replace(inputs.config.seed_options, count=len(seeds) + _MOST)
     if not (files := _files(inputs, origins)):
         return []
+    with Collection(inputs.directory) as collection:
+        seeds = collection.seeds.all()
+    options = replace(inputs.config.seed_options, count=len(seeds) + _MOST)
     try:
         candidates = find_candidates(read_posts(files), classifier, options)
     except SeedcrawlError as error:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from seedcrawl.core.jobs import SEED_MERIT, Link
@@ -52,7 +51,7 @@ def read_seed(record: bytes) -> tuple[Seed, str]:
 
 def _entry(seed: Seed, batch: str) -> dict[str, Any]:
     link = Link(seed.url, SEED_MERIT, seed=url_id(seed.url))
-    return {"record": json.dumps(asdict(seed) | {"batch": batch}), "link": link_row(link)}
+    return {"record": json.dumps(vars(seed) | {"batch": batch}), "link": link_row(link)}
 
 
 def url_in(entry: bytes) -> str | None:

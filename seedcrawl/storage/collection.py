@@ -9,6 +9,7 @@ from typing import Any, Self
 from seedcrawl.analysis.topics.topic import Topic
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.storage import database
+from seedcrawl.storage.control import waiting_lists
 from seedcrawl.storage.frontier.queue_view import QueueView
 from seedcrawl.storage.locks import is_locked, lock
 from seedcrawl.storage.pages import PageStore
@@ -107,6 +108,10 @@ class Collection:
     def mark_untouched(self, mark: str) -> None:
         """Stores a mark that later writers find as ``untouched_since``, until one commits."""
         self.remember(_MARK, mark)
+
+    def has_seeds(self) -> bool:
+        """Whether a seed is stored, or a list of them waits to be queued."""
+        return bool(self.seeds.latest(1) or waiting_lists(self.directory))
 
     def is_being_crawled(self) -> bool:
         return is_locked(self.directory)

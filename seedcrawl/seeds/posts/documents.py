@@ -82,8 +82,8 @@ class Document:
         """Notes that what was last read gave a post, a URL or a label."""
         self._unused_characters = self._unused_records = 0
 
-    def refuse_beyond(self, *, lines: int, size: int, fix: str) -> None:
-        """Refuses a file that is too long to hold in memory. Counting is quicker than parsing."""
+    def refuse_beyond(self, *, lines: int, size: int, fix: str) -> int:
+        """Refuses a file that is too long, or returns its lines. That is quicker than parsing."""
         ends = length = 0
         with self.binary() as stream:
             while chunk := stream.read(16 * HEAD_BYTES):
@@ -92,6 +92,7 @@ class Document:
                     raise self.too_large("a length", lines, "lines", fix)
                 if (length := length + len(chunk)) > size:
                     raise self.too_large("a size", size, "bytes", fix)
+        return ends
 
     def warn(self, kind: str, sentence: str) -> None:
         """Keeps the first warning of each kind."""

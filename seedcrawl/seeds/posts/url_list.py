@@ -1,6 +1,6 @@
 """Reads a file of URLs that are all to be seeds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,31 +26,46 @@ _EXPECTED = (
 )
 
 
+class UrlReader:
+    """Streams a file's URLs. It is at ``line`` of ``lines``, and notes bad ones in ``left_out``."""
+
+    def __init__(self, file: Document) -> None:
+        self._file = file
+        self.left_out = ReadReport()
+        self.line = self.lines = 0
+
+    def urls(self) -> Generator[str, None, None]:
+        """Yields the URLs in order, with their repeats. A file that has none is an error."""
+        file, left_out, has_urls = self._file, self.left_out, False
+        for document in unpack(file):
+            if layout_of(document) is not Layout.BINARY:
+                self.lines = document.refuse_beyond(lines=MAX_LINES, size=MAX_BYTES, fix=_SPLIT_IT)
+            for line, item in _records(document, alone=document.name == file.name):
+                self.line = line or 0
+                if isinstance(item, Skip):
+                    left_out.skip(item, document.name, line)
+                elif isinstance(item, Post):
+                    document.note_used()
+                    has_urls |= bool(item.urls)
+                    yield from item.urls
+            for sentence in document.warnings.values():
+                left_out.warn(sentence)
+        if not has_urls:
+            notes = left_out.notes()
+            raise SeedcrawlError(" ".join([f"{file.name} holds no URL.", _EXPECTED, *notes]))
+
+
 def read_url_list(path: Path, report: ReadReport | None = None) -> list[str]:
     """Returns the file's URLs in order, each once.
 
     Bad lines are noted in ``report`` and left out.
     """
-    path = path.expanduser()
-    urls: dict[str, None] = {}
-    left_out = ReadReport()
-    with rereadable(path) as file:
-        for document in unpack(file):
-            if layout_of(document) is not Layout.BINARY:
-                document.refuse_beyond(lines=MAX_LINES, size=MAX_BYTES, fix=_SPLIT_IT)
-            for line, item in _records(document, alone=document.name == file.name):
-                if isinstance(item, Skip):
-                    left_out.skip(item, document.name, line)
-                elif isinstance(item, Post):
-                    document.note_used()
-                    urls.update(dict.fromkeys(item.urls))
-            for sentence in document.warnings.values():
-                left_out.warn(sentence)
-    if not urls:
-        raise SeedcrawlError(" ".join([f"{path} holds no URL.", _EXPECTED, *left_out.notes()]))
+    with rereadable(path.expanduser()) as file:
+        reader = UrlReader(file)
+        urls = list(dict.fromkeys(reader.urls()))
     if report is not None:
-        report.merge(left_out)
-    return list(urls)
+        report.merge(reader.left_out)
+    return urls
 
 
 def _records(document: Document, *, alone: bool) -> Iterable[Record]:

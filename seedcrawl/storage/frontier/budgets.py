@@ -1,12 +1,23 @@
 """The SQLite frontier's limits: pages in all, pages for each site, and off-topic hops."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable
+from contextlib import closing
 
 from seedcrawl.core.config.catalogue import Limits
 from seedcrawl.core.jobs import JobState, Kind, Yield
 from seedcrawl.core.urls import site_of
 from seedcrawl.storage.frontier.hosts import Hosts
+
+_SEEDS_TRIED_AGAIN = 1000
+_UNPLACED_SEEDS = f"""
+SELECT id, host, site, min(earned, ?2) - spent AS room FROM (
+    SELECT id, host FROM jobs INDEXED BY jobs_seeds
+    WHERE state = {JobState.QUEUED} AND admitted = 0 AND merit >= 1000 AND {{among}}
+    ORDER BY arrival LIMIT ?4
+) CROSS JOIN hosts USING (host) CROSS JOIN sites USING (site) WHERE ready_at <= ?1 AND room > 0
+"""
 
 
 class Budgets:
@@ -42,21 +53,34 @@ class Budgets:
             self._spend(host, pages=1, budget=1)
         return is_open
 
-    def admit_seeds(self, parked_after: float) -> set[str]:
-        """Reserves places for the queued seeds, and returns their hosts."""
-        hosts: set[str] = set()
-        seeds = self._db.execute(
-            f"""SELECT id, jobs.host FROM jobs INDEXED BY jobs_seeds JOIN hosts USING (host)
-               WHERE state = {JobState.QUEUED} AND admitted = 0 AND merit >= 1000 AND ready_at <= ?
-               ORDER BY arrival""",
-            (parked_after,),
-        )
-        for job_id, host in seeds.fetchall():
-            if self.pages_left() <= 0:
-                break
-            if self.admit(job_id, host):
-                hosts.add(host)
-        return hosts
+    def admit_seeds(self, parked_after: float, *, new_from: int = 0) -> set[str]:
+        """Reserves places for the queued seeds, oldest first, and returns their hosts.
+
+        Of those that arrived before ``new_from`` it tries only the first, since a list may have
+        left a million without a place.
+        """
+        hosts = self._admit_among(parked_after, "arrival < ?3", new_from, _SEEDS_TRIED_AGAIN)
+        return hosts | self._admit_among(parked_after, "arrival >= ?3", new_from, -1)
+
+    def _admit_among(self, parked_after: float, among: str, arrival: int, most: int) -> set[str]:
+        if (places := self.pages_left()) <= 0:
+            return set()
+        admitted: dict[int, str] = {}
+        taken: Counter[str] = Counter()
+        query = _UNPLACED_SEEDS.format(among=among)
+        values = (parked_after, self._limits.site_budget, arrival, most)
+        with closing(self._db.execute(query, values)) as seeds:
+            for job_id, host, site, room in seeds:
+                if taken[site] < room:
+                    taken[site] += 1
+                    admitted[job_id] = host
+                    if len(admitted) == places:
+                        break
+        self._db.executemany("UPDATE jobs SET admitted = 1 WHERE id = ?", zip(sorted(admitted)))
+        self._db.execute("UPDATE frontier SET spent = spent + ?", (len(admitted),))
+        for site, count in taken.items():
+            self._count(site, "spent", count)
+        return set(admitted.values())
 
     def refund(self, host: str, *, budget: bool = True) -> None:
         self._spend(host, pages=-1, budget=-budget)

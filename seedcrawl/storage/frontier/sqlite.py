@@ -118,7 +118,7 @@ class SqliteFrontier:
         """
         with self._hosts.refreshing_once():
             self._hosts.restart(self._clock(), delay)
-            self._requeue_leases(died=died)
+            self._requeue_leases(died=died, as_before=as_before)
             self._hosts.refresh(self._requeue(_DUE_BY, math.inf))
             if not as_before or self._shelved() <= _SHELVED_WORTH_ASKING_AGAIN:
                 self._hosts.refresh(self._requeue(f"state = {JobState.SHELVED}"))
@@ -178,6 +178,7 @@ class SqliteFrontier:
         links = list(links)
         if not links:
             return
+        first = self._arrivals(len(links))
         rows = [
             (
                 url_id(link.url),
@@ -186,14 +187,14 @@ class SqliteFrontier:
                 arrival,
                 *link,
             )
-            for arrival, link in enumerate(links, self._arrivals(len(links)))
+            for arrival, link in enumerate(links, first)
         ]
         hosts = {row[2] for row in rows}
         self._hosts.register(hosts)
         self._db.executemany(_SIGHT, rows)
         if seeded := {host_of(link.url) for link in links if link.merit >= SEED_MERIT}:
             self._budgets.mark_seeded(seeded)
-            hosts |= self._budgets.admit_seeds(self._parked_after())
+            hosts |= self._budgets.admit_seeds(self._parked_after(), new_from=first)
         self._hosts.refresh(hosts)
 
     def add_probes(self, urls: Iterable[str]) -> None:
@@ -332,21 +333,31 @@ class SqliteFrontier:
         self._hosts.refresh({host for host, _ in rows})
         return [subject for _, subject in rows]
 
-    def _requeue_leases(self, *, died: bool) -> None:
-        admitted = self._db.execute("SELECT DISTINCT host FROM jobs WHERE admitted = 1")
+    def _requeue_leases(self, *, died: bool, as_before: bool) -> None:
+        # Seeds that only wait would get the same places again, and there may be a million.
+        admitted = self._db.execute(
+            f"""SELECT DISTINCT host FROM jobs WHERE admitted = 1 AND NOT (
+                ? AND kind = {Kind.FETCH} AND state = {JobState.QUEUED} AND merit >= 1000)""",
+            (as_before and self._budgets.pages_left() >= 0,),
+        )
         hosts = [host for (host,) in admitted]
+        among, values = (
+            "admitted = 1 AND host IN (SELECT value FROM json_each(?))",
+            [json.dumps(hosts)],
+        )
         if died:
             self._db.execute(
-                f"""UPDATE jobs SET deaths = deaths + 1
-                    WHERE admitted = 1 AND state = {JobState.LEASED}"""
+                f"UPDATE jobs SET deaths = deaths + 1 WHERE {among} AND state = {JobState.LEASED}",
+                values,
             )
         self._db.execute(
             f"""UPDATE jobs SET state = {JobState.DONE}, admitted = 0
-               WHERE admitted = 1 AND kind IN ({Kind.PROBE}, {Kind.ROBOTS}, {Kind.REVISIT})
-               AND deaths > 0"""
+               WHERE {among} AND kind IN ({Kind.PROBE}, {Kind.ROBOTS}, {Kind.REVISIT})
+               AND deaths > 0""",
+            values,
         )
-        self._db.execute(f"DELETE FROM jobs WHERE admitted = 1 AND kind != {Kind.FETCH}")
-        self._db.execute(f"UPDATE jobs SET state = {JobState.QUEUED} WHERE admitted = 1")
+        self._db.execute(f"DELETE FROM jobs WHERE {among} AND kind != {Kind.FETCH}", values)
+        self._db.execute(f"UPDATE jobs SET state = {JobState.QUEUED} WHERE {among}", values)
         for host in hosts:
             self._budgets.release_host(host)
         self._hosts.refresh(hosts)

@@ -47,9 +47,13 @@ local function add_links(rows)
 end
 
 -- Every worker copies the list, so that its collection knows each page's seed.
-local function add_seed(record, row)
-  if call('SADD', key('seed ids'), row[1]) == 1 then
-    call('RPUSH', key('seeds'), record)
-    add_links({ row })
+local function add_seeds(seeds)
+  local rows = {}
+  for _, seed in ipairs(seeds) do
+    if call('SADD', key('seed ids'), seed.link[1]) == 1 then
+      call('RPUSH', key('seeds'), seed.record)
+      rows[#rows + 1] = seed.link
+    end
   end
+  add_links(rows)
 end

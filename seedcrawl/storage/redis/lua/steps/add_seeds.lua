@@ -1,10 +1,10 @@
 -- Adds seeds. One that was pushed leaves the list in the step that queues it, so none is lost.
-for _, seed in ipairs(args.seeds) do add_seed(seed.record, seed.link) end
-local taken = {}
+local seeds, taken = args.seeds, {}
 for _, pushed in ipairs(args.pushed) do
   if call('LREM', args.list, -1, pushed.entry) == 1 then
     taken[#taken + 1] = pushed.entry
-    if pushed.link then add_seed(pushed.record, pushed.link) end
+    if pushed.link then seeds[#seeds + 1] = pushed end
   end
 end
+add_seeds(seeds)
 return reply(taken)
