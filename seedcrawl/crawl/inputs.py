@@ -84,7 +84,7 @@ def resolve_inputs(
             directory=directory,
             topic=topic,
             # The queue of a collection on Redis is there, but its seeds are here.
-            has_seeds=not collection.queue.is_empty() or collection.seeds.count() > 0,
+            has_seeds=not collection.queue.is_empty() or collection.has_seeds(),
         )
 
 

@@ -14,8 +14,9 @@ from seedcrawl.crawl.drought import DroughtWatch, Spares
 from seedcrawl.crawl.inputs import Inputs, how_to_reclassify, resolve_inputs
 from seedcrawl.crawl.labels.labelling import Judging, prepare_judging
 from seedcrawl.crawl.last_round import LastRound
+from seedcrawl.crawl.listed_seeds import BATCH, ListedSeeds
 from seedcrawl.crawl.run import Run, Task
-from seedcrawl.crawl.seed_plan import SeedPlan, plan_seeds
+from seedcrawl.crawl.seed_plan import SeedPlan, add_seeds, plan_seeds
 from seedcrawl.crawl.seeding import NO_LIVE_LINK, OneSelection, SeedChoice
 from seedcrawl.crawl.stored_settings import store_settings
 from seedcrawl.crawl.summary import OWN_CRAWL, summarise
@@ -32,10 +33,11 @@ def start_crawl(config: Config) -> Run:
     inputs = resolve_inputs(config, crawls=True)
     if inputs.is_example:
         say("Crawling the example: an invented tourism web, served on this machine.")
+    listed = ListedSeeds(config.urls)
     plan = plan_seeds(inputs)
     judging = prepare_judging(inputs.directory, inputs.topic, config.model)
     selection = plan.select(inputs, judging.classifier, judging.vectors)
-    make_task = partial(Crawling, plan=plan, judging=judging, selection=selection)
+    make_task = partial(Crawling, listed=listed, plan=plan, judging=judging, selection=selection)
     return Run(
         inputs, judging.classifier, labels=judging.labels, make_task=make_task, steerable=True
     )
@@ -47,15 +49,22 @@ class Crawling(Task):
     serves_metrics = collects_assets = True
 
     def __init__(
-        self, run: Run, plan: SeedPlan, judging: Judging, selection: Selection | None
+        self,
+        run: Run,
+        listed: ListedSeeds,
+        plan: SeedPlan,
+        judging: Judging,
+        selection: Selection | None,
     ) -> None:
         self._run = run
+        self._listed = listed
         self._plan = plan
         self._collection = collection = run.collection
         self._selection = selection
         with run.leases.transaction() as frontier:
             note_start(run, judging)
-            plan.begin(collection, frontier)
+            add_seeds(collection, frontier, listed.begin(run), BATCH)
+            plan.begin(collection)
         run.discovery.begin(judging)
         run.site_rules.begin()
         if selection:
@@ -72,6 +81,12 @@ class Crawling(Task):
                 self._plan.end(self._collection)
             if self._collection.queue.is_empty():
                 raise SeedcrawlError(NO_LIVE_LINK)
+        await self._listed.queue_rest(self._run, self._add_listed)
+
+    async def _add_listed(self, seeds: list[Seed]) -> None:
+        with self._run.leases.transaction() as frontier:
+            add_seeds(self._collection, frontier, seeds, BATCH)
+        self._run.leases.on_change()
 
     def progress(self) -> list[str]:
         run = self._run

@@ -99,7 +99,7 @@ def _refuse_without_input(config: Config) -> None:
         return
     if config.directory:
         with Collection(config.directory) as collection:
-            if collection.seeds.count():
+            if collection.has_seeds():
                 return
     raise SeedcrawlError(
         "The workers have nothing to crawl. Give --topic, --posts or --urls, or the --dir of "

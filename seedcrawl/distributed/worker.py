@@ -23,9 +23,10 @@ from seedcrawl.crawl.inputs import Inputs, default_directory, resolve_inputs
 from seedcrawl.crawl.labels.labelling import Judging, prepare_judging
 from seedcrawl.crawl.last_round import LastRound
 from seedcrawl.crawl.leases import write_error
+from seedcrawl.crawl.listed_seeds import BATCH, ListedSeeds
 from seedcrawl.crawl.refresh.task import Refreshing
 from seedcrawl.crawl.run import Run, Task
-from seedcrawl.crawl.seed_plan import SeedPlan, listed_seeds, plan_seeds
+from seedcrawl.crawl.seed_plan import SeedPlan, plan_seeds
 from seedcrawl.crawl.seeding import NO_LIVE_LINK, SeedChoice
 from seedcrawl.crawl.summary import summarise
 from seedcrawl.crawl.tasks import crawl_amounts, note_run, note_start, progress_parts
@@ -35,7 +36,7 @@ from seedcrawl.distributed.drought import SharedSpares
 from seedcrawl.distributed.seeds import add_seeds
 from seedcrawl.distributed.status import read_shared_status
 from seedcrawl.distributed.store import SharedStore
-from seedcrawl.distributed.transfer import is_loaded, load
+from seedcrawl.distributed.transfer import in_parts, is_loaded, load
 from seedcrawl.seeds.posts.files import find_files
 from seedcrawl.seeds.seed import Seed
 from seedcrawl.storage.collection import Collection
@@ -149,7 +150,7 @@ class Working(Task):
 
     serves_metrics = collects_assets = True
 
-    def __init__(self, run: Run, store: SharedStore, judging: Judging, listed: list[Seed]) -> None:
+    def __init__(self, run: Run, store: SharedStore, judging: Judging, listed: ListedSeeds) -> None:
         self._run = run
         self._store = store
         self._stop: str | None = None
@@ -157,14 +158,22 @@ class Working(Task):
         store.writer.try_to_write(lambda: note_start(run, judging))
         run.discovery.begin(judging)
         run.site_rules.begin()
-        for start in range(0, len(listed), _SEEDS_IN_A_STEP):
-            store.scripts.run(add_seeds(listed[start : start + _SEEDS_IN_A_STEP], "listed"))
+        self._listed = listed
+        for seeds in in_parts(listed.begin(run), _SEEDS_IN_A_STEP):
+            store.scripts.run(add_seeds(seeds, BATCH))
         self._choosing = Choosing(run, store, judging)
         self._last_round = LastRound(run)
         self._drought = DroughtWatch(run, SharedSpares(run, store))
 
     def seed_choice(self) -> Choosing:
         return self._choosing
+
+    async def perform(self) -> None:
+        await self._listed.queue_rest(self._run, self._add_listed)
+
+    async def _add_listed(self, listed: list[Seed]) -> None:
+        for seeds in in_parts(listed, _SEEDS_IN_A_STEP):
+            await self._store.leases.ask(add_seeds(seeds, BATCH))
 
     def progress(self) -> list[str]:
         figures = self._store.last_figures()
@@ -209,7 +218,7 @@ def _start(config: Config, options: RedisOptions, scripts: Scripts, refreshes: b
     # The crawl's topic file is out of date once its sub-topics have been edited under way.
     if record and subtopics.edited(scripts) and FrontierView(scripts).live_workers():
         inputs = replace(inputs, topic=shared_settings.topic_of(record.run))
-    listed = listed_seeds(config.urls)
+    listed = ListedSeeds(config.urls)
     if record is None:
         find_files(config.posts)
     judging = prepare_judging(inputs.directory, inputs.topic, inputs.config.model)
@@ -248,7 +257,7 @@ def _has_pages(directory: Path | None) -> bool:
     if directory is None or not Collection.exists(directory):
         return False
     with Collection(directory) as collection:
-        return collection.seeds.count() > 0 and not collection.is_being_crawled()
+        return collection.has_seeds() and not collection.is_being_crawled()
 
 
 def _await_crawl(scripts: Scripts) -> CrawlRecord | None:

@@ -4,16 +4,19 @@ They are not in the database, since a crawl holds its lock and a frozen one neve
 """
 
 import fcntl
+import hashlib
+import io
 import json
 import os
+import shutil
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from seedcrawl.core.errors import SeedcrawlError
 
@@ -23,6 +26,8 @@ LOG_NAME = "crawl.log"
 _WISH = "wish"
 _START = "start.json"
 _FAILURE = "failure"
+_LIST = "list-"
+_LONGEST_NAME = 50
 
 
 class Wish(StrEnum):
@@ -97,6 +102,28 @@ def waiting_seeds(directory: Path) -> list[str]:
     return list(dict.fromkeys(seeds))
 
 
+def keep_list(directory: Path, name: str, content: BinaryIO) -> None:
+    """Stores a copy of a list of URLs, unless the same one waits already."""
+    with _draft(directory) as draft:
+        # Its URLs may have passwords in them.
+        draft.touch(mode=0o600)
+        _fill(draft, content)
+        with draft.open("rb") as copy:
+            digest = hashlib.file_digest(copy, "sha256").hexdigest()[:16]
+        if not (file := draft.with_name(f"{_LIST}{digest}-{name[-_LONGEST_NAME:]}")).exists():
+            draft.replace(file)
+
+
+def waiting_lists(directory: Path) -> list[Path]:
+    """Returns the copies of the lists that no run has queued to their end."""
+    return sorted((directory / FOLDER).glob(f"{_LIST}*"))
+
+
+def list_name(file: Path) -> str:
+    """Returns the name of the file that a waiting list is a copy of."""
+    return file.name.split("-", 2)[-1]
+
+
 def forget_traces(directory: Path, is_forgotten: Callable[[str], bool]) -> None:
     """Drops the waiting seeds that are forgotten, and the log, which may name any of them."""
     for file in order_files(directory):
@@ -106,6 +133,17 @@ def forget_traces(directory: Path, is_forgotten: Callable[[str], bool]) -> None:
                 _write(directory, file.name, json.dumps(asdict(left)))
     write_failure(directory, None)
     (directory / LOG_NAME).unlink(missing_ok=True)
+
+
+@contextmanager
+def sole_use_of(file: Path) -> Iterator[bool]:
+    """Says whether the file is there, and this process has it to itself during the block."""
+    with ExitStack() as held:
+        is_ours = False
+        with suppress(FileNotFoundError, BlockingIOError):
+            fcntl.flock(held.enter_context(file.open("rb")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_ours = file.exists()
+        yield is_ours
 
 
 @contextmanager
@@ -134,20 +172,40 @@ def _read(directory: Path, name: str) -> str | None:
 def _write(directory: Path, name: str, text: str | None) -> None:
     """Replaces a file in one step that outlasts a power cut. None removes it."""
     file = directory / FOLDER / name
-    draft = file.with_name(f"{uuid.uuid4().hex}.part")
-    try:
-        if text is None:
+    if text is None:
+        with _explaining(file.parent):
             file.unlink(missing_ok=True)
-            return
-        file.parent.mkdir(exist_ok=True)
-        with draft.open("w", encoding="utf-8", errors="replace") as stream:
-            stream.write(text)
-            stream.flush()
-            os.fsync(stream.fileno())
+        return
+    with _draft(directory) as draft:
+        _fill(draft, io.BytesIO(text.encode(errors="replace")))
         draft.replace(file)
-    except OSError as error:
+
+
+def _fill(file: Path, content: BinaryIO) -> None:
+    with file.open("wb") as stream:
+        shutil.copyfileobj(content, stream)
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+@contextmanager
+def _draft(directory: Path) -> Iterator[Path]:
+    """Gives a path to write at. What the block does not move from there is removed."""
+    draft = directory / FOLDER / f"{uuid.uuid4().hex}.part"
+    try:
+        with _explaining(draft.parent):
+            draft.parent.mkdir(exist_ok=True)
+            yield draft
+    finally:
         with suppress(OSError):
             draft.unlink()
+
+
+@contextmanager
+def _explaining(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
         raise SeedcrawlError(
-            f"Can't write to {file.parent}: {error.strerror}. Check the disk and your rights."
+            f"Can't write to {folder}: {error.strerror}. Check the disk and your rights."
         ) from error

@@ -8,6 +8,7 @@ from pathlib import Path
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.urls import host_of, url_id
 from seedcrawl.crawl.backend import Backend
+from seedcrawl.crawl.listed_seeds import unpack_waiting_lists
 from seedcrawl.crawl.maintenance.queue_editor import QueueEditor
 from seedcrawl.crawl.maintenance.worker_pages import is_worker_folder, worker_folders
 from seedcrawl.crawl.shared_pace import CACHES
@@ -89,6 +90,7 @@ class Forgetting:
                         self.editor.share_blocks(self.targets.sites.hosts, self.urls)
                 if block:
                     self._block(Blocks(collection.db))
+        unpack_waiting_lists(main.directory)
         forget_traces(main.directory, self._covers)
         owing = filter(is_scrub_owed, self.removals)
         return promoted, [

@@ -18,6 +18,7 @@ from seedcrawl.core.terminal import say
 from seedcrawl.core.words import word_hashes
 from seedcrawl.core.zstd import zstd
 from seedcrawl.crawl.backend import Backend
+from seedcrawl.crawl.listed_seeds import urls_of_waiting_lists
 from seedcrawl.crawl.maintenance.worker_pages import empty_worker, opened_workers, worker_folders
 from seedcrawl.crawl.rebuild_frontier import rebuild
 from seedcrawl.crawl.shared_pace import CACHES
@@ -97,7 +98,9 @@ def merge(
                     f"Can't merge into {target}: {error}. It is as it was. Check that the disk has "
                     "room, and run seedcrawl check on the target and on each source."
                 ) from error
-            if seeds := [url for each in directories for url in waiting_seeds(each)]:
+            seeds = [url for each in directories for url in waiting_seeds(each)]
+            seeds += (url for each in directories for url in urls_of_waiting_lists(each))
+            if seeds:
                 leave_order(target, Order(seeds=seeds))
             for worker in opened_workers(target):
                 empty_worker(worker)
