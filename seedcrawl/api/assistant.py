@@ -8,8 +8,7 @@ from pathlib import Path
 from seedcrawl.api.arguments import NotFoundError, RequestError
 from seedcrawl.api.reading import check_readable
 from seedcrawl.api.search import Search
-from seedcrawl.core.filters import Filters
-from seedcrawl.core.opt_outs import AI_USES
+from seedcrawl.core.filters import AI_USES, Filters
 from seedcrawl.core.page import ON_TOPIC
 from seedcrawl.core.terminal import counted
 from seedcrawl.core.urls import url_id, web_url

@@ -13,7 +13,7 @@ from seedcrawl.cli.arguments import add_command, add_directory, checked, checked
 from seedcrawl.cli.filters import add_filters, given_filters
 from seedcrawl.cli.output import Progress, working
 from seedcrawl.core.config import values
-from seedcrawl.core.opt_outs import PURPOSES
+from seedcrawl.core.filters import PURPOSES
 from seedcrawl.core.terminal import counted, say
 from seedcrawl.output.exports.formats import (
     CHUNK_SIZE,

@@ -41,7 +41,7 @@ def _run(args: argparse.Namespace) -> None:
     from seedcrawl.api.assistant import Assistant
     from seedcrawl.api.reading import overview
     from seedcrawl.api.search import BackgroundSearch
-    from seedcrawl.core.opt_outs import AI_USES
+    from seedcrawl.core.filters import AI_USES
     from seedcrawl.web.mcp_server import build_server
 
     purposes = () if args.ignore_opt_outs else (args.purpose,) if args.purpose else AI_USES

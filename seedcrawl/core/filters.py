@@ -4,6 +4,8 @@ import datetime
 from dataclasses import dataclass
 
 GENRES = ("article", "forum", "listing", "shop")
+AI_USES = ("ai-train", "ai-input")
+PURPOSES = (*AI_USES, "search", "snippet", "archive")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +31,7 @@ class Filters:
     until: datetime.date | None = None
     """Both days count. A page's day is that of its publication, or else of its fetch."""
     purposes: tuple[str, ...] = ()
-    """Leaves out the pages that opted out of any of these ``core.opt_outs.PURPOSES``."""
+    """Leaves out the pages that opted out of any of these ``PURPOSES``."""
     title: str | None = None
     """Words, or parts of words, that must all be in the title or the URL, in either case."""
 

@@ -12,12 +12,10 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
+from seedcrawl.core.filters import AI_USES, PURPOSES
 from seedcrawl.core.page import Fetch
 from seedcrawl.core.robots import directives_for_us
 from seedcrawl.core.urls import origin_of
-
-AI_USES = ("ai-train", "ai-input")
-PURPOSES = (*AI_USES, "search", "snippet", "archive")
 
 TDMREP_PATH = "/.well-known/tdmrep.json"
 AWAITS_TDMREP = "site:tdm=?"

@@ -11,8 +11,8 @@ from urllib.parse import quote
 from seedcrawl.core.config.scope import Sites, language_code
 from seedcrawl.core.config.values import number
 from seedcrawl.core.errors import SeedcrawlError
-from seedcrawl.core.filters import GENRES, Filters
-from seedcrawl.core.opt_outs import AI_USES, AWAITS_TDMREP, PURPOSES
+from seedcrawl.core.filters import AI_USES, GENRES, PURPOSES, Filters
+from seedcrawl.core.opt_outs import AWAITS_TDMREP
 from seedcrawl.core.page import Status
 from seedcrawl.core.terminal import counted
 from seedcrawl.core.urls import host_of, url_id, web_url

@@ -8,8 +8,8 @@ from collections import Counter
 
 from seedcrawl import open_collection
 from seedcrawl.cli.main import main
-from seedcrawl.core.filters import Filters
-from seedcrawl.core.opt_outs import AI_USES, TDMREP_PATH
+from seedcrawl.core.filters import AI_USES, Filters
+from seedcrawl.core.opt_outs import TDMREP_PATH
 from seedcrawl.core.zstd import zstd
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.filters import FilteredPages, LeftOut

@@ -54,7 +54,8 @@ def test_status_follows_a_worker_from_waiting_to_stuck_to_silent(web, project, f
     assert (seen["pid"], seen["state"], seen["pages"]) == (worker.pid, "live", 1)
     web.wait_for(lambda: scrape(port)["pages", "kept"] == 1)
     metrics = scrape(port)
-    assert (metrics["requests_total",], metrics["responses_total", "200"]) == (2, 1)
+    assert len(web.hits + web.asked_for_tdmrep) == 3
+    assert (metrics["requests_total",], metrics["responses_total", "200"]) == (3, 1)
     assert metrics["redis_round_trips_total",] > 0 == metrics["redis_outage",]
     run("load", project.directory, expect=1)
     assert "nothing was changed" in run.errors

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from seedcrawl.core.errors import SeedcrawlError
-from seedcrawl.core.opt_outs import AI_USES
+from seedcrawl.core.filters import AI_USES
 
 TEXT_FORMS = ("plain", "markdown")
 CHUNK_SIZE = 2_000

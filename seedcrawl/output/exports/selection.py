@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 
-from seedcrawl.core.filters import Filters
-from seedcrawl.core.opt_outs import PURPOSES
+from seedcrawl.core.filters import PURPOSES, Filters
 from seedcrawl.core.page import Fetch, Outlink
 from seedcrawl.core.terminal import counted
 from seedcrawl.extract.terms_of_use import terms_in

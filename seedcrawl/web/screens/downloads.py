@@ -11,8 +11,7 @@ from starlette.responses import Response, StreamingResponse
 
 from seedcrawl.api import exports
 from seedcrawl.api.exports import Download
-from seedcrawl.core.filters import Filters
-from seedcrawl.core.opt_outs import PURPOSES
+from seedcrawl.core.filters import PURPOSES, Filters
 from seedcrawl.output.exports.formats import FORMATS, LEAST_CHUNK_SIZE, TEXT_FORMS, ExportOptions
 from seedcrawl.output.exports.tables import TABLE_FORMATS
 from seedcrawl.storage.filters import EVERY_STATUS
