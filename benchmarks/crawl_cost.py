@@ -35,12 +35,12 @@ _CONCURRENCY = 16
 _LEAST_KEPT = 1 / 3
 # Broad enough that many pages are kept, and so pass through every pipeline.
 _TOPIC = """
-name = "software, health and marketing"
-keywords = ["software", "health", "marketing"]
+name = "software, health and business"
+keywords = ["software", "health", "business"]
 [subtopics]
 software = ["programming", "cloud computing", "artificial intelligence"]
 health = ["medicine", "nutrition", "fitness"]
-marketing = ["marketing", "advertising"]
+business = ["marketing", "insurance", "finance"]
 """
 
 

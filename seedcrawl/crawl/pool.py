@@ -15,7 +15,7 @@ from seedcrawl.extract.sandbox import CAN_FORK, Sandbox, usable_cores
 _Result = TypeVar("_Result")
 
 # More would only wait for the main process, and each takes memory: twice as much if it is no fork.
-_MOST_BY_DEFAULT = 4 if CAN_FORK else 2
+_MOST_BY_DEFAULT = 3 if CAN_FORK else 2
 # The main process commits pages in batches, and the pool must not run dry meanwhile.
 _QUEUED_FOR_EACH = 8
 _SECONDS_TO_KEEP_ORDER = 1.0

@@ -164,6 +164,8 @@ def challenge_in(fetch: Fetch) -> bool:
         start = decompress(fetch, _BODY_START)[:_BODY_START].decode("utf-8", "replace")
     except UnreadableBodyError:
         return False
+    if not start:
+        return False
     with parser_limits(ReadLimits()):
         tree = LexborHTMLParser(start)
     source = _active_source(tree)
