@@ -256,7 +256,7 @@ class CrawlOptions:
         "The most processes that read and judge pages, for a crawl or for each Redis worker. With "
         "0 the crawler's own process does, without limits on a hostile page's time and memory.",
         Group.READING,
-        unset="one for each core, up to 4 on Linux and 2 elsewhere. `--workers` shares the cores "
+        unset="one for each core, up to 3 on Linux and 2 elsewhere. `--workers` shares the cores "
         "out, and any other Redis worker has 1",
     )
     max_decompressed_size: int | None = setting(
