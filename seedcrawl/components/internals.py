@@ -187,6 +187,14 @@ def _stays_open(connection: Any) -> bool:
     return b"close" not in said and (parser.response.version[1:] != (1, 0) or b"keep-alive" in said)
 
 
+def _is_cut_off(connection: Any) -> bool:
+    """Whether we have begun to close it. The rest of a refused body may have come all the same."""
+    transport = connection.transport
+    # In a proxy's tunnel, it is the TLS layer that closes first.
+    in_tunnel = getattr(transport.protocol, "disconnecting", False)
+    return bool(transport.disconnecting or transport._aborting or in_tunnel)
+
+
 class _BoundedPool(HTTPConnectionPool):
     """Closes the connection that has been idle longest, so that descriptors never run out."""
 
@@ -194,6 +202,8 @@ class _BoundedPool(HTTPConnectionPool):
     retryAutomatically = False  # noqa: N815
 
     def _putConnection(self, key: Any, connection: Any) -> None:  # noqa: N802
+        if _is_cut_off(connection):
+            return
         if not _stays_open(connection):
             connection.transport.loseConnection()
             return

@@ -19,6 +19,7 @@ from cryptography.hazmat.primitives.serialization import (
     load_pem_private_key,
 )
 
+from seedcrawl.core.faults import BROKEN
 from seedcrawl.core.network import client_context
 from tests.support.names import connect_directly
 from tests.support.web import Reply, Web, html, prose
@@ -231,3 +232,16 @@ def test_a_proxy_that_speaks_tls_is_refused_at_the_start(project, web):
     assert "hunter2" not in said
     assert not project.directory.exists()
     assert not web.connections
+
+
+def test_a_connection_that_we_cut_off_fails_no_other_page(web, project):
+    """A short response may be complete by the time its connection is closed."""
+    pages = [web.page(f"http://site{n}.test/") for n in range(40)]
+    for n, url in enumerate(pages):
+        too_large, picture = Reply("x" * 5000), Reply([b"x"], content_type="image/png")
+        web[f"{url}cut"] = too_large if n % 2 else picture
+    project.seed(*(f"{url}cut" for url in pages[:20]), *pages, *(f"{url}cut" for url in pages[20:]))
+    project.crawl(DOWNLOAD_MAXSIZE=3000, RETRY_TIMES=0)
+    found = project.pages()
+    assert [url for url, page in found.items() if page["reason"] == BROKEN] == []
+    assert {found[url]["status"] for url in pages} == {"kept"}

@@ -151,10 +151,13 @@ def test_a_running_crawl_and_a_killed_one_are_sound_and_only_readers_get_in(proj
     for requests in range(30, 90, 15):
         web.wait_for(lambda: len(web.hits) > requests)  # noqa: B023
         live.assert_sound()
-    for command in (["retry"], ["forget", "--site", "s1.test"], ["check", "--repair"]):
+    for command in (["forget", "--site", "s1.test"], ["check", "--repair"]):
         live.run(*command, expect=1)
         assert "A crawl or another command is using" in live.errors
     assert live.json("retry", "--dry-run")["queued"]
+    retried = live.json("retry")
+    assert retried["queued"] and retried["next"] is None, "the crawl itself queues them"
+    web.wait_for(lambda: live.json("retry", "--dry-run")["queued"])
     assert crawl.poll() is None
     project.stop_all()
     live.assert_sound()

@@ -28,7 +28,8 @@ def test_a_merge_carries_them(project, tmp_path):
     project.seedcrawl("merge", project.directory, source)
     [page] = project.export("--text", "markdown")
     assert page["text"].startswith("# Heaps")
-    assert list(page.values())[-5:] == ["Ida Quillfeather", "On heaps", "article", 120, {}]
+    assert list(page.values())[-7:-3] == ["Ida Quillfeather", "On heaps", "article", 120]
+    assert (page["license"], page["opt_outs"], page["extra"]) == (None, [], {})
     assert_sound(project)
 
 
