@@ -73,7 +73,7 @@ def test_a_flag_has_one_long_name_and_one_shape_in_all_commands():
 def test_every_command_that_prints_records_takes_json():
     without = {name for name, parser in COMMANDS.items() if "--json" not in parser.format_help()}
     steering = {"pause", "resume", "stop"}
-    assert without == {"demo", "crawl", "init", "topic", "serve", "report", *steering}
+    assert without == {"demo", "crawl", "init", "topic", "serve", "mcp", "report", *steering}
     assert parse(["export", "pages", "--json"]).format == "jsonl"
 
 
