@@ -1,6 +1,6 @@
 """Redis's memory for each URL, and the cost of a lease as the frontier grows.
 
-python benchmarks/redis_size.py
+python benchmarks/redis_size.py [--bound 100000]
 
 URLs are invented: 70 characters long, a hundred on each host. Memory is Redis's used_memory.
 A frontier of 100,000 and one of a million are both kept, and take turns at being leased from.
@@ -9,6 +9,8 @@ A frontier of 100,000 and one of a million are both kept, and take turns at bein
 import argparse
 import random
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from statistics import median
 
 import numpy as np
@@ -17,6 +19,7 @@ from local_redis import LocalRedis, local_redis
 from seedcrawl.core.config.catalogue import Limits
 from seedcrawl.core.config.values import UNLIMITED
 from seedcrawl.core.jobs import Done, Link, Reach, Steering, Yield
+from seedcrawl.core.urls import host_of
 from seedcrawl.distributed.duplicates import described
 from seedcrawl.storage.evidence import WIDTH
 from seedcrawl.storage.redis import calls
@@ -25,6 +28,7 @@ from seedcrawl.storage.redis.scripts import Call, Scripts
 
 _URL_LENGTH = 70
 _BATCH = 1000
+_LINKS_A_PAGE = 50
 _EVIDENCE = bytes(4 * WIDTH) + b"an anchor of usual length"
 _SETTINGS = RunSettings(
     agreed={},
@@ -82,11 +86,41 @@ def index_size(redis: LocalRedis, scripts: Scripts, pages: int) -> float:
     return (redis.bytes_used() - empty) / pages
 
 
+def bounded_size(bound: int, per_host: int) -> None:
+    """Crawls pages of new links, and prints the memory at the bound and at ten times the links."""
+    settings = replace(_SETTINGS, limits=replace(_SETTINGS.limits, max_queue=bound))
+    with local_redis(durable=False) as redis:
+        scripts = Scripts(redis.client, "seeds", "benchmark")
+        scripts.load()
+        create_record(scripts, settings)
+        join(scripts, settings, seconds=10**6)
+        scripts.run(calls.add([Link("https://seed.test/")]))
+        empty, sizes, cpu = redis.bytes_used(), [], [redis.cpu_seconds()]
+        found = (link for batch in links(10 * bound, per_host, _EVIDENCE) for link in batch)
+        for page in range(1, 10 * bound // _LINKS_A_PAGE + 1):
+            [job] = scripts.run(calls.lease("seeds", 1, reach=Reach.ALL)).jobs
+            new = [link._replace(source=job.id) for link in islice(found, _LINKS_A_PAGE)]
+            done = Done(new, page=Yield.NEW, linked_hosts={host_of(link.url) for link in new})
+            scripts.run(calls.end([calls.Outcome(job, done)], scripts.worker))
+            if page * _LINKS_A_PAGE in (bound, 10 * bound):
+                sizes.append(redis.bytes_used() - empty)
+                cpu.append(redis.cpu_seconds())
+        notes = scripts.key("put aside")
+        note = redis.client.memory_usage(notes, samples=0) / redis.client.hlen(notes)
+    print(f"{bound:,} links found: {sizes[0] / 1e6:.1f} MB; ten times: {sizes[1] / 1e6:.1f} MB")
+    print(f"  ratio: {sizes[1] / sizes[0]:.2f}; a page with links put aside: {note:.0f} bytes")
+    print(f"  Redis's CPU a page, full / filling: {(cpu[2] - cpu[1]) / 9 / (cpu[1] - cpu[0]):.1f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--urls", type=int, default=1_000_000)
     parser.add_argument("--per-host", type=int, default=100)
+    parser.add_argument("--bound", type=int, help="measure a queue with this SEEDCRAWL_MAX_QUEUE")
     args = parser.parse_args()
+    if args.bound:
+        bounded_size(args.bound, args.per_host)
+        return
     tenth = args.urls // 10
     with local_redis(durable=False) as small, local_redis(durable=False) as large:
         empty = large.bytes_used()

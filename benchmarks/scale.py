@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 
 from invented_web import TOPIC, InventedWeb
-from loopback import Served, crawl_command, scratch, serve, start_python
+from loopback import Served, crawl_command, megabytes_of, scratch, serve, start_python
 
 from seedcrawl.storage.collection import Collection
 
@@ -64,9 +64,12 @@ class Crawl:
             self._cpu_seconds() - self._cpu_before
         ) / self.pages
 
-    def megabytes(self, field: str = "VmRSS") -> float:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition(f"{field}:")[2].split()[0]) / 1024
+    def megabytes(self) -> float:
+        return megabytes_of(self.process.pid)
+
+    def bytes_written(self) -> int:
+        counts = Path(f"/proc/{self.process.pid}/io").read_text()
+        return int(counts.partition("write_bytes:")[2].split()[0])
 
     def _cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
@@ -113,8 +116,12 @@ def compare_tenths(web: InventedWeb, folder: Path, pages: int) -> None:
         print(
             f"memory at the end: {large.megabytes():.0f} MB, {large.megabytes() / memory[0]:.2f}x"
         )
-        print(f"its peak: {large.megabytes('VmHWM'):.0f} MB")
+        written = large.bytes_written()
     with Collection(folder / "collection") as collection:
+        [(size,)] = collection.db.execute(
+            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        )
+        print(f"written: {written / pages / 1000:.0f} KB a page, {written / size:.1f}x its size")
         print(f"queued: {collection.queue.counts().queued:,} URLs")
 
 

@@ -26,6 +26,11 @@ from seedcrawl.storage.visits import Visits
 _ROUNDING = 0.0011
 _ROUNDING_OF_LOG_ODDS = 0.05
 
+MAYBE_PUT_ASIDE = (
+    "it is not a seed and not queued. If a fetched page links to it, a full queue has put that "
+    "link aside (SEEDCRAWL_MAX_QUEUE)"
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
@@ -154,7 +159,9 @@ def explain(collection: Collection, url: str, in_queue: Finder | None = None) ->
         finders = (_stored, _blocked, in_queue or _queued, _probed)
         found = next(filter(None, (find(collection, url) for find in finders)), None)
         if found is None:
-            return Explanation(url=url, status="unknown", reason=_why_unknown(url))
+            return Explanation(
+                url=url, status="unknown", reason=_why_unknown(url, collection.queue.put_aside())
+            )
         seed = collection.seeds.get(url_id(found.seed)) if found.seed else None
         return replace(found, seed_why=seed.why if seed else None)
 
@@ -255,7 +262,9 @@ def _why_kept(collection: Collection, record: PageRecord, decision: Decision | N
     return f"on topic with a relevance of {record['relevance']:.2f}, and repeats no kept page"
 
 
-def _why_unknown(url: str) -> str:
+def _why_unknown(url: str, links_put_aside: int) -> str:
     if names_a_file(url):
         return "links to this type of file are not followed"
+    if links_put_aside:
+        return MAYBE_PUT_ASIDE
     return "it is not a seed, and no fetched page has a link to it that may be followed"

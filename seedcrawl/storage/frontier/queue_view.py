@@ -9,6 +9,7 @@ from seedcrawl.core.config.catalogue import Limits
 from seedcrawl.core.jobs import JobState, Kind
 from seedcrawl.core.urls import host_of, site_of, url_id
 from seedcrawl.storage.frontier.hosts import WAIT_LEFT
+from seedcrawl.storage.frontier.overflow import count_links
 
 
 class QueueCounts(NamedTuple):
@@ -46,6 +47,10 @@ class QueueView:
         query = f"""SELECT total(jobs) FROM job_counts
             WHERE kind = {Kind.FETCH} AND state != {JobState.DONE}"""
         return int(self._db.execute(query).fetchone()[0])
+
+    def put_aside(self) -> int:
+        """Counts the links that a full queue has dropped. Several may lead to one URL."""
+        return count_links(self._db, "put aside")
 
     def shelved(self) -> int:
         query = f"SELECT total(jobs) FROM job_counts WHERE state = {JobState.SHELVED}"

@@ -17,16 +17,20 @@ from seedcrawl.storage.counts import RECOUNTS
 from seedcrawl.storage.database import schema
 from seedcrawl.storage.figures import PLACES_SPENT
 from seedcrawl.storage.frontier.hosts import Hosts
+from seedcrawl.storage.frontier.overflow import Overflow
 
 # Only minima and maxima, so a second replay changes nothing. ?1 is this replay's first arrival.
 _SIGHT = f"""
 INSERT INTO jobs (id, kind, state, host, arrival,
-    url, merit, support, depth, seed, parent, detour, from_barren, evidence)
-VALUES (?2, {Kind.FETCH}, {JobState.QUEUED}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    url, merit, support, depth, seed, parent, detour, from_barren, evidence, source)
+VALUES (?2, {Kind.FETCH}, {JobState.QUEUED}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT DO UPDATE SET
     merit = iif(arrival >= ?1 OR excluded.merit >= 1000, max(merit, excluded.merit), merit),
     from_barren = iif(arrival >= ?1, min(from_barren, excluded.from_barren), from_barren),
     sightings = sightings + (arrival >= ?1),
+    source = CASE WHEN source IS NULL OR excluded.source IS NULL THEN NULL
+        WHEN (excluded.detour, excluded.depth) < (detour, depth)
+        THEN excluded.source ELSE source END,
     seed = iif(excluded.depth < depth, excluded.seed, seed),
     parent = iif(excluded.depth < depth, excluded.parent, parent),
     depth = min(depth, excluded.depth),
@@ -95,6 +99,7 @@ class FrontierTables:
                 AND NOT EXISTS (SELECT 1 FROM pages WHERE pages.id = jobs.id AND {FINISHED})"""
         )
         db.execute("DELETE FROM site_links")
+        db.execute("DELETE FROM put_aside")
         db.execute(
             """UPDATE sites
                SET spent = 0, linkers = 0, spam_linkers = 0, new_pages = 0, spam_pages = 0"""
@@ -105,6 +110,8 @@ class FrontierTables:
         self._apply_limits()
         _recount(db)
         _keep_crawl_delays(db)
+        if self._limits:
+            Overflow(db, self._limits).trim(time.time() + self._limits.max_wait)
         self._hosts.refresh_all()
         db.execute("DELETE FROM meta WHERE key IN ('shared crawl', 'collection id')")
         db.execute("DELETE FROM unshared")
@@ -168,7 +175,7 @@ class FrontierTables:
     def finish(self, job: Job, *, on_topic: bool) -> None:
         self._db.execute(
             f"""UPDATE jobs SET state = {JobState.DONE}, admitted = 0, evidence = NULL, due = NULL,
-               on_topic = ? WHERE id = ?""",
+               source = NULL, on_topic = ? WHERE id = ?""",
             (on_topic, job.id),
         )
 
@@ -176,7 +183,7 @@ class FrontierTables:
         """Sets a failed URL aside, or shelves a refused one. The next run tries both."""
         state = JobState.DUE_LATER if status is Status.FAILED else JobState.SHELVED
         self._db.execute(
-            "UPDATE jobs SET state = ?, due = 0 WHERE id = ? AND arrival >= ?",
+            "UPDATE jobs SET state = ?, due = 0, source = NULL WHERE id = ? AND arrival >= ?",
             (state, job.id, self._first_arrival),
         )
 

@@ -39,6 +39,7 @@ from seedcrawl.core.jobs import (
 from seedcrawl.core.urls import host_of, origin_of, site_of, url_id
 from seedcrawl.storage.frontier.budgets import Budgets, extend_detour
 from seedcrawl.storage.frontier.hosts import Hosts, ReadyHost, SharedRates
+from seedcrawl.storage.frontier.overflow import Overflow
 
 # Kinds and states are written into the statements, and not bound, because SQLite only uses a
 # partial index whose condition it can read in the query. The ranks are those of frontier.sql.
@@ -67,14 +68,17 @@ LIMIT {_SHELVED_WORTH_ASKING_AGAIN}
 """
 _SIGHT = f"""
 INSERT INTO jobs (id, kind, state, host, arrival,
-    url, merit, support, depth, seed, parent, detour, from_barren, evidence)
-VALUES (?, {Kind.FETCH}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    url, merit, support, depth, seed, parent, detour, from_barren, evidence, source)
+VALUES (?, {Kind.FETCH}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT DO UPDATE SET
     merit = iif(excluded.evidence IS NULL OR merit >= 1000,
         max(merit, excluded.merit), excluded.merit),
     support = iif(excluded.evidence IS NULL, support + excluded.support, 0),
     evidence = coalesce(excluded.evidence, evidence),
     sightings = sightings + 1,
+    source = CASE WHEN source IS NULL OR excluded.source IS NULL THEN NULL
+        WHEN (excluded.state, excluded.detour, excluded.depth) < (state, detour, depth)
+        THEN excluded.source ELSE source END,
     state = iif(state = {JobState.SHELVED} AND from_barren <= excluded.from_barren,
         {JobState.SHELVED}, min(state, excluded.state)),
     seed = iif(excluded.depth < depth, excluded.seed, seed),
@@ -102,6 +106,7 @@ class SqliteFrontier:
         self._hosts = Hosts(db, limits.site_budget)
         self._budgets = Budgets(db, self._hosts, limits)
         self._shared_rates = SharedRates(limits)
+        self.overflow = Overflow(db, limits)
         self._leased: set[int] = set()
         self._held: set[int] = set()
         self._cookies: dict[int, str] = {}
@@ -195,7 +200,13 @@ class SqliteFrontier:
         if seeded := {host_of(link.url) for link in links if link.merit >= SEED_MERIT}:
             self._budgets.mark_seeded(seeded)
             hosts |= self._budgets.admit_seeds(self._parked_after(), new_from=first)
-        self._hosts.refresh(hosts)
+        self._hosts.refresh(hosts | self.overflow.trim(self._parked_after()))
+
+    def bring_back(self, page_id: int, links: list[Link]) -> None:
+        """Queues those of a page's links that are not known, if it has any put aside."""
+        known = self.recall([url_id(link.url) for link in links])
+        unknown = [link for link in links if url_id(link.url) not in known]
+        self.add(self.overflow.take_back(page_id, unknown))
 
     def add_probes(self, urls: Iterable[str]) -> None:
         for url in urls:
@@ -222,7 +233,8 @@ class SqliteFrontier:
         self._db.execute(
             f"""INSERT INTO jobs (id, kind, state, host, url, arrival, on_topic)
                VALUES (?1, {Kind.FETCH}, {JobState.DONE}, ?2, ?3, 0, ?4) ON CONFLICT DO UPDATE
-               SET state = {JobState.DONE}, admitted = 0, evidence = NULL, on_topic = ?4
+               SET state = {JobState.DONE}, admitted = 0, evidence = NULL, source = NULL,
+               on_topic = ?4
                WHERE state != {JobState.LEASED}""",
             (url_id(url), host, url, on_topic),
         )
@@ -392,7 +404,7 @@ class SqliteFrontier:
             if not self._budgets.admit(job.id, host):
                 return None
             self._since_exploring += 1
-        self._update(job, f"state = {JobState.LEASED}")
+        self._update(job, f"state = {JobState.LEASED}, source = NULL")
         self._leased.add(job.id)
         self._hosts.count_in_flight(host, +1)
         return job

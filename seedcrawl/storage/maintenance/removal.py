@@ -54,7 +54,7 @@ def _remove_records(db: sqlite3.Connection, ids: abc.Collection[int]) -> None:
         listed(ids),
     )
     db.execute(f"DELETE FROM pages WHERE id IN {GIVEN}", listed(ids))
-    for table in ("revisits", "replacements"):
+    for table in ("revisits", "replacements", "put_aside"):
         db.execute(f"DELETE FROM {table} WHERE page IN {GIVEN}", listed(ids))
     if db.execute(f"DELETE FROM signatures WHERE page IN {GIVEN}", listed(ids)).rowcount:
         db.execute(f"DELETE FROM bands WHERE page IN {GIVEN}", listed(ids))
@@ -65,7 +65,7 @@ def queue_again(db: sqlite3.Connection, ids: abc.Collection[int]) -> None:
     release_jobs(db, ids)
     db.execute(
         f"""UPDATE jobs SET state = {JobState.QUEUED}, on_topic = NULL, due = NULL, attempts = 0,
-            deaths = 0, redirects = 0 WHERE kind = {Kind.FETCH} AND id IN {GIVEN}""",
+            deaths = 0, redirects = 0, source = NULL WHERE kind = {Kind.FETCH} AND id IN {GIVEN}""",
         listed(ids),
     )
 

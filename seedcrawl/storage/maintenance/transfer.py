@@ -21,7 +21,7 @@ from seedcrawl.storage.copying import FINISHED
 from seedcrawl.storage.figures import Tally
 from seedcrawl.storage.frontier.hosts import WAIT_LEFT
 from seedcrawl.storage.maintenance.removal import GIVEN, listed
-from seedcrawl.storage.redis.calls import id_number
+from seedcrawl.storage.redis.calls import id_bytes, id_number
 from seedcrawl.storage.redis.view import FrontierView, StoredHost
 
 _AT_A_TIME = 1000
@@ -30,8 +30,8 @@ _LINK = "url, merit, support / sightings, depth, seed, parent, detour, from_barr
 _UNFINISHED = f"kind = {Kind.FETCH} AND state != {JobState.DONE}"
 _PUT_JOB = f"""
 INSERT OR IGNORE INTO jobs (kind, id, state, due, host, evidence, url, merit, support, sightings,
-    arrival, depth, seed, parent, detour, from_barren, attempts, redirects, deaths)
-VALUES ({Kind.FETCH}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    arrival, depth, seed, parent, detour, from_barren, attempts, redirects, deaths, source)
+VALUES ({Kind.FETCH}, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 """
 _PUT_HOST = """
 INSERT INTO hosts (rested, host, site, ready_at, rest, delay, strikes, failures)
@@ -82,8 +82,14 @@ def links_to_pages(db: sqlite3.Connection, ids: abc.Collection[int]) -> abc.Iter
 
 def queued_links(db: sqlite3.Connection) -> abc.Iterator[Link]:
     """Yields a link for each URL that is still to be fetched, with the strategy's evidence."""
-    query = f"SELECT {_LINK}, evidence FROM jobs WHERE {_UNFINISHED} ORDER BY arrival"
+    query = f"SELECT {_LINK}, evidence, source FROM jobs WHERE {_UNFINISHED} ORDER BY arrival"
     return (Link(*row) for row in db.execute(query))
+
+
+def notes_put_aside(db: sqlite3.Connection) -> abc.Iterator[tuple[bytes, int, float, int, bool]]:
+    """Yields the note of each page with links put aside, as the step ``put_aside`` takes it."""
+    for page, links, ranks, detour, from_barren in db.execute("SELECT * FROM put_aside"):
+        yield id_bytes(page), links, ranks, detour, bool(from_barren)
 
 
 def last_arrival(db: sqlite3.Connection) -> int:
@@ -136,6 +142,7 @@ def copy_queue(db: sqlite3.Connection, view: FrontierView) -> None:
                 *(host_of(job.url), evidence, job.url),
                 *(job.merit, job.support, job.sightings, job.arrival, job.depth, job.seed),
                 *(job.parent, job.detour, job.from_barren, job.attempts, job.redirects, job.deaths),
+                job.source,
             )
             for (key, job), evidence in zip(
                 part, view.evidence([key for key, _ in part]), strict=True

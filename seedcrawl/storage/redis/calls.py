@@ -9,6 +9,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from seedcrawl.core.jobs import (
+    PAGES_IN_A_LOOK,
+    Aside,
     AwaitRobots,
     Done,
     Ending,
@@ -96,16 +98,28 @@ def unread(reply: Any) -> Any:
 
 
 def link_row(link: Link) -> tuple[Any, ...]:
-    url, merit, support, depth, seed, parent, detour, from_barren, evidence = link
+    url, merit, support, depth, seed, parent, detour, from_barren, evidence, source = link
     return (
         *(id_bytes(url_id(url)), site_of(host_of(url)), url, merit, support, depth),
         *(seed is not None and id_bytes(seed), parent is not None and id_bytes(parent)),
-        *(detour, bool(from_barren), evidence or False),
+        *(detour, bool(from_barren), evidence or False, source is not None and id_bytes(source)),
     )
 
 
 def add(links: Iterable[Link]) -> Call[None]:
     return Call("add", {"links": list(map(link_row, links))}, unread)
+
+
+def look_aside(cursor: int | None) -> Call[Aside]:
+    def read(reply: Any) -> Aside:
+        pages, after, queued = reply
+        return Aside(list(map(id_number, pages)), int(after) or None, queued)
+
+    return Call("look_aside", {"cursor": str(cursor or 0), "count": PAGES_IN_A_LOOK}, read)
+
+
+def bring_back(page_id: int, links: Iterable[Link]) -> Call[int]:
+    return Call("bring_back", {"page": id_bytes(page_id), "links": list(map(link_row, links))}, int)
 
 
 def add_owned(kind: Kind, urls: Iterable[str]) -> Call[None]:

@@ -15,7 +15,7 @@ REDIS_FORMAT = 1
 
 _COUNTERS = (
     *("spent", "arrivals", "queued", "too_deep", "shelved", "finished", "leased", "owned"),
-    *("probes", "since_exploring", "run", "not_before", "workers_lost"),
+    *("probes", "since_exploring", "run", "not_before", "workers_lost", "droppable", "put_aside"),
 )
 
 
@@ -105,7 +105,7 @@ def _record(stored: dict[bytes, Any]) -> CrawlRecord:
         id=stored[b"id"].decode(),
         run=run,
         seeder=stored[b"seeder"].decode() if stored[b"seeder"] else None,
-        counts={name: int(stored[name.encode()]) for name in _COUNTERS},
+        counts={name: int(stored.get(name.encode(), 0)) for name in _COUNTERS},
     )
 
 

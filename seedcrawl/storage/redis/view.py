@@ -12,10 +12,12 @@ from seedcrawl.storage.redis.calls import id_bytes, id_number, start_urls_key
 from seedcrawl.storage.redis.scripts import Scripts, unpack
 
 _AT_A_TIME = 1000
+_SOURCE = 21
 _RESTING = ("resting:admitted", "resting:trusted", "resting:suspect")
 
 
 # These three are the first fields of the records in lua/parts, in their order there.
+# Only a job's source lies further on, and the jobs of 0.1.0 end before it.
 class StoredJob(NamedTuple):
     merit: float
     kind: int
@@ -34,6 +36,7 @@ class StoredJob(NamedTuple):
     attempts: int
     redirects: int
     deaths: int
+    source: int | None = None
 
 
 class StoredHost(NamedTuple):
@@ -175,7 +178,9 @@ class FrontierView:
 
 
 def _job(packed: bytes) -> StoredJob:
-    fields: list[Any] = unpack(packed)[: len(StoredJob._fields)]
+    stored: list[Any] = unpack(packed)
+    fields = stored[: len(StoredJob._fields) - 1]
+    fields.append(next((id_number(key) for key in stored[_SOURCE:] if key), None))
     fields[4:6] = ((text or b"").decode() for text in fields[4:6])
     fields[10:12] = (id_number(key) if key else None for key in fields[10:12])
     return StoredJob._make(fields)

@@ -11,6 +11,8 @@ if not crawl then return redis.error_reply('NOCRAWL') end
 -- A full Redis refuses only a script's first write. So no step is ever half done.
 call('SET', key('touched'), now)
 crawl = cmsgpack.unpack(crawl)
+-- The record of 0.1.0 lacks these.
+crawl.droppable, crawl.put_aside = crawl.droppable or 0, crawl.put_aside or 0
 local limits = crawl.limits
 local parked_after = now + limits.max_wait
 

@@ -3,7 +3,7 @@
 local load_host, save_host = records(key('hosts'), {
   'site', 'ready_at', 'in_flight', 'slots', 'robots_wanted', 'pages_held', 'delay', 'strikes',
   'failures', 'crawl_delay', 'crawl_delay_until', 'address', 'detour_credit', 'shelf', 'place',
-  'rest',
+  'rest', 'jobs',
 })
 local load_site, save_site = records(key('sites'), {
   'spent', 'seeds', 'linkers', 'spam_linkers', 'new_pages', 'spam_pages',
@@ -55,7 +55,7 @@ local function host_named(name, site)
       site = site, ready_at = twin.failures == 0 and twin.ready_at or 0,
       in_flight = twin.in_flight, slots = twin.slots, delay = twin.delay, strikes = twin.strikes,
       robots_wanted = 0, pages_held = 0, failures = 0, crawl_delay = 0, crawl_delay_until = 0,
-      detour_credit = 0,
+      detour_credit = 0, jobs = 0,
     }
     call('ZADD', key('site hosts'), 0, site .. ' ' .. name)
     hosts[name], stale[name] = host, host
@@ -105,12 +105,23 @@ local function settle_hosts()
   stale = {}
 end
 
+-- A host that was never asked goes with its last link. One from 0.1.0 has no count, and stays.
+local function is_needless(host)
+  return host.lost_a_link and host.jobs == 0 and host.ready_at == 0 and host.in_flight == 0
+    and host.robots_wanted == 0 and host.detour_credit == 0
+end
+
 -- Every step ends by returning this.
 local function reply(value)
   settle_hosts()
   for name, host in pairs(hosts) do
     host.rest = math.max(0, host.ready_at - now)
-    save_host(name, host)
+    if is_needless(host) then
+      call('HDEL', key('hosts'), name)
+      call('ZREM', key('site hosts'), host.site .. ' ' .. name)
+    else
+      save_host(name, host)
+    end
   end
   for name, site in pairs(sites) do
     if site.changed then save_site(name, site) end

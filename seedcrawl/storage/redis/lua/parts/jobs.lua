@@ -11,7 +11,7 @@ local function read_job(id, packed)
     id = id, merit = v[1], kind = v[2], state = v[3], admitted = v[4], url = v[5], subject = v[6],
     support = v[7], sightings = v[8], arrival = v[9], depth = v[10], seed = v[11], parent = v[12],
     detour = v[13], from_barren = v[14], attempts = v[15], redirects = v[16], deaths = v[17],
-    due = v[18], worker = v[19], held = v[20], cause = v[21],
+    due = v[18], worker = v[19], held = v[20], cause = v[21], source = v[22],
   }
 end
 
@@ -21,6 +21,7 @@ local function save_job(job)
     job.support, job.sightings, job.arrival, job.depth, job.seed or false, job.parent or false,
     job.detour, job.from_barren or false, job.attempts, job.redirects, job.deaths,
     job.due or false, job.worker or false, job.held or false, job.cause or false,
+    job.source or false,
   }))
 end
 
@@ -34,6 +35,10 @@ end
 
 local function is_too_far(depth, detour)
   return depth > limits.max_depth or detour > limits.max_detour
+end
+
+local function is_droppable(job)
+  return job.source and (job.state == QUEUED or job.state == TOO_DEEP)
 end
 
 -- Adds a member to a sorted set, or with a change of -1 takes it out.
@@ -50,6 +55,8 @@ end
 local function index(job, change)
   local name = host_of(job.url)
   local host, state = host_named(name), job.state
+  host.jobs = host.jobs and host.jobs + change
+  if is_droppable(job) then crawl.droppable = crawl.droppable + change end
   if state == QUEUED then
     file_in_queue(job, name, change)
     if job.merit >= SEED_MERIT and not job.admitted then

@@ -1,7 +1,14 @@
 -- Sightings of URLs. See Link in core/jobs.py for how they make a priority.
+local function is_better_way(link, job)
+  if link.state ~= job.state then return link.state < job.state end
+  if link.detour ~= job.detour then return link.detour < job.detour end
+  return link.depth < job.depth
+end
+
 local function sight_again(job, link)
-  local only_ranks = job.state == QUEUED and link.merit < SEED_MERIT
+  local only_ranks = job.state == QUEUED and link.merit < SEED_MERIT and (link.source or not job.source)
   if not only_ranks then index(job, -1) end
+  if job.source and (not link.source or is_better_way(link, job)) then job.source = link.source end
   local is_weighed = link.evidence and job.merit < SEED_MERIT
   job.merit = is_weighed and link.merit or math.max(job.merit, link.merit)
   job.support, job.sightings = link.evidence and 0 or job.support + link.support, job.sightings + 1
@@ -22,7 +29,7 @@ local function add_links(rows)
   for _, v in ipairs(rows) do
     local link = {
       id = v[1], site = v[2], url = v[3], merit = v[4], support = v[5], depth = v[6], seed = v[7],
-      parent = v[8], detour = v[9], from_barren = v[10], evidence = v[11], kind = FETCH,
+      parent = v[8], detour = v[9], from_barren = v[10], evidence = v[11], source = v[12], kind = FETCH,
       state = is_too_far(v[6], v[9]) and TOO_DEEP or QUEUED,
     }
     local job = load_job(link.id)
@@ -44,6 +51,7 @@ local function add_links(rows)
   end
   in_parts(evidence, function(...) call('HSET', EVIDENCE, ...) end)
   if seeded then admit_seeds() end
+  trim(#rows)
 end
 
 -- Every worker copies the list, so that its collection knows each page's seed.

@@ -28,6 +28,7 @@ local function unfinish(page)
   take_from_site(page.site, 'spent', page.counted)
   if page.worth then take_from_site(page.site, page.worth, 1) end
   remove_original(page.id, page.bands)
+  take_aside(page.id)
 end
 
 for _, page in ipairs(args.unfinished) do unfinish(page) end
@@ -40,7 +41,7 @@ for _, row in ipairs(args.again) do
   if not job then
     add_links({ row })
   elseif job.state ~= TOO_DEEP then
-    change_job(job, { state = QUEUED, attempts = 0, redirects = 0, deaths = 0 })
+    change_job(job, { state = QUEUED, attempts = 0, redirects = 0, deaths = 0, source = false })
   end
 end
 -- In a last round, a URL keeps the place in the limits that it has just given back.
@@ -56,7 +57,7 @@ for _, page in ipairs(args.promoted) do
 end
 for _, lead in ipairs(args.parents) do
   local job = load_job(lead[1])
-  if job then change_job(job, { parent = lead[2] }) end
+  if job then change_job(job, { parent = lead[2], source = false }) end
 end
 for _, lead in ipairs(args.evidence) do call('HSET', key('evidence'), lead[1], lead[2]) end
 for _, seed in ipairs(args.seeds) do

@@ -9,7 +9,7 @@ local function lease_from(name, host)
     if not admit(job) then return nil end
     crawl.since_exploring = crawl.since_exploring + 1
   end
-  change_job(job, { state = LEASED, worker = me })
+  change_job(job, { state = LEASED, worker = me, source = false })
   return {
     job.id, job.kind, job.url, job.subject or '', priority_of(job), job.depth, job.seed,
     job.parent, job.detour, job.from_barren, call('HGET', key('evidence'), job.id), job.attempts,

@@ -1,0 +1,10 @@
+-- Queues those of a page's links that are not known, if it has any put aside.
+local note, rows = take_aside(args.page), {}
+for _, row in ipairs(note and args.links or {}) do
+  if call('HEXISTS', JOBS, row[1]) == 0 then
+    row[4], row[9], row[10] = note.ranks / note.links, note.detour, note.from_barren
+    rows[#rows + 1] = row
+  end
+end
+add_links(rows)
+return reply(crawl.droppable)

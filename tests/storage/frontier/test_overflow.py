@@ -1,0 +1,76 @@
+"""The bound on the queue, in both stores."""
+
+from contextlib import closing
+
+import pytest
+
+from seedcrawl.core.jobs import SEED_MERIT, Done, Link, Redirected, Retry
+
+PAGE = 7
+
+
+@pytest.fixture
+def small(new_bench):
+    with closing(new_bench(max_queue=10)) as bench:
+        yield bench
+
+
+def links(count, merit=0.0, source=PAGE, **more):
+    return [
+        Link(f"http://p{source}-{n}.test/", merit + n / 100, source=source, **more)
+        for n in range(count)
+    ]
+
+
+def urls(links):
+    return {link.url for link in links}
+
+
+def aside(bench):
+    return bench.settle(bench.leases.look_aside(None))
+
+
+def test_the_worst_links_are_put_aside_and_their_page_brings_them_back(small):
+    found = links(15, detour=2)
+    small.frontier.add(found)
+    assert aside(small).pages == [PAGE]
+    best = small.drain()
+    assert 9 <= len(best) <= 10
+    assert set(best) == urls(found[-len(best) :])
+
+    left = small.settle(small.leases.bring_back(PAGE, links(15)))
+
+    jobs = small.frontier.lease(99)
+    assert urls(jobs) == urls(found) - set(best)
+    assert {job.detour for job in jobs} == {2}
+    assert (left, aside(small)) == (len(jobs), ([], None, 0))
+
+
+def test_links_that_can_not_be_fetched_go_before_worse_ones(small):
+    small.frontier.add(near := links(5, source=8))
+    small.frontier.add(links(30, merit=1, depth=99))
+    assert set(small.drain()) == urls(near)
+
+
+def test_seeds_retries_and_redirects_are_never_dropped(small):
+    retried, redirected, target, seeded = found = links(4)
+    small.frontier.add(found[:2])
+    jobs = {job.url: job for job in small.frontier.lease(2)}
+    small.frontier.add(found[2:])
+    small.frontier.end(jobs[retried.url], Retry(0))
+    small.frontier.end(jobs[redirected.url], Redirected(target.url))
+    small.frontier.add([Link(seeded.url, SEED_MERIT)])
+    small.restart()
+
+    small.frontier.add(links(50, merit=1, source=8))
+
+    assert aside(small).pages == [8]
+    assert set(small.drain()) >= {retried.url, target.url, seeded.url}
+
+
+def test_a_link_is_noted_under_the_page_that_keeps_it_within_the_limits(small):
+    [link] = links(1, depth=99)
+    small.frontier.add([link, link._replace(depth=1, source=8), link._replace(source=9)])
+    small.frontier.add([Link("http://hub.test/", 1)])
+    small.frontier.end(small.lease_one(), Done(links(10, merit=1, source=6)))
+    assert set(aside(small).pages) - {6} == {8}
