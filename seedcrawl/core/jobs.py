@@ -11,6 +11,9 @@ MERIT_OF_UNLINKED = 0.3
 SEED_MERIT = 1000.0
 """The merit of a seed, which puts it ahead of every discovered link."""
 
+PAGES_IN_A_LOOK = 50
+"""About how many pages an ``Aside`` has."""
+
 TRAP_REASON = "a trap"
 """Starts the reason of every URL that is held back as part of a suspected trap."""
 
@@ -60,7 +63,8 @@ class Link(NamedTuple):
     ``evidence``, the strategy has weighed all sightings itself, and ``merit`` is the priority.
     ``seed`` and ``parent`` are URL ids. ``detour`` counts the off-topic hops in a row that led
     here, and ``from_barren`` says that the linking page may be part of a trap. The best sighting
-    sets both.
+    sets both. ``source`` is the id of a stored page that has the link. A full queue may drop a URL
+    only if all its sightings had one, and it was never leased.
     """
 
     url: str
@@ -72,6 +76,19 @@ class Link(NamedTuple):
     detour: int = 0
     from_barren: bool = False
     evidence: bytes | None = None
+    source: int | None = None
+
+
+class Aside(NamedTuple):
+    """Some of the pages whose links a full queue has put aside.
+
+    ``cursor`` leads to the next ones, and is None after the last. ``queued`` counts the links that
+    the queue's bound applies to.
+    """
+
+    pages: list[int]
+    cursor: int | None
+    queued: int
 
 
 class Known(NamedTuple):

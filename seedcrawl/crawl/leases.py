@@ -10,7 +10,7 @@ from typing import NamedTuple
 from seedcrawl.analysis.dispersion import Dispersion
 from seedcrawl.analysis.duplicates import DuplicateIndex
 from seedcrawl.core.errors import SeedcrawlError
-from seedcrawl.core.jobs import Ending, Job, Kind, Link, Pace, Reach
+from seedcrawl.core.jobs import Aside, Ending, Job, Kind, Link, Pace, Reach
 from seedcrawl.core.page import Page
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.control import Wish
@@ -22,6 +22,7 @@ from seedcrawl.storage.figures import (
     record_figures,
 )
 from seedcrawl.storage.frontier.contract import Queue
+from seedcrawl.storage.frontier.overflow import count_links
 from seedcrawl.storage.frontier.sqlite import SqliteFrontier
 
 _PAGES_PER_SNAPSHOT = 1000
@@ -93,6 +94,14 @@ class Leases(ABC):
     @abstractmethod
     async def add_links(self, page: Page, links_of: Callable[[], list[Link]]) -> None:
         """Queues the links of a page that ends no fetch, and returns once they are durable."""
+
+    @abstractmethod
+    async def look_aside(self, cursor: int | None) -> Aside:
+        """Returns the next few pages whose links a full queue has put aside."""
+
+    @abstractmethod
+    async def bring_back(self, page_id: int, links: list[Link]) -> int:
+        """Queues those of such a page's links that are not known. Returns ``Aside.queued``."""
 
     @abstractmethod
     def commit(self) -> None:
@@ -238,6 +247,14 @@ class LocalLeases(Leases):
     async def add_links(self, page: Page, links_of: Callable[[], list[Link]]) -> None:
         with self.transaction():
             self._frontier.add(links_of())
+
+    async def look_aside(self, cursor: int | None) -> Aside:
+        return self._frontier.overflow.look(cursor)
+
+    async def bring_back(self, page_id: int, links: list[Link]) -> int:
+        with self.transaction():
+            self._frontier.bring_back(page_id, links)
+        return count_links(self._collection.db, "droppable")
 
     def commit(self) -> None:
         if self._paces or self._entries:

@@ -9,7 +9,7 @@ from seedcrawl.core.config.catalogue import Scope
 from seedcrawl.core.config.config import Config
 from seedcrawl.core.jobs import Done, Job, Link, Yield
 from seedcrawl.core.page import ON_TOPIC, SITEMAP_REL, SITEMAPS_AND_FEEDS, Outlink, Page, Status
-from seedcrawl.core.urls import host_of, is_in_web_archive, origin_of, web_url
+from seedcrawl.core.urls import host_of, is_in_web_archive, origin_of, url_id, web_url
 from seedcrawl.crawl.strategies.strategy import Score, Strategy
 from seedcrawl.crawl.traps.guard import TrapGuard
 from seedcrawl.crawl.traps.paging import Series, depth_behind, with_way_on_marked
@@ -61,10 +61,15 @@ class OnwardLinks:
         verdict = self.traps.judge(job, page, urls)
         detour = job.detour + (page.status is not Status.REFUSED)
         origin = (job.depth + 1, job.seed, job.id, 0 if page.status in ON_TOPIC else detour)
-        scores = self._scores(job, page, outlinks)
+        scores, source = self._scores(job, page, outlinks), url_id(page.url)
         links = [
             _link(
-                job, link, _put_off(score) if link.url in verdict.later else score, origin, doubted
+                job,
+                link,
+                _put_off(score) if link.url in verdict.later else score,
+                origin,
+                source,
+                doubted,
             )
             for link, doubted, score in zip(outlinks, verdict.doubted, scores, strict=True)
             if score
@@ -98,7 +103,7 @@ class OnwardLinks:
         origin = (job.depth + 1, job.seed, job.id, detour)
         scores = self._scores(job, page, outlinks) if outlinks else []
         links = [
-            _link(job, link, score, origin, doubted=False)
+            _link(job, link, score, origin, url_id(page.url), doubted=False)
             for link, score in zip(outlinks, scores, strict=True)
             if score
         ]
@@ -149,7 +154,7 @@ class OnwardLinks:
 
 def links_without_detour(page: Page) -> list[Link]:
     """Returns a sighting of each of a stored page's links, now that the page is on topic."""
-    origin = (page.seed, page.job_id, 0, True)
+    origin = (page.seed, page.job_id, 0, True, None, page.job_id)
     return [
         Link(link.url, 0.0, 0.0, depth_behind(page.url, page.depth, link), *origin)
         for link in _followable(page)
@@ -168,10 +173,16 @@ def _joins_snapshots(page: Page, url: str) -> bool:
 
 
 def _link(
-    job: Job, link: Outlink, score: Score, origin: tuple[int, int | None, int, int], doubted: bool
+    job: Job,
+    link: Outlink,
+    score: Score,
+    origin: tuple[int, int | None, int, int],
+    source: int,
+    doubted: bool,
 ) -> Link:
     depth = depth_behind(job.url, job.depth, link)
-    return Link(link.url, score.merit, score.support, depth, *origin[1:], doubted, score.evidence)
+    merit, support, evidence = score
+    return Link(link.url, merit, support, depth, *origin[1:], doubted, evidence, source)
 
 
 def _put_off(score: Score) -> Score:

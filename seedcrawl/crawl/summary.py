@@ -226,6 +226,11 @@ def _obstacles(status: CrawlStatus) -> Iterator[str]:
         yield f"{counted(sharing.pushed_seeds, 'added seed')} more, for a worker to take in"
     if status.waiting_seeds:
         yield f"{counted(status.waiting_seeds, 'added seed')} more, for the crawl to take in"
+    if status.put_aside:
+        links = counted(status.put_aside, "link")
+        yield f"up to {links} more, put aside in stored pages by SEEDCRAWL_MAX_QUEUE"
+        if sharing and (sharing.fetched_here or 0) < status.fetched:
+            yield "only a worker with those pages, or a merge, brings them back"
     if status.sites_out_of_budget:
         at_least = "at least " if sharing and not sharing.every_site_counted else ""
         sites = at_least + counted(status.sites_out_of_budget, "site")

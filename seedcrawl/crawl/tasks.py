@@ -15,6 +15,7 @@ from seedcrawl.crawl.inputs import Inputs, how_to_reclassify, resolve_inputs
 from seedcrawl.crawl.labels.labelling import Judging, prepare_judging
 from seedcrawl.crawl.last_round import LastRound
 from seedcrawl.crawl.listed_seeds import BATCH, ListedSeeds
+from seedcrawl.crawl.refill import Refill
 from seedcrawl.crawl.run import Run, Task
 from seedcrawl.crawl.seed_plan import SeedPlan, add_seeds, plan_seeds
 from seedcrawl.crawl.seeding import NO_LIVE_LINK, OneSelection, SeedChoice
@@ -69,6 +70,7 @@ class Crawling(Task):
         run.site_rules.begin()
         if selection:
             run.seeding.begin(selection)  # So that the first pages have its sub-topics.
+        self._refill = Refill(run)
         self._last_round = LastRound(run)
         self._drought = DroughtWatch(run, Spares(run))
 
@@ -96,7 +98,7 @@ class Crawling(Task):
         return crawl_amounts(self._run)
 
     def begin_last_round(self) -> bool:
-        return self._last_round.begin() or self._drought.keeps_going()
+        return self._refill.keeps_going() or self._last_round.begin() or self._drought.keeps_going()
 
     def finish(self, stop: str) -> None:
         note_run(self._run, stop)

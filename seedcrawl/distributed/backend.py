@@ -21,7 +21,7 @@ from seedcrawl.distributed.transfer import has_ended, is_loaded
 from seedcrawl.storage.activity import Liveness
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.control import Order, Wish, leave_order
-from seedcrawl.storage.explain import Explanation, as_queued, explain
+from seedcrawl.storage.explain import MAYBE_PUT_ASIDE, Explanation, as_queued, explain
 from seedcrawl.storage.frontier.queue_view import Waiting
 from seedcrawl.storage.maintenance.targets import Targets
 from seedcrawl.storage.pulses import Cause
@@ -240,6 +240,8 @@ def _explain_from_redis(
             "the crawl is done with it, and another worker's folder has it. See seedcrawl merge"
         )
         return Explanation(url=url, status="elsewhere", reason=reason)
+    if record.counts["put_aside"] and not collection.seeds.probe(url):
+        return Explanation(url=url, status="unknown", reason=MAYBE_PUT_ASIDE)
     return None
 
 

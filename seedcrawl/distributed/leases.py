@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from seedcrawl.core.config.catalogue import RedisOptions
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.jobs import (
+    Aside,
     Done,
     Ending,
     Job,
@@ -252,6 +253,12 @@ class SharedLeases(Leases):
             links = links_of()
         for call in _adding(links):
             await self.ask(call)
+
+    async def look_aside(self, cursor: int | None) -> Aside:
+        return await self.ask(calls.look_aside(cursor))
+
+    async def bring_back(self, page_id: int, links: list[Link]) -> int:
+        return await self.ask(calls.bring_back(page_id, links))
 
     def commit(self) -> None:
         """Does nothing: the background loop sends the changes."""

@@ -284,8 +284,10 @@ class _QueueRemoval:
 
     def plan(self, removal: Removal) -> Removal:
         """Reads the whole queue once. Returns the removal, with the counts that Redis has."""
-        queued, led = set(), {}
+        queued, led, orphans = set(), {}, {}
         for key, job in self._view.jobs():
+            if job.source in removal.ids:
+                orphans[id_number(key)] = job.parent
             if job.kind != Kind.FETCH:
                 is_doomed = self._is_named if job.kind == Kind.REVISIT else self._is_of_site
                 # The collection has a backlog of its own for assets.
@@ -301,7 +303,8 @@ class _QueueRemoval:
         if self._editor.is_partial:
             # The other page that has such a link may be in another collection.
             lost = {job_id for job_id in lost if not led[job_id][1]}
-        self._parents = {job_id: leads.parents.get(job_id) for job_id in led.keys() - lost}
+        # A link whose parent is set can no longer be put aside, so neither can an orphan.
+        self._parents = orphans | {each: leads.parents.get(each) for each in led.keys() - lost}
         self._dropped.update(map(id_bytes, queued | lost))
         self._plan_seeds()
         return replace(

@@ -134,7 +134,7 @@ def _diagnose(signs: _Signs) -> _Diagnosis:
             return _idle(live)
     if is_due:
         return _Diagnosis(State.STUCK, "no_worker", "work is due, but no worker is alive")
-    if counts["queued"] or signs.pushed:
+    if counts["queued"] or counts["put_aside"] or signs.pushed:
         return _Diagnosis(State.PAGE_LIMIT if is_full else State.BLOCKED)
     if counts["shelved"] or counts["too_deep"]:
         return _Diagnosis(State.BLOCKED)
@@ -209,8 +209,10 @@ def read_shared_status(
     )
     found = _diagnose(signs)
     left = counts["queued"] + counts["too_deep"] + counts["shelved"]
+    aside = counts["put_aside"]
     if stop:
-        found = _Diagnosis(state_after(stop, limits, figures.fetched, counts["queued"], left))
+        queued = counts["queued"] + aside
+        found = _Diagnosis(state_after(stop, limits, figures.fetched, queued, left + aside))
     sites, saw_every_site = view.sites_out_of_budget(limits, _SECONDS_FOR_SITES)
     resting = view.resting_hosts(limits.max_wait)
     held = in_order(
@@ -235,11 +237,12 @@ def read_shared_status(
         directory=own.directory if own else None,
         topic=topic.name if topic else None,
         classifier=record.run.agreed["classifier"],
-        state=within_scope(found.state, held, left + pushed),
+        state=within_scope(found.state, held, left + pushed + aside),
         stop_reason=stop or (own.stop_reason if own and is_over else None),
         seeds=server.scard(scripts.key("seed ids")),
         queued=counts["queued"],
         too_deep=counts["too_deep"],
+        put_aside=aside,
         held_back=held,
         set_aside=server.zcard(scripts.key("aside")) + server.zcard(scripts.key("retries")),
         sites_out_of_budget=len(sites),

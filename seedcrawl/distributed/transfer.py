@@ -37,6 +37,7 @@ from seedcrawl.storage.maintenance.transfer import (
     Revisions,
     copy_queue,
     finished_pages,
+    notes_put_aside,
     queued_links,
     resting_hosts,
     save_waits,
@@ -148,9 +149,9 @@ def load(
         for source, target in pairs:
             targets[source].append(target)
         scripts.run(Call("adopt", {"pages": [], "site_links": targets}, int))
-    for batch in collection.seeds.batches():
-        for seeds in in_parts(collection.seeds.of_batch(batch)):
-            scripts.run(add_seeds(seeds, batch))
+    _load_seeds(collection, scripts)
+    for notes in in_parts(notes_put_aside(db)):
+        scripts.run(Call("put_aside", {"notes": notes}, calls.unread))
     for links in in_parts(queued_links(db)):
         scripts.run(calls.add(links))
         queued += len(links)
@@ -165,6 +166,12 @@ def load(
         scripts.server.delete(scripts.key("dispersion"))
     scripts.run(publish(collection_id, dispersion_snapshot(collection.db)[1]))
     return Loaded(finished, queued)
+
+
+def _load_seeds(collection: Collection, scripts: Scripts) -> None:
+    for batch in collection.seeds.batches():
+        for seeds in in_parts(collection.seeds.of_batch(batch)):
+            scripts.run(add_seeds(seeds, batch))
 
 
 def publish(collection_id: str, dispersion: bytes | None) -> Call[None]:

@@ -24,6 +24,7 @@ from seedcrawl.crawl.labels.labelling import Judging, prepare_judging
 from seedcrawl.crawl.last_round import LastRound
 from seedcrawl.crawl.leases import write_error
 from seedcrawl.crawl.listed_seeds import BATCH, ListedSeeds
+from seedcrawl.crawl.refill import Refill
 from seedcrawl.crawl.refresh.task import Refreshing
 from seedcrawl.crawl.run import Run, Task
 from seedcrawl.crawl.seed_plan import SeedPlan, plan_seeds
@@ -162,6 +163,7 @@ class Working(Task):
         for seeds in in_parts(listed.begin(run), _SEEDS_IN_A_STEP):
             store.scripts.run(add_seeds(seeds, BATCH))
         self._choosing = Choosing(run, store, judging)
+        self._refill = Refill(run)
         self._last_round = LastRound(run)
         self._drought = DroughtWatch(run, SharedSpares(run, store))
 
@@ -187,7 +189,7 @@ class Working(Task):
         return self._store.waiting_for()
 
     def begin_last_round(self) -> bool:
-        return self._last_round.begin() or self._drought.keeps_going()
+        return self._refill.keeps_going() or self._last_round.begin() or self._drought.keeps_going()
 
     def finish(self, stop: str) -> None:
         self._stop = stop

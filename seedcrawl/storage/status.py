@@ -212,7 +212,8 @@ class CrawlStatus(Liveness, Figures):
     and the ``estimates`` move with the clock, so ``==`` ignores them. ``drought`` is set if the
     crawl has run dry, and ``precision`` after a review. The ``recent`` shares are of this
     collection's last 100 pages. ``waiting_seeds`` were added, and wait for a crawl to take them in.
-    ``assets`` is set if the collection has any.
+    ``assets`` is set if the collection has any. ``put_aside`` counts the links that a full queue
+    dropped, and that stored pages can bring back. Some may lead to one URL, or to a known one.
     """
 
     directory: str | None
@@ -233,6 +234,7 @@ class CrawlStatus(Liveness, Figures):
     recent_harvest: float | None = None
     recent_failures: float | None = None
     waiting_seeds: int = 0
+    put_aside: int | None = 0
     drought: Drought | None = None
     precision: Precision | None = None
     assets: AssetCounts | None = None
@@ -288,8 +290,9 @@ def read_status(collection: Collection, *, running: bool) -> CrawlStatus:
             count_holds(collection, limits) if limits else {},
             left_by_the_limit=left if is_full else None,
         )
-        state = state_after(stop, limits, figures.fetched, counts.queued, left)
-        state = within_scope(state, held, left)
+        aside = queue.put_aside()
+        state = state_after(stop, limits, figures.fetched, counts.queued + aside, left + aside)
+        state = within_scope(state, held, left + aside)
         parked, failing = (
             queue.resting_hosts(limits.max_wait, LISTED, failing=failing) if limits else []
             for failing in (False, True)
@@ -308,6 +311,7 @@ def read_status(collection: Collection, *, running: bool) -> CrawlStatus:
             seeds=collection.seeds.count(),
             queued=counts.queued,
             too_deep=counts.too_deep,
+            put_aside=aside,
             held_back=held,
             set_aside=queue.set_aside(),
             sites_out_of_budget=queue.sites_out_of_budget(limits.site_budget) if limits else 0,
@@ -326,6 +330,7 @@ def read_status(collection: Collection, *, running: bool) -> CrawlStatus:
         state=State.UNKNOWN,
         queued=None,
         too_deep=None,
+        put_aside=None,
         held_back=None,
         set_aside=None,
         sites_out_of_budget=None,

@@ -15,7 +15,7 @@ _FOLDERS = re.compile(r"""(?<![^\s'"(])(?:~|\.\.?)?/(?:[^\s/]+/)+""")
 _SHOWN = (
     *(each.name for each in fields(Figures)),
     *("state", "stop_reason", "topic", "classifier", "seeds", "queued", "too_deep", "held_back"),
-    *("set_aside", "sites_out_of_budget", "drought", "precision", "estimates"),
+    *("set_aside", "put_aside", "sites_out_of_budget", "drought", "precision", "estimates"),
     *("activity", "activity_since", "waiting_for", "waiting_cause", "refreshing", "failure"),
     *("pages_per_second", "last_page_at", "seconds_left", "recent_harvest", "recent_failures"),
     "waiting_seeds",

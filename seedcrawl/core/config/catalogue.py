@@ -654,6 +654,16 @@ class Limits:
         Group.LIMITS,
         remembered=True,
     )
+    max_queue: int = setting(
+        "SEEDCRAWL_MAX_QUEUE",
+        1_000_000,
+        whole_number(10),
+        "The most links that wait in the queue. The least promising are put aside, and come back "
+        "from their stored pages when the queue runs low. Seeds and retries are not counted.",
+        Group.LIMITS,
+        remembered=True,
+        workers=Workers.FIRST,
+    )
     max_detour: int = UNLIMITED
     shared_interval: float = 0.0
 

@@ -79,6 +79,7 @@ def leads_among(db: sqlite3.Connection, ids: set[int], rows: list[tuple[int, str
 def detach_leads(db: sqlite3.Connection, ids: set[int], leads: Leads) -> None:
     """Gives the links that stay queued their other parent, and drops these pages' anchor text."""
     db.executemany("UPDATE jobs SET parent = ?2 WHERE id = ?1", leads.parents.items())
+    db.execute(f"UPDATE jobs SET source = NULL WHERE source IN {GIVEN}", listed(ids))
     for linked in linked_from(db, ids):
         for job_id, stored in db.execute(
             f"SELECT id, evidence FROM jobs WHERE id IN {GIVEN} AND evidence IS NOT NULL",

@@ -30,6 +30,13 @@ class Forgotten:
         self._times: dict[int, float] = {}
         self._known_since: dict[int, float] = {}
 
+    @classmethod
+    def of(cls, db: sqlite3.Connection) -> "Forgotten":
+        """Reads only what ``in`` needs, which is quick."""
+        forgotten = cls()
+        forgotten._times.update(db.execute("SELECT id, forgotten_at FROM forgotten"))
+        return forgotten
+
     def learn_from(self, db: sqlite3.Connection) -> None:
         """Reads what a collection has forgotten. Call it before the collection is changed.
 

@@ -51,10 +51,10 @@ _PRIVATE = (
     ORDER,
 )
 _JOB = """id, host, url, merit, support, sightings, depth, seed, parent, detour, from_barren,
-    evidence, redirects, due, deaths"""
+    evidence, redirects, due, deaths, source"""
 _BETTER = "excluded.merit + excluded.support / excluded.sightings > merit + support / sightings"
 _JOIN_JOB = f"""
-INSERT INTO jobs (kind, state, arrival, {_JOB}) VALUES ({Kind.FETCH}, ?, ?{", ?" * 15})
+INSERT INTO jobs (kind, state, arrival, {_JOB}) VALUES ({Kind.FETCH}, ?, ?{", ?" * 16})
 ON CONFLICT DO UPDATE SET
     merit = iif({_BETTER}, excluded.merit, merit),
     support = iif({_BETTER}, excluded.support, support),
@@ -65,7 +65,8 @@ ON CONFLICT DO UPDATE SET
     depth = min(depth, excluded.depth),
     detour = min(detour, excluded.detour),
     from_barren = min(from_barren, excluded.from_barren),
-    deaths = max(deaths, excluded.deaths)
+    deaths = max(deaths, excluded.deaths),
+    source = iif(excluded.source IS NULL, NULL, source)
 WHERE state != {JobState.DONE}
 """
 # The next run cuts a failing host's wait short, so a wait that was asked for outranks it.

@@ -198,6 +198,49 @@ CREATE TABLE undo_steps (
     state   BLOB NOT NULL
 );
 
+ALTER TABLE jobs ADD COLUMN source INTEGER;
+
+-- The pages whose links a full queue has dropped, with the sum of those links' ranks and the
+-- least of their detours and doubts. See frontier/overflow.py.
+CREATE TABLE put_aside (
+    page        INTEGER PRIMARY KEY,
+    links       INTEGER NOT NULL,
+    ranks       REAL NOT NULL,
+    detour      INTEGER NOT NULL,
+    from_barren INTEGER NOT NULL
+);
+
+-- How many links are 'droppable' and 'put aside', which the triggers below keep up to date.
+CREATE TABLE link_counts (
+    kind  TEXT PRIMARY KEY,
+    links INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TRIGGER link_added AFTER INSERT ON jobs
+WHEN new.source IS NOT NULL AND new.state IN (0, 3) BEGIN
+    INSERT INTO link_counts VALUES ('droppable', 1) ON CONFLICT DO UPDATE SET links = links + 1;
+END;
+CREATE TRIGGER link_moved AFTER UPDATE OF source, state ON jobs
+WHEN (old.source IS NOT NULL AND old.state IN (0, 3))
+    != (new.source IS NOT NULL AND new.state IN (0, 3)) BEGIN
+    INSERT INTO link_counts
+    VALUES ('droppable', iif(new.source IS NOT NULL AND new.state IN (0, 3), 1, -1))
+    ON CONFLICT DO UPDATE SET links = links + excluded.links;
+END;
+CREATE TRIGGER link_removed AFTER DELETE ON jobs
+WHEN old.source IS NOT NULL AND old.state IN (0, 3) BEGIN
+    UPDATE link_counts SET links = links - 1 WHERE kind = 'droppable';
+END;
+CREATE TRIGGER aside_added AFTER INSERT ON put_aside BEGIN
+    INSERT INTO link_counts VALUES ('put aside', new.links)
+    ON CONFLICT DO UPDATE SET links = links + new.links;
+END;
+CREATE TRIGGER aside_grown AFTER UPDATE ON put_aside BEGIN
+    UPDATE link_counts SET links = links + new.links - old.links WHERE kind = 'put aside';
+END;
+CREATE TRIGGER aside_removed AFTER DELETE ON put_aside BEGIN
+    UPDATE link_counts SET links = links - old.links WHERE kind = 'put aside';
+END;
+
 -- A wait is no longer than it was at the last request, by the clock of that run.
 ALTER TABLE hosts ADD COLUMN rest REAL;
 UPDATE hosts SET rest = max(0, ready_at - (SELECT max(last) FROM (
