@@ -14,7 +14,7 @@ from seedcrawl.core.filters import Filters
 from seedcrawl.core.terminal import counted, printable
 from seedcrawl.extract.main_text.markdown import escape_inline
 from seedcrawl.output.exports.chunks import chunk_fields
-from seedcrawl.output.exports.formats import CHUNK_SIZE, FORMATS, ExportOptions
+from seedcrawl.output.exports.formats import CHUNK_SIZE, FORMATS, ExportOptions, suffix_of
 from seedcrawl.output.exports.masking import masked_url
 from seedcrawl.output.exports.selection import ExportedPages
 from seedcrawl.storage.pages import PageRecord
@@ -108,7 +108,7 @@ def _front_matter(
         "size_categories": [_size_category(rows)],
         "tags": ["web", "seedcrawl"],
     }
-    if export.name.lower().removesuffix(".gz").endswith(_LOADABLE):
+    if suffix_of(export) in _LOADABLE:
         files = [{"split": "train", "path": glob.escape(export.name)}]
         metadata["configs"] = [{"config_name": "default", "data_files": files}]
     if features:
@@ -120,7 +120,7 @@ def _front_matter(
 
 def _features(options: ExportOptions, export: Path) -> list[dict[str, str]]:
     """Returns the fields' types for JSON Lines, where a reader would guess from the first rows."""
-    if not export.name.lower().removesuffix(".gz").endswith(_JSON_LINES):
+    if suffix_of(export) not in _JSON_LINES:
         return []
     assert options.format
     is_chunked = FORMATS[options.format].is_chunked

@@ -17,7 +17,14 @@ from typing import BinaryIO
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.filters import Filters
 from seedcrawl.output.exports.card import card_of, card_path
-from seedcrawl.output.exports.formats import CHUNK_SIZE, FORMATS, GZIP_LEVEL, ExportOptions, Sink
+from seedcrawl.output.exports.formats import (
+    CHUNK_SIZE,
+    FORMATS,
+    GZIP_LEVEL,
+    ExportOptions,
+    Sink,
+    suffix_of,
+)
 from seedcrawl.output.exports.selection import ExportedPages, OnProgress
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.database import FILE_NAME
@@ -71,7 +78,7 @@ class Export:
         """Writes to a file, or else to standard output."""
         if path:
             _refuse_collection_files(path)
-            if self.format.is_chunked and path.suffix.lower() == ".parquet":
+            if self.format.is_chunked and suffix_of(path) == ".parquet":
                 self._write = partial(self._write, as_parquet=True)
         with _opened(path) as file, self._sink(file, path) as sink:
             pages = self.write(sink)

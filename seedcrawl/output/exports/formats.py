@@ -17,6 +17,8 @@ CHUNK_SIZE = 2_000
 LEAST_CHUNK_SIZE = 50
 GZIP_LEVEL = 6
 
+_NOT_OF_CHUNKS = (".csv", ".warc", ".wacz", ".graphml")
+
 
 class OptionError(SeedcrawlError):
     """An export's options are wrong, or don't go together."""
@@ -185,6 +187,11 @@ class ExportOptions:
                 f"The chunk size is {self.chunk_size}, but must be at least {LEAST_CHUNK_SIZE} "
                 "characters."
             )
+        if declared.is_chunked and suffix_of(path) in _NOT_OF_CHUNKS:
+            raise OptionError(
+                f"Chunks are written as JSON Lines or Parquet, and {path} names neither. End it "
+                "in .jsonl or .parquet."
+            )
         if self.mask and not declared.can_mask:
             able = ", ".join(other for other, each in FORMATS.items() if each.can_mask)
             raise OptionError(
@@ -202,13 +209,18 @@ def describe_formats() -> str:
     return f"{', '.join(others)} or {last}"
 
 
+def suffix_of(path: Path | None) -> str:
+    """Returns a file's ending in lower case, without any .gz after it."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
+
+
 def format_of(path: Path | None, named: str | None) -> str:
     """Returns the name of the format to write: the named one, or else the file's."""
     if named is not None:
         if named not in FORMATS:
             raise OptionError(f"There is no format {named!r}. Use {', '.join(FORMATS)}.")
         return named
-    if not (suffix := path and Path(path.name.lower().removesuffix(".gz")).suffix):
+    if not (suffix := suffix_of(path)):
         return "jsonl"
     for name, each in FORMATS.items():
         if suffix in each.suffixes:

@@ -57,6 +57,12 @@ def test_opt_outs_are_honoured_and_accounted_for(corpus, tmp_path, capsys, flags
     assert said in capsys.readouterr().err
 
 
+def test_chunks_are_not_written_under_the_name_of_another_format(corpus, tmp_path, capsys):
+    assert main(["export", str(corpus), "--format", "chunks", "-o", str(tmp_path / "a.csv")]) == 1
+    assert "End it in .jsonl or .parquet" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize(
     ("filters", "names"),
     [
