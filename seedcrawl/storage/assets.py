@@ -7,7 +7,7 @@ transaction.
 import json
 import sqlite3
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -91,11 +91,17 @@ class AssetStore:
         return [] if row is None else unpack_needs(row[0])
 
     def walk(
-        self, needs: Iterable[Need], is_new: Callable[[int], bool], hops: int = 0
+        self,
+        needs: Iterable[Need],
+        is_new: Callable[[int], bool],
+        hops: int = 0,
+        *,
+        not_past: Container[str] = (),
     ) -> Iterator[Reached]:
         """Yields these assets and all that they need, the nearest first.
 
-        ``is_new`` is asked about each id, and must say yes only once.
+        ``is_new`` is asked about each id, and must say yes only once. What the URLs in
+        ``not_past`` need is left out, and the caller may add each as it is yielded.
         """
         waiting: deque[tuple[Iterable[Need], str | None, int]] = deque([(needs, None, hops)])
         while waiting:
@@ -104,7 +110,7 @@ class AssetStore:
                 query = "SELECT state, needs FROM assets WHERE id = ?"
                 row = self._db.execute(query, (url_id(need.url),)).fetchone()
                 yield Reached(need, via, hops, row and AssetState(row[0]))
-                if row and row[1]:
+                if row and row[1] and need.url not in not_past:
                     waiting.append((unpack_needs(row[1]), need.url, hops + 1))
 
     def counts(self) -> AssetCounts:

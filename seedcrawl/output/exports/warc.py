@@ -17,6 +17,7 @@ from seedcrawl.core.page import ON_TOPIC, Fetch, Headers, Status
 from seedcrawl.core.terminal import printable
 from seedcrawl.core.urls import origin_of, url_id
 from seedcrawl.extract.decoding import UnreadableBodyError, decompress
+from seedcrawl.extract.terms_of_use import terms_in
 from seedcrawl.output.exports.formats import Sink
 from seedcrawl.output.exports.selection import ExportedPages
 from seedcrawl.storage.assets import AssetStore
@@ -30,7 +31,6 @@ _SECRET_RECEIVED = re.compile("set-cookie2?|(proxy-)?auth(entication-info|orizat
 # As browsers read a URL that is the whole value: either slash will do, and spaces are allowed.
 _LOGIN_OF_URL = re.compile(r"^(\s*(?:https?:[/\\]*|(?:[\w+.-]+:)?[/\\]{2,}))[^/\\?#]*@", re.I)
 _LOGIN_IN_TEXT = re.compile(r"""((?:^|[\s:<='"])[/\\]{2,})[^\s/\\?#>]+@""")
-_NOARCHIVE_TAG = re.compile(rb"<meta\s[^<>]{0,500}?\bno(?:archive|cache)\b", re.IGNORECASE)
 _LINE_BREAKS = re.compile(r"[\r\n\0]+")
 
 Fields = Mapping[str, str | None]
@@ -142,19 +142,29 @@ class Archive:
         yield from self._assets_of(row, seq)
 
     def _assets_of(self, page: Row, fetch: int | None) -> Iterator[Record]:
-        needs = self._assets.needs_of_fetch(fetch)
-        for need, via, _, _ in self._assets.walk(needs, self._written.is_new):
-            if (response := self._assets.response(need.url)) and self._holds_asset(response):
+        needs, withheld = self._assets.needs_of_fetch(fetch), set[str]()
+        for need, via, _, _ in self._assets.walk(needs, self._written.is_new, not_past=withheld):
+            if (response := self._assets.response(need.url)) is None:
+                continue
+            if self._refuses_archives(response):
+                withheld.add(need.url)
+            elif not self._is_written_as_a_page(response):
                 about = {"status": "asset", "via": via or page.url, "page": page.url}
                 yield from self._capture(f"asset {need.url}", response, about)
                 yield from self._robots_file(response.url)
 
-    def _holds_asset(self, response: Fetch) -> bool:
-        """Whether it is written: not if it is written as a page, or has itself opted out."""
-        as_page = self._chosen.row(url_id(response.url))
-        if as_page and as_page.chosen and as_page.status in ON_TOPIC:
+    def _is_written_as_a_page(self, asset: Fetch) -> bool:
+        as_page = self._chosen.row(url_id(asset.url))
+        return bool(as_page and as_page.chosen and as_page.status in ON_TOPIC)
+
+    def _refuses_archives(self, asset: Fetch) -> bool:
+        """Whether an asset says noarchive. A frame may do so in a meta tag, or later as a page."""
+        if "archive" not in self._chosen.filters.purposes:
             return False
-        return not ("archive" in self._chosen.filters.purposes and _refuses_archives(response))
+        is_html = "html" in asset.header("content-type").lower()
+        own = terms_in(asset).signals if is_html else header_signals(asset)
+        as_page = self._stored.opt_outs.terms(url_id(asset.url)).signals
+        return "archive" in opt_outs_of(asset.url, (*own, *as_page), (), ())
 
     def _robots_file(self, url: str) -> Iterator[Record]:
         """Yields the robots.txt that a URL was fetched under, unless that is written already."""
@@ -247,14 +257,6 @@ def without_secrets(fetch: Fetch) -> Fetch:
         # A redirect's body usually repeats its target.
         return replace(clean, body=b"", truncated=True)
     return clean
-
-
-def _refuses_archives(asset: Fetch) -> bool:
-    """Whether an asset says noarchive, in a header or, as a frame may, in a meta tag."""
-    if "archive" in opt_outs_of(asset.url, header_signals(asset), (), ()):
-        return True
-    is_html = "html" in asset.header("content-type").lower()
-    return is_html and _NOARCHIVE_TAG.search(decompress(asset, _LARGEST_DECODED)) is not None
 
 
 def replayable(fetch: Fetch) -> Fetch:

@@ -13,6 +13,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from seedcrawl.cli.main import main
 from seedcrawl.core.urls import url_id
+from seedcrawl.extract.terms_of_use import Terms
 from seedcrawl.storage.assets import AssetStore
 from seedcrawl.storage.collection import Collection
 from tests.crawl.assets.illustrated import (
@@ -47,6 +48,17 @@ def original(tmp_path_factory):
 @pytest.fixture
 def copy(original, tmp_path):
     return shutil.copytree(original, tmp_path / "copy")
+
+
+def test_a_frame_that_comes_to_refuse_archives_takes_its_images_along(copy):
+    before = assets_in(copy)
+    with Collection(copy, writable=True) as collection:
+        [image] = AssetStore(collection.db).needs_of_fetch(
+            collection.pages.fetch_seq(url_id(FRAME))
+        )
+        collection.pages.opt_outs.put_terms(url_id(FRAME), Terms(("meta:archive",)))
+    assert image.url in before
+    assert assets_in(copy) == before - {image.url}
 
 
 def run(*arguments):
