@@ -139,6 +139,16 @@ def resume(directory: Path, settings: _Settings, *, max_pages: int | None = None
     return f"Resumed{limit}."
 
 
+def restart(directory: Path, settings: _Settings) -> str:
+    """Ends a frozen crawl by force, and resumes it. One that has woken meanwhile is left alone."""
+    now = activity_of(directory, settings)
+    if now.refreshing:
+        raise ConflictError("That is a refresh. Stop it, and then refresh again.")
+    if now.pids:
+        stop(directory, settings)
+    return resume(directory, settings)
+
+
 def resume_with(directory: Path, settings: _Settings) -> str:
     """Resumes under the page limit in the settings. Other remembered ones can't change here."""
     if others := sorted(settings.keys() & {*REMEMBERED, *_INPUTS} - {PAGE_LIMIT}):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from seedcrawl.core.terminal import duration
 from seedcrawl.storage.activity import Doing, Liveness
 from seedcrawl.storage.pulses import Cause
-from seedcrawl.storage.status import PRIVATE_SOCKET, CrawlStatus, State
+from seedcrawl.storage.status import PRIVATE_SOCKET, CrawlStatus, Hold, State
 
 _MOSTLY = 0.5
 _AFTER_FAILURES = "Look at the reasons for the failures. Once their cause is gone, retry them."
@@ -16,6 +16,10 @@ _TROUBLES: dict[Cause | None, str] = {
     Cause.NETWORK: f"Check this machine's connection. {_GOES_ON}",
     Cause.REDIS: f"Check that Redis is running and can be reached. {_GOES_ON}",
     Cause.NO_PROGRESS: "Look at its log, then stop the crawl and resume it. Nothing is lost.",
+}
+_UNWANTED: dict[str, str] = {
+    Hold.SCOPE: "outside the scope",
+    Hold.BLOCK: "one that you blocked or struck out",
 }
 _ENDINGS = {
     State.NEW: ("No crawl has run here yet.", None),
@@ -64,14 +68,23 @@ def describe(status: Liveness) -> Description:
         headline = "Redis can't be reached, so these figures are this collection's own."
         advice = "Check that Redis is running. The stored pages are safe."
         return Description("unknown", headline, advice, is_trouble=True)
-    if status.state is State.FINISHED and status.held_back:
-        return Description("finished", "Every URL that is left is outside the scope.")
+    if unwanted := only_unwanted_left(status):
+        headline = f"The crawl is finished: every URL that is left is {unwanted}."
+        return Description(State.FINISHED, headline, _ENDINGS[State.FINISHED][1])
     # Redis goes on counting killed workers for a while.
     was_killed = status.state is State.RUNNING and status.sharing is not None
     state = State.DIED if was_killed else status.state
     labels = {State.RUNNING: "in use", State.WAITING: "stopped", State.STUCK: "stopped"}
     label = labels.get(state, state.replace("_", " "))
     return Description(label, *_ENDINGS[state], is_trouble=state in (State.DIED, State.STUCK))
+
+
+def only_unwanted_left(status: CrawlStatus) -> str | None:
+    """Returns what the remaining URLs are, if the crawl has fetched all that its user wants."""
+    causes = list(status.held_back or ())
+    if status.state in (State.FINISHED, State.BLOCKED) and set(causes) <= _UNWANTED.keys():
+        return ", or ".join(_UNWANTED[cause] for cause in causes) or None
+    return None
 
 
 def _running(status: Liveness, activity: Doing) -> Description:

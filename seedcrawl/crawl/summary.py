@@ -6,7 +6,7 @@ from itertools import islice
 
 from seedcrawl.core.progress import time_left
 from seedcrawl.core.terminal import counted, duration
-from seedcrawl.crawl.description import describe, moment_ago
+from seedcrawl.crawl.description import describe, moment_ago, only_unwanted_left
 from seedcrawl.storage.assets import AssetCounts
 from seedcrawl.storage.precision import Precision
 from seedcrawl.storage.recent import RECENT_PAGES, Drought
@@ -158,8 +158,8 @@ def _headline(status: CrawlStatus) -> Iterator[str]:
     if status.state is State.STOPPED and reason == "upkeep":
         folder = shlex.quote(status.directory or "")
         yield _AFTER_MAINTENANCE.format(resume=f"seedcrawl crawl --dir {folder}")
-    elif status.state is State.FINISHED and status.held_back:
-        yield "Done: every URL that is left is outside the scope."
+    elif unwanted := only_unwanted_left(status):
+        yield f"Done: every URL that is left is {unwanted}."
     else:
         yield _HEADLINES[status.state].format(reason=reason.upper(), detail=detail)
     if status.drought:

@@ -222,7 +222,9 @@ class Heartbeat:
             if blocked < _SECONDS_UNTIL_BUSY:
                 self._write(self.pulse)
             elif is_computing and blocked < _LONGEST_BUSY_SECONDS:
-                self._write(replace(self.pulse, cause=Cause.BUSY, since=time.time() - blocked))
+                busy = replace(self.pulse, cause=Cause.BUSY, since=time.time() - blocked)
+                # Whoever has stopped a crawl must go on seeing that it is about to stop.
+                self._write(self.pulse if self.pulse.cause is Cause.END else busy)
 
     def _write(self, pulse: Pulse) -> None:
         if self._descriptor is not None:

@@ -20,6 +20,7 @@ _SMALLEST_RADIUS, _GAP = 12, 8
 _LETTER, _LINE, _LETTERS_A_LINE, _MOST_LINES = 9, 18, 16, 3
 _DOTS = 160
 _ROUNDS = 120
+_FIRST_SPREAD, _DRAWING_IN, _LETTING_OUT = 4, 0.98, 1.02
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
@@ -95,16 +96,21 @@ def _wanted(parts: list[Part]) -> Floats:
 
 
 def _packed(middles: Floats, halves: Floats) -> Floats:
-    """Pushes boxes apart until none overlaps, each pair the way in which it overlaps least."""
+    """Draws boxes together from far apart, and pushes each pair apart where it overlaps least.
+
+    Starting from a heap would shuffle them.
+    """
+    middles = middles * _FIRST_SPREAD
     reach = halves[:, None] + halves[None]
     reach[np.diag_indices(len(middles))] = 0
     for turn in range(10 * _ROUNDS):
         apart = middles[:, None] - middles[None]
         overlap = np.maximum(reach - np.abs(apart), 0)
-        if overlap.min(axis=2).max() < 1:
+        if turn >= _ROUNDS and overlap.min(axis=2).max() < 1:
             break
         push = np.sign(apart) * overlap * (overlap == overlap.min(axis=2, keepdims=True))
-        middles = (middles + push.sum(axis=1) / 2) * (1.02 if turn > _ROUNDS else 1)
+        scale = _DRAWING_IN if turn < _ROUNDS else _LETTING_OUT if turn > 2 * _ROUNDS else 1
+        middles = (middles + push.sum(axis=1) / 2) * scale
     return middles
 
 

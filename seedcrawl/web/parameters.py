@@ -9,6 +9,7 @@ from typing import Any, TypeGuard, TypeVar
 
 from seedcrawl.core.terminal import without_logins
 from seedcrawl.core.urls import web_url
+from seedcrawl.seeds.posts.links import typed_url
 
 _T = TypeVar("_T")
 
@@ -124,13 +125,14 @@ def url(name: str, about: str) -> Parameter:
 
 
 def urls(name: str, about: str) -> Parameter:
-    """A list of URLs: an array in JSON, and one a line in a form."""
+    """A list of URLs: an array in JSON, and one a line in a form. Each may lack its scheme."""
 
     def read(given: str) -> list[str]:
         found = []
         for line in filter(None, map(str.strip, given.splitlines())):
-            if (each := web_url(line)) is None:
-                raise FieldError(name, f"{line[:200]!r} is not {_A_URL}. Correct or remove it.")
+            if (each := web_url(line) or typed_url(line)) is None:
+                message = f"“{line[:200]}” is not a web address. Correct or remove it."
+                raise FieldError(name, message)
             found.append(each)
         return _if(bool(found), found)
 

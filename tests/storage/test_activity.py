@@ -9,7 +9,7 @@ import pytest
 from seedcrawl.api.reading import crawl_status
 from seedcrawl.core.pause import Pause
 from seedcrawl.crawl.description import describe
-from seedcrawl.storage import control
+from seedcrawl.storage import control, pulses
 from seedcrawl.storage.activity import RestingHost, diagnose
 from seedcrawl.storage.pulses import Cause, Heartbeat, Pulse, Role, read_pulses
 
@@ -82,6 +82,20 @@ def test_a_pulse_is_there_from_its_beginning_to_its_end(tmp_path):
     assert read_pulses(tmp_path).live["one"].cause is Cause.PROXY
     heartbeat.end()
     assert read_pulses(tmp_path) == ({}, set())
+
+
+@pytest.mark.parametrize(("cause", "shown"), [(None, Cause.BUSY), (Cause.END, Cause.END)])
+def test_a_long_computation_does_not_hide_that_a_crawl_stops(tmp_path, monkeypatch, cause, shown):
+    monkeypatch.setattr(pulses, "_SECONDS_UNTIL_BUSY", 0)
+    monkeypatch.setattr(pulses, "_BUSY_SHARE_OF_A_CORE", -1)
+    monkeypatch.setattr(pulses, "_BEAT_SECONDS", 0.01)
+    heartbeat = Heartbeat.begin(tmp_path, "one", Pulse(role=Role.CRAWL))
+    heartbeat.update(pulse(cause))
+    updated = time.time()
+    while (found := read_pulses(tmp_path).live["one"]).at <= updated + 0.02:
+        time.sleep(0.01)
+    heartbeat.end()
+    assert found.cause is shown
 
 
 def test_an_order_goes_to_one_process_at_a_time(tmp_path):

@@ -3,6 +3,8 @@
 import csv
 
 from seedcrawl import open_collection
+from seedcrawl.api.reading import crawl_status
+from seedcrawl.api.results import summarise
 from seedcrawl.api.steering import activity_of
 from seedcrawl.storage.collection import Collection
 from tests.support.web import prose
@@ -50,7 +52,10 @@ def test_from_an_empty_folder_to_a_reviewed_searched_and_downloaded_collection(p
         page.get_by_label("Your email or web address").fill("ada@library.test")
         checked = len(web.hits)
         page.get_by_role("button", name="Start the crawl").click()
-        expect(page.locator("main")).to_contain_text("none of the URLs that are left")
+        expect(page.locator("#crawl-state .badge")).to_have_text("finished")
+        assert "that you blocked or struck out" in summarise(crawl_status(directory, {}))
+        expect(page.get_by_role("button", name="Resume")).to_have_count(0)
+        assert "seedcrawl forget" not in page.locator("#held-back").text_content()
         assert sorted(it.url for it in web.hits[checked:] if it.url in web.routes) == sorted(
             [GOOD, PASTED, fish, stray]
         )
@@ -90,7 +95,8 @@ def test_the_example_takes_one_click_and_outlives_the_server(project, web, tab):
     with serving(project, "--set=DOWNLOAD_DELAY=0.05") as served:
         page.goto(served.url)
         page.get_by_role("button", name="Try the example").click()
-        expect(page.locator("h1")).to_be_visible()
+        expect(page.locator("#extend")).to_contain_text("Raise the page limit")
+        assert "seeds" not in page.locator("#extend").text_content()
         assert submit(served, "/example").headers["Location"] == "/draft?name=example"
         served.stop()
         assert activity_of(directory, {}).activity is not None

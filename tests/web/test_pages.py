@@ -161,9 +161,11 @@ def test_the_dashboard_follows_a_crawl_from_an_empty_collection(project, web, ta
     assert served.post("/api/block", site="b.test", blocked=True).status == 200
     go_on.set()
     project.finish(crawl)
-    expect(state).to_have_text("blocked")
+    expect(state).to_have_text("finished")
     expect(page.locator("#held-back")).to_contain_text("Held back")
     expect(kept).to_have_text("2")
     assert web.of("b.test") == []
     served.stop()
     expect(page.locator("#connection")).to_contain_text("No update")
+    expect(state).to_be_hidden()
+    expect(page.locator("#out-of-touch")).to_be_visible()

@@ -8,6 +8,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from seedcrawl.analysis.topics.topic import Topic
+from seedcrawl.api.collection_map import CollectionMap, Part
 from seedcrawl.api.dashboard import read_dashboard
 from seedcrawl.api.report import median_year, read_holdings
 from seedcrawl.cli.main import main
@@ -65,6 +66,21 @@ def test_the_map_has_exact_counts_and_finds_what_is_thin_and_what_is_alike(tmp_p
     assert (parts["roses"].nearest, parts["elms"].nearest) == ("tulips", "oaks")
     at = {it.part.name: np.array([it.x, it.y]) for it in map_layout.draw(found).circles}
     assert np.linalg.norm(at["roses"] - at["tulips"]) < np.linalg.norm(at["roses"] - at["oaks"])
+
+
+def test_a_crowded_map_keeps_families_of_sub_topics_together():
+    noise, homes, together = np.random.default_rng(0), np.array([(0, 0), (1, 0), (0.5, 0.8)]), []
+    for _ in range(10):
+        parts = [
+            Part(name=f"kind {n} of a family", pages=60 - 4 * n, sample=[], places=place)
+            for n in range(12)
+            for place in [homes[n % 3] + noise.normal(0, 0.06, (1, 2))]
+        ]
+        circles = map_layout.draw(CollectionMap(by="subtopic", kept=456, parts=parts)).circles
+        places = np.array([(it.x, it.y) for it in circles])
+        nearest = np.linalg.norm(places[:, None] - places, axis=2).argsort(axis=1)[:, 1]
+        together += list(nearest % 3 == np.arange(12) % 3)
+    assert np.mean(together) > 0.75, np.mean(together)
 
 
 @pytest.mark.parametrize(

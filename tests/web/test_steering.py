@@ -1,6 +1,7 @@
 """Steering real crawls through the API and the page, and the state that all three show."""
 
 import os
+import re
 import signal
 import time
 from collections import Counter
@@ -166,8 +167,14 @@ def test_a_dead_proxy_and_a_freeze_are_told_alike_everywhere(web, project, tab):
     expect(page.locator("#problem-urls")).to_contain_text("/inside is not at a public")
     page.get_by_role("button", name="Pause").click()
     expect(state.locator(".badge")).to_have_text("paused")
+    expect(page.locator("#notice")).to_have_text(re.compile("[Pp]ause"))
+    freeze(project, crawl)
+    expect(page.locator("#notice")).to_be_empty()
+    page.get_by_role("button", name="End it and resume").click()
+    assert crawl.wait(60) == -signal.SIGKILL
+    expect(state).to_contain_text("for the proxy")
     page.get_by_role("button", name="Stop", exact=True).click()
-    assert "Interrupted" in project.finish(crawl).stderr
+    expect(state.locator(".badge")).to_have_text("interrupted")
     served.stop()
 
 
@@ -215,7 +222,7 @@ def test_a_visitor_names_no_setting_and_no_private_address(web, copy):
     for url in (*inside, f"file://{copy.directory}", str(copy.directory)):
         assert served.post("/api/seeds", urls=["http://fine.test/", url]).status == 400, url
     assert served.api("status")["seeds"] == seeds
-    twice = ["http://fine.test/", "http://fine.test/#again"]
+    twice = ["http://fine.test/", "http://fine.test/#again", "fine.test"]
     assert served.post("/api/seeds", urls=twice).json["added"] == 1
     assert served.post("/api/seeds", urls=twice).json["added"] == 0
     served.stop()

@@ -13,10 +13,13 @@ from seedcrawl.core.progress import time_left
 from seedcrawl.core.terminal import counted
 from seedcrawl.crawl.backend import AddedSeeds
 from seedcrawl.storage.activity import Doing
+from seedcrawl.storage.status import State
 from seedcrawl.web.context import Context
 from seedcrawl.web.operations import Operation
 from seedcrawl.web.parameters import FieldError, choice, number, truth, urls
 from seedcrawl.web.screen import Form, Screen, View, Visit, blaming
+
+_AFTER_THE_EXAMPLE = "Its sites are invented. To crawl the web, make a new collection."
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,14 @@ class SeedsAdded:
 
 def panel(found: Dashboard) -> dict[str, Any]:
     """Returns what ``steering.html`` takes as ``steering``."""
+    described = describe(found.status)
+    if found.is_example and described.label in (State.FINISHED, State.DRY, State.BLOCKED):
+        described = described._replace(advice=_AFTER_THE_EXAMPLE)
     return {
         "status": found.status,
         "max_pages": found.max_pages,
-        "described": describe(found.status),
+        "takes_seeds": not found.is_example,
+        "described": described,
         "moment_ago": moment_ago,
         "time_left": time_left,
     }
@@ -60,6 +67,7 @@ def _steer(
         "pause": lambda: steering.pause(*crawl, max_pages=max_pages),
         "resume": lambda: steering.resume(*crawl, max_pages=max_pages),
         "stop": lambda: steering.stop(*crawl),
+        "restart": lambda: steering.restart(*crawl),
         "retry": lambda: steering.retry_failures(*crawl),
         "refresh": lambda: steering.start_refresh(*crawl, all_pages=bool(all_pages)),
     }
@@ -102,8 +110,9 @@ _CRAWL = Operation(
     (
         choice(
             "action",
-            "What to do. resume and retry also start a crawl that has ended",
-            ("pause", "resume", "stop", "retry", "refresh"),
+            "What to do. resume and retry also start a crawl that has ended, and restart first "
+            "ends one that is frozen",
+            ("pause", "resume", "stop", "restart", "retry", "refresh"),
         ).required(),
         number("max_pages", "A new page limit, with pause or resume", least=1, most=10**12),
         truth("all_pages", "With refresh, whether to visit pages that are not due as well"),

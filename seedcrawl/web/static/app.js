@@ -65,6 +65,8 @@ function replace(part, fresh) {
   const folds = part.querySelectorAll("details");
   next.querySelectorAll("details").forEach((it, at) => (it.open = folds[at]?.open ?? it.open));
   if (next.isEqualNode(part)) return;
+  // "Resumed." must not stay above a crawl that has stopped since.
+  if (next.dataset.state !== part.dataset.state) tell("");
   const focused = part.contains(document.activeElement) && document.activeElement;
   part.replaceWith(next);
   if (focused) {

@@ -86,6 +86,20 @@ def test_a_prepared_model_loads_without_the_hub_or_the_runtime(vectors):
     assert (result.stdout, result.stderr) == ("True\nset()\n", "")
 
 
+def test_the_runtime_is_told_to_send_no_telemetry_before_it_loads(vectors, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    code = """
+import os, sys
+from seedcrawl.analysis.topics.vectors import *
+def watch(event, details):
+    if event == "import" and details[0] == "onnxruntime":
+        print(os.environ.get("ORT_DISABLE_TELEMETRY"))
+sys.addaudithook(watch)
+load_vectors(DEFAULT_MODEL).sentences.embed(["tea"], tokens=8)
+"""
+    assert set(run(code).stdout.split()) == {"1"}
+
+
 def test_keywords_means_no_model_and_no_warning(caplog):
     assert load_vectors("keywords") is None
     assert not caplog.records

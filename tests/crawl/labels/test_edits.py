@@ -1,5 +1,6 @@
 """Previewing, applying and undoing edits, in a stopped collection and in running crawls."""
 
+import signal
 import sqlite3
 import threading
 from collections import Counter
@@ -20,7 +21,7 @@ from seedcrawl.storage.collection import Collection
 from tests.seeds.drafting.themes import THEMES, article
 from tests.support.project import records
 from tests.support.stored import page_at, store
-from tests.support.web import html
+from tests.support.web import Reply, html
 
 THREE = ["birds", "dinosaurs", "trees"]
 ORIGINAL, COPY = "http://site0.test/birds", "http://copy.test/birds"
@@ -172,6 +173,58 @@ def test_a_running_crawl_takes_edits_up(workers, project, web, request):
     [status] = records(project.seedcrawl("status", directory).stdout)
     assert status["subtopics"] == {"woods": 18, "dinosaurs": 9}
     assert main(["check", str(directory)]) == 0
+
+
+KILLER = """
+import os, signal
+from seedcrawl.crawl import edits
+
+class Killer:
+    '''Has an edit move two pages in a write, and kills the crawl in its second write.'''
+
+    def __init__(self):
+        move, writes = edits.PlannedEdit._move, []
+
+        def move_or_die(*arguments):
+            writes.append(move(*arguments))
+            if len(writes) == 2:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return writes[-1]
+
+        edits._MOVED_IN_A_WRITE, edits.PlannedEdit._move = 2, move_or_die
+"""
+
+
+@pytest.mark.parametrize("finisher", ["whoever asked", "the next crawl"])
+def test_an_edit_whose_crawl_is_killed_halfway_is_finished_and_undone(finisher, project, web):
+    released, texts, late = threading.Event(), pages_of(range(4)), "http://late.test/"
+    for url, (title, text) in texts.items():
+        web[url] = html(text, title=title)
+    web[late] = lambda _: (released.wait(120), Reply(status=404))[1]
+    project.seed(*texts, late)
+    written = "".join(f"{it} = {list(THEMES[it][:3])}\n" for it in THREE)
+    topic = project.write("wildlife.toml", f"[subtopics]\n{written}")
+    project.settings |= {"SEEDCRAWL_TOPIC": topic, "SEEDCRAWL_SPAM_FILTER": False}
+    project.write("killer.py", KILLER)
+    crawl, directory = project.start(EXTENSIONS='{"killer.Killer": 0}'), project.directory
+    web.wait_for(lambda: Collection.exists(directory) and len(places(directory)) == 12)
+    editor, before = Editor(directory, {}), places(directory)
+    merging = Edit("merge", ["birds", "trees"], "woods")
+    if finisher == "whoever asked":
+        editor.apply(merging)
+    else:
+        editor._order(merging)  # As by a server that is killed while it waits.
+    assert crawl.wait(60) == -signal.SIGKILL
+    released.set()
+    if finisher == "the next crawl":
+        assert pending(directory).last_edit.summary.startswith("Merged")
+        project.crawl(SEEDCRAWL_TOPIC=None)
+    assert counts(directory) == {"woods": 8, "dinosaurs": 4}
+    assert Counter(places(directory).values())["kept", "woods"] == 8
+    assert main(["check", str(directory)]) == 0
+    editor.apply(UNDO)
+    assert places(directory).items() >= before.items()
+    assert pending(directory).last_edit is None
 
 
 def test_the_example_goes_on_with_its_edited_sub_topics(tmp_path):
