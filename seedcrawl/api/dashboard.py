@@ -34,6 +34,7 @@ class Dashboard:
     status: CrawlStatus
     max_pages: int | None
     fetched_here: int
+    is_example: bool
 
 
 def read_dashboard(directory: Path, settings: Mapping[str, Any]) -> Dashboard:
@@ -49,6 +50,7 @@ def read_dashboard(directory: Path, settings: Mapping[str, Any]) -> Dashboard:
                 status=with_estimates(from_redis or backend.status(), collection),
                 max_pages=limits.max_pages if limits else None,
                 fetched_here=read_figures(collection).fetched,
+                is_example=bool(collection.recall("example")),
             )
 
 

@@ -1,5 +1,6 @@
 """Runs a sentence model on whole texts, which is slower and finer than its token table."""
 
+import os
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -79,6 +80,8 @@ class OnnxNetwork:
     """A sentence model in an ONNX file. With ``threads`` at 0, it uses every core."""
 
     def __init__(self, path: Path, threads: int) -> None:
+        # Its official builds report their use to Microsoft, from the moment that they load.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime  # Some machines have no wheel for it, and `Bert` needs none.
 
         options = onnxruntime.SessionOptions()
