@@ -6,13 +6,15 @@ python -m benchmarks.web_speed crawl [--seconds 180]
 ``screens`` asks two real servers in turn. Each address is timed on its first view after a start,
 again with nothing changed, and straight after a new page is stored under the crawl's lock. A time
 is the CPU that the whole server used until its reply, or with --clock the time that this took.
-A review, a preview and a download must read every page that they cover, and are left out.
+A download is timed to its first byte. A review is begun, answered to its end, and taken back.
+A preview must read every page, and is left out.
 
 ``crawl`` runs one crawl as fast as it can go. In every other turn a server is awake, and is asked
 for the dashboard as often as a browser asks.
 """
 
 import argparse
+import json
 import random
 import re
 import signal
@@ -25,6 +27,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import mean, median, stdev
+from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 
@@ -39,7 +42,9 @@ from seedcrawl.web.screens import OPERATIONS, SCREENS
 
 _MOST_TIMES = 3
 _STARTS, _ROUNDS = 3, 5
-_READ_EVERY_PAGE = re.compile(r"/(api/)?(review|preview)|/export/.*")
+_NOT_ASKED_ALONE = re.compile(r"/(api/)?(review|preview)|/export/(sites|seeds|failures|search)")
+_REVIEW = ("review: first question", "review: its screen", "review: next", "review: last, estimate")
+_ANSWERS = 10
 _PREFIX = "/c/collection"
 _SECONDS_BETWEEN_UPDATES = 2
 _SECONDS_A_TURN = 6
@@ -60,6 +65,10 @@ _PAGES = (
     {"sort": "title"},
     {"sort": "longest"},
     {"q": "whale"},
+    {"q": "site1"},
+    {"q": "no such title"},
+    {"language": "en"},
+    {"language": "de"},
 )
 _SEARCHES = (
     {"q": "whale"},
@@ -70,6 +79,7 @@ _WAYS = {
     **dict.fromkeys(("/", "/api/search"), _SEARCHES),
     **dict.fromkeys(("/pages", "/api/pages"), _PAGES),
     **dict.fromkeys(("/sites", "/seeds", "/api/sites"), _LISTS),
+    "/export/pages": ({"status": "kept", "purpose": "ai-train"},),
     "/subtopics": ({"name": "Music"},),
     **dict.fromkeys(("/download/search", "/api/export-search"), _SEARCHES[:1]),
     "/api/suggest": ({"q": "volc"},),
@@ -81,11 +91,12 @@ def addresses() -> Iterator[str]:
     yield "/"
     views = [view for screen in SCREENS for view in screen.views]
     for route in (*views, *(each for each in OPERATIONS if each.method == "GET")):
-        if _READ_EVERY_PAGE.fullmatch(route.path):
+        if _NOT_ASKED_ALONE.fullmatch(route.path):
             continue
         needed = {each.name: "PAGE" for each in route.parameters if each.is_required}
         for way in ({}, *_WAYS.get(route.path, ())):
             yield f"{_PREFIX}{route.path}?{urlencode(needed | way)}".rstrip("?")
+    yield from _REVIEW
 
 
 class Server:
@@ -107,19 +118,49 @@ class Server:
         self.process.wait()
 
     def ask(self, address: str, *, by_clock: bool = False) -> float:
-        """Returns the milliseconds until the whole reply has come."""
+        """Returns the milliseconds until the whole reply has come, or a download's first byte."""
+        spent, _ = self._timed(address, by_clock)
+        if "/export/" in address:
+            self._wait_until_idle()
+        return spent
+
+    def review(self, *, by_clock: bool) -> tuple[float, ...]:
+        """Returns the milliseconds of each step in ``_REVIEW``. It leaves no label."""
+
+        def post(operation: str, **values: object) -> tuple[float, Any]:
+            spent, reply = self._timed(f"{_PREFIX}/api/{operation}", by_clock, values)
+            return spent, json.loads(reply)
+
+        first, state = post("start-review", count=_ANSWERS)
+        screen, answers = self.ask(f"{_PREFIX}/review", by_clock=by_clock), []
+        while question := state["question"]:
+            spent, state = post("answer", answer=random.choice(["yes", "no"]), url=question["url"])
+            answers.append(spent)
+        assert state["precision"]
+        while state["can_go_back"]:
+            _, state = post("answer", answer="back")
+        return first, screen, median(answers[:-1]), answers[-1]
+
+    def _timed(self, address: str, by_clock: bool, posted: object = None) -> tuple[float, bytes]:
+        request = urllib.request.Request(self._origin + address.replace("=PAGE", self._page))
+        if posted:
+            request.data = json.dumps(posted).encode()
+            request.add_header("Content-Type", "application/json")
         now = time.perf_counter if by_clock else lambda: cpu_seconds(self.process.pid)
         started = now()
         try:
-            with _OPENER.open(self._origin + address.replace("=PAGE", self._page)) as reply:
-                reply.read()
+            with _OPENER.open(request) as reply:
+                body = reply.read(1 if "/export/" in address else None)
+                return 1000 * (now() - started), body
         except HTTPError as error:
             raise SystemExit(f"{address}: {error}") from None
-        return 1000 * (now() - started)
 
     def settle(self) -> None:
         """Waits for the server to open the collection's index, and to fall idle."""
         self.ask(f"{_PREFIX}/api/suggest")
+        self._wait_until_idle()
+
+    def _wait_until_idle(self) -> None:
         before = -1.0
         while (used := cpu_seconds(self.process.pid)) - before > 0.02:
             before = used
@@ -170,11 +211,18 @@ def _ask_all(
     by_clock: bool,
 ) -> None:
     for address in random.sample(asked, len(asked)):
+        if address in _REVIEW[1:]:
+            continue
         for subject in random.sample(list(servers), len(servers)):
             if writer := writers.get(subject):
                 with writer.transaction():
                     writer.pages.put(subject.pages.page(random.getrandbits(40), Status.KEPT))
-            subject.times[address, when].append(servers[subject].ask(address, by_clock=by_clock))
+            server = servers[subject]
+            if address in _REVIEW:
+                for step, spent in zip(_REVIEW, server.review(by_clock=by_clock), strict=True):
+                    subject.times[step, when].append(spent)
+            else:
+                subject.times[address, when].append(server.ask(address, by_clock=by_clock))
 
 
 def print_table(subjects: list[Subject], asked: list[str]) -> None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from seedcrawl.api import arguments
 from seedcrawl.api.arguments import RequestError, StrPath
-from seedcrawl.api.changes import Edit, Editor, MovedPage, ReviewChanges, changes_by
+from seedcrawl.api.changes import Edit, Editor, MovedPage, ReviewChanges
 from seedcrawl.api.curation import is_writable
 from seedcrawl.core.config.values import whole_number
 from seedcrawl.crawl.labels.questions import Questions, opening_of
@@ -53,15 +54,16 @@ class Review:
         self._answers: dict[int, bool | None] = {}
         self._next: list[int] = []
         self._editor.check(Edit())
-        with opened(self._directory, writable=False) as collection:
-            planned = self._editor.plan(collection, Edit())
-            assert planned.plan.judging.topic is not None
-            self._topic = planned.plan.judging.topic.name
-            self._unsettled = len(changes_by(planned, collection).pages)
-            self._pages = {page.id: page for page in planned.plan.pages}
+        self._unsettled: int | None = None
+        with opened(self._directory, writable=False) as collection, collection.snapshot():
+            self._at_first = planner = self._editor.by_labels(collection)
+            assert planner.judging.topic is not None
+            self._topic = planner.judging.topic.name
+            examined = partial(self._editor.examined, planner)
             self._questions = Questions(
-                collection, planned.plan, self._count, only_random=only_random
+                collection, planner.judging, examined, self._count, only_random=only_random
             )
+        self._pages = self._questions.pages
 
     @property
     def topic(self) -> str:
@@ -76,6 +78,8 @@ class Review:
     @property
     def unsettled(self) -> int:
         """How many pages would change with no answer at all, as after an upgrade."""
+        if self._unsettled is None:  # It judges every page, which the questions need not wait for.
+            self._unsettled = len(self._editor.moves_by(self._at_first).pages)
         return self._unsettled
 
     @property
@@ -148,7 +152,7 @@ class Review:
         """Returns whether there is another question."""
         if self.answered >= self._count:
             return False
-        self._next = self._next or self._questions.choose(self._answers, self._questions.batch)
+        self._next = self._next or self._questions.choose(self._answers, 1)
         return bool(self._next)
 
     def _note_sampled(self, page_id: int) -> None:

@@ -17,15 +17,12 @@ from seedcrawl.storage.pages import iso_time
 from seedcrawl.storage.redirects import final_url
 from seedcrawl.storage.status import last_limits
 
-ORDERS = {
-    "fetched": "fetched DESC",
-    "kept": "kept DESC",
-    "waste": "fetched - kept DESC",
-    "name": "name",
-}
+_YIELDS = {"fetched": "fetched", "kept": "kept", "waste": "fetched - kept"}
+ORDERS = {**{name: f"{pages} DESC" for name, pages in _YIELDS.items()}, "name": "name"}
 """How sites and seeds can be sorted. Waste is the fetched pages that were not kept."""
 
 _MOST_SEEDS = 40
+_FEW_LEVEL_SEEDS = 500
 _MOST_EDGES = 150
 _MOST_SAMPLES = 300
 _COUNTED = "SELECT value AS name, fetched, kept, urls FROM facet_counts WHERE facet = '{}'"
@@ -195,7 +192,12 @@ class Yields:
 
     def seeds(self, part: Part) -> SeedList:
         """Seeds that are level come in the order of their choice."""
-        total, rows = self._part_of(_SEEDS, f"{ORDERS[part.order or 'kept']}, seq", part)
+        order = part.order or "kept"
+        if part.text or order not in _YIELDS or part.limit < 1:
+            total, rows = self._part_of(_SEEDS, f"{ORDERS[order]}, seq", part)
+        else:
+            [(total,)] = self._db.execute("SELECT count(DISTINCT id) FROM seeds")
+            rows = self._best_seeds(_YIELDS[order], part.offset + part.limit)[part.offset :]
         return SeedList(total, [self._seed(*row[1:4]) for row in rows])
 
     def failures(self, part: Part) -> FailureList:
@@ -232,6 +234,27 @@ class Yields:
             (text, part.limit, part.offset),
         )
         return total, rows.fetchall()
+
+    def _best_seeds(self, pages: str, count: int) -> list[Any]:
+        """Returns the seeds with most of these ``pages``, and looks up few of the others."""
+        best = self._db.execute(
+            f"""SELECT value, {pages} FROM facet_counts WHERE facet = '{Facet.SEED}' AND {pages} > 0
+                ORDER BY 2 DESC LIMIT ?""",
+            (count + _FEW_LEVEL_SEEDS,),
+        ).fetchall()
+        # Every seed that gave more than this is among the best.
+        level = best[-1][1] if len(best) == count + _FEW_LEVEL_SEEDS else 0
+        rows = self._db.execute(
+            f"""SELECT * FROM ({_SEEDS}) WHERE id IN (SELECT value FROM json_each(?))
+                ORDER BY {pages} DESC, seq LIMIT ?""",
+            (json.dumps([seed for seed, gave in best if gave > level]), count),
+        ).fetchall()
+        query = f"SELECT * FROM ({_SEEDS}) WHERE {pages} = ? ORDER BY seq LIMIT ?"
+        rows += self._db.execute(query, (level, count - len(rows)))
+        if level and len(rows) < count:  # Pages may have come from seeds that are not stored here.
+            query = f"SELECT * FROM ({_SEEDS}) ORDER BY {pages} DESC, seq LIMIT ?"
+            return self._db.execute(query, (count,)).fetchall()
+        return rows
 
     def _seed(self, fetched: int, kept: int, seed_id: int) -> SeedYield:
         seed = self._collection.seeds.get(seed_id)

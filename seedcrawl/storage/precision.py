@@ -12,8 +12,6 @@ import time
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
-from functools import reduce
-from operator import xor
 from typing import Self
 
 from seedcrawl.analysis.coverage import share_interval
@@ -27,6 +25,7 @@ MOST_SAMPLED = 1000
 
 _FEWEST_ANSWERS = 3
 _BUSY_SECONDS = 30
+_KEPT = "FROM pages WHERE status IS 'kept'"  # As the index pages_by_subtopic has it.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +81,7 @@ class Sample:
         query = "SELECT 1 FROM pages WHERE seq > ? AND status = 'kept'"
         if not collection.db.execute(query, (self.through,)).fetchone():
             return True
-        return reduce(xor, _kept_ids(collection), 0) == self.checksum
+        return _checksum(collection) == self.checksum
 
     def answers(self, collection: Collection) -> list[bool]:
         """Returns the labels of the pages that were asked about, where they have one."""
@@ -91,13 +90,16 @@ class Sample:
 
 def draw_sample(collection: Collection) -> Sample:
     """Draws a new sample, and stores nothing."""
-    through, kept = collection.pages.last_seq(), _kept_ids(collection)
-    labels = _labels_of(collection, kept)
+    with collection.snapshot():
+        db, through, checksum = collection.db, collection.pages.last_seq(), _checksum(collection)
+        kept = json.loads(db.execute(f"SELECT json_group_array(id) {_KEPT}").fetchone()[0])
+        query = "SELECT id, on_topic FROM labels CROSS JOIN pages USING (id) WHERE status = 'kept'"
+        labels = dict(db.execute(query))
     unknown = [page_id for page_id in kept if page_id not in labels]
     return Sample(
         drawn_at=time.time(),
         kept=len(kept),
-        checksum=reduce(xor, kept, 0),
+        checksum=checksum,
         labelled=len(labels),
         labelled_on=sum(labels.values()),
         pages=random.sample(unknown, min(len(unknown), MOST_SAMPLED)),
@@ -167,9 +169,9 @@ def _estimate(sample: Sample, collection: Collection) -> Precision:
     )
 
 
-def _kept_ids(collection: Collection) -> list[int]:
-    rows = collection.db.execute("SELECT id FROM pages WHERE status = 'kept'")
-    return [page_id for (page_id,) in rows]
+def _checksum(collection: Collection) -> int:
+    """Sums the upper halves of the kept pages' ids, which are hashes."""
+    return int(collection.db.execute(f"SELECT coalesce(sum(id >> 32), 0) {_KEPT}").fetchone()[0])
 
 
 def _labels_of(collection: Collection, ids: list[int]) -> dict[int, bool]:

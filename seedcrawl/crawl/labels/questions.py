@@ -1,18 +1,20 @@
 """Chooses the pages that a review asks about: those that teach most, and some random kept ones."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from seedcrawl.analysis.topics.examination import evidence_in
 from seedcrawl.core.page import Status
-from seedcrawl.crawl.settling import Plan
+from seedcrawl.crawl.labels.labelling import Judging
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.precision import Sample, draw_sample, stored_samples
+from seedcrawl.storage.verdicts import JudgedPage, judged_among, least_certain, random_judged
 
 _RANDOM_EVERY = 4
 _SMALLEST_SAMPLE = 5
-_LARGE_COLLECTION = 10_000
-_LARGE_BATCH = 4
+# The random pages stand for the collection, and have those that answers make doubtful.
+_RANDOM_PAGES, _DOUBTFUL_PAGES = 3000, 2000
+_ASKED_ABOUT = (Status.KEPT, Status.OFF_TOPIC)
 _OPENING_CHARACTERS = 400
 
 Answers = Mapping[int, bool | None]
@@ -20,25 +22,36 @@ Answers = Mapping[int, bool | None]
 
 
 class Questions:
-    """Chooses pages by their ids, among those of a plan that have no label."""
+    """Chooses pages by their ids, among those of its ``pages`` that have no label.
+
+    Those are a few thousand, however large the collection. ``examined`` gives them their evidence.
+    """
 
     def __init__(
-        self, collection: Collection, planned: Plan, count: int, *, only_random: bool
+        self,
+        collection: Collection,
+        judging: Judging,
+        examined: Callable[[list[JudgedPage]], list[JudgedPage]],
+        count: int,
+        *,
+        only_random: bool,
     ) -> None:
-        assert planned.judging.classifier is not None
-        self._classifier = planned.judging.classifier
-        labels = planned.judging.labels
-        pages = [it for it in planned.pages if it.verdict.status is not Status.DUPLICATE]
-        evidence = {it.id: evidence_in(it.examination) for it in pages if it.examination}
-        self._ids, self._evidence = list(evidence), list(evidence.values())
-        self._rows = {it: row for row, it in enumerate(self._ids) if it not in labels}
-        self._only_random = only_random
+        assert judging.classifier is not None
+        self._classifier, self._only_random = judging.classifier, only_random
         wanted = sum(map(self._is_random, range(count)))
         self._sample = _sample_to_use(collection, wanted)
+        db, ids = collection.db, self._sample.pages
+        if not only_random:
+            ids = [*ids, *random_judged(db, _RANDOM_PAGES), *least_certain(db, _DOUBTFUL_PAGES)]
+        found = [it for it in judged_among(db, ids) if it.verdict.status in _ASKED_ABOUT]
+        self.pages = {it.id: it for it in examined(found)}
+        evidence = {
+            it.id: evidence_in(it.examination) for it in self.pages.values() if it.examination
+        }
+        self._ids, self._evidence = list(evidence), list(evidence.values())
+        self._rows = {it: row for row, it in enumerate(self._ids) if it not in judging.labels}
         self._random = [page_id for page_id in self._sample.pages if page_id in self._rows]
         self._sampled = set(self._random[:wanted])
-        # Choosing looks at every page, and nobody should wait for that after each key.
-        self.batch = _LARGE_BATCH if len(pages) > _LARGE_COLLECTION else 1
 
     def choose(self, answers: Answers, count: int) -> list[int]:
         """Returns up to so many pages to ask about next."""

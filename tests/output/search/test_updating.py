@@ -203,6 +203,20 @@ def test_an_open_searcher_follows_a_crawl_from_many_threads(library):
                 assert totals[-1] == 40
 
 
+def test_beside_a_crawl_a_fresh_index_answers_first_and_at_its_end_is_waited_for(
+    library, monkeypatch
+):
+    for name in ("_FRESH_SECONDS", "_SECONDS_FOR_AN_ANSWER", "_WAIT_SECONDS"):
+        monkeypatch.setattr(f"seedcrawl.output.search.sync.{name}", 600)
+    monkeypatch.setattr("seedcrawl.output.search.sync._REST_PER_WORK", 0)
+    with library.add(page(A, text="auk")).open() as searcher:
+        with Collection(library.directory, writable=True) as crawl:
+            with crawl.transaction():
+                crawl.pages.put(page(B, text="auk"))
+            assert searcher.search(Query("auk")).total == 1
+        assert searcher.search(Query("auk")).total == 2
+
+
 def test_an_open_searcher_lets_go_of_an_index_that_was_deleted(library):
     with library.add(page(A, text="auk"), page(B, text="auk")).open() as searcher:
         library.sql("DELETE FROM pages WHERE url = ?", A)
