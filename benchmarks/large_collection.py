@@ -1,8 +1,8 @@
 """Stores a collection as a long crawl would leave it, in a fraction of the time.
 
 Everything grows with the pages: sites, seeds, failures, the queue and what is held back in it.
-The text is Wikispeedia's. The vectors are those of a few hundred articles, with noise added,
-and the classifier's evidence is made up, so the pages can't be judged again.
+The text is Wikispeedia's. The vectors are those of a few hundred articles, with noise added.
+The classifier's evidence is made up to fit each page's verdict.
 """
 
 import random
@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.wikispeedia import Article
-from seedcrawl.analysis.topics.judgement import Evidence
+from seedcrawl.analysis.topics.classifier import load_classifier
 from seedcrawl.analysis.topics.model_files import DEFAULT_MODEL
 from seedcrawl.analysis.topics.topic import Topic
 from seedcrawl.analysis.topics.vectors import load_vectors
@@ -47,7 +47,7 @@ _NEW_LINKS_A_PAGE = 6
 _EMBEDDED_A_SUBJECT = 40
 _NOISE = 0.03
 _ANSWERS = 40
-_EVIDENCE = Evidence(0, *np.ones((2, len(SUBJECTS))), np.ones(384, np.float32)).to_bytes()
+_TOPIC = Topic("encyclopedia", ("encyclopedia",), {name: (name,) for name in SUBJECTS})
 
 
 class Pages:
@@ -59,7 +59,12 @@ class Pages:
         self._articles = {
             subject: [each for each in articles if each.is_under([subject])] for subject in SUBJECTS
         }
-        model = load_vectors().sentences
+        vectors = load_vectors()
+        model, self._classifier = vectors.sentences, load_classifier(_TOPIC, vectors)
+        self._evidence = {
+            subject: self._classifier.examine(found[0].title, found[0].paragraphs[0])
+            for subject, found in self._articles.items()
+        }
         self._vectors = {
             subject: [model.embed_page(each.title, each.paragraphs[0]) for each in chosen]
             for subject, found in self._articles.items()
@@ -90,17 +95,28 @@ class Pages:
         at = time.time() - max(0, self._size - number)
         page.fetch = Fetch(url=url, fetched_at=at, status=200, headers=[], request_headers=[])
         page.relevance = rng.random() / 2 + (status is not Status.OFF_TOPIC) / 2
-        page.examination = Examination(
-            model=DEFAULT_MODEL,
-            fingerprint="",
-            evidence=_EVIDENCE,
-            vector=self.near(rng.choice(self._vectors[subject]), 1)[0],
-            was_spared=False,
-            threshold=0.5,
-        )
+        page.examination = self.examination(subject, page.relevance)
         page.subtopics = () if status is Status.OFF_TOPIC else (subject,)
         page.duplicate_of = url_id(self.url(0)) if status is Status.DUPLICATE else None
         return page if status is Status.KEPT else page.reject(status, f"it is {status}")
+
+    def examination(self, subject: str, relevance: float) -> Examination:
+        evidence = self._evidence[subject]
+        shares = np.array([each == subject for each in SUBJECTS], np.float32)
+        evidence = evidence._replace(
+            log_odds=float(np.log((relevance + 1e-3) / (1 - relevance + 1e-3))),
+            shares=shares,
+            matches=shares,
+            words=self.near(evidence.words, 1)[0],
+        )
+        return Examination(
+            model=DEFAULT_MODEL,
+            fingerprint=self._classifier.fingerprint,
+            evidence=evidence.to_bytes(),
+            vector=self.near(self._rng.choice(self._vectors[subject]), 1)[0],
+            was_spared=False,
+            threshold=0.5,
+        )
 
     def near(self, vector: np.ndarray, count: int) -> np.ndarray:
         made = vector + self._noise.normal(0, _NOISE, (count, len(vector))).astype(np.float32)
@@ -123,10 +139,9 @@ def build(directory: Path, pages: Pages, size: int) -> None:
 
 
 def _store_pages(collection: Collection, pages: Pages, size: int) -> None:
-    topic = Topic("encyclopedia", ("encyclopedia",), {name: (name,) for name in SUBJECTS})
-    collection.remember("topic", topic.to_dict())
+    collection.remember("topic", _TOPIC.to_dict())
     collection.remember("classifier", DEFAULT_MODEL)
-    record_judge(collection, Judge(DEFAULT_MODEL, 0.5, topic), ())
+    record_judge(collection, Judge(DEFAULT_MODEL, 0.5, _TOPIC), {})
     for url in pages.seeds:
         collection.seeds.add(Seed(url, (), 1.0, "Listed in seeds.txt."), "listed")
     sample_at = 10

@@ -12,12 +12,13 @@ from seedcrawl.api.arguments import ConflictError, RequestError
 from seedcrawl.api.backends import open_backend
 from seedcrawl.api.maintenance import judging_for
 from seedcrawl.core.page import Status
-from seedcrawl.crawl import edits
+from seedcrawl.crawl import edits, settling
 from seedcrawl.crawl.edits import Edit, EditError, PlannedEdit, Planner
+from seedcrawl.crawl.stored_evidence import Examiner, is_examined
 from seedcrawl.crawl.stored_settings import with_stored_settings
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.edits import Order, changing_order
-from seedcrawl.storage.labels import changing_labels, labels_in_force, waiting_labels
+from seedcrawl.storage.labels import LabelStore, changing_labels, labels_in_force, waiting_labels
 from seedcrawl.storage.maintenance.opening import command_on, opened
 from seedcrawl.storage.pages import iso_time
 from seedcrawl.storage.pulses import read_pulses
@@ -137,6 +138,31 @@ class Editor:
         # Evidence holds for one set of phrases, which only an edit of sub-topics may change.
         self._known = () if planned.changes_topic else planned.plan.examined
         return planned
+
+    def by_labels(self, collection: Collection) -> Planner:
+        """Returns a planner whose classifier every label has taught, as they are now."""
+        planner, labels = self._planner(collection), LabelStore(collection.db).by_id()
+        judging = planner.judging
+        assert judging.topic is not None
+        return replace(planner, judging=judging.taught(collection, judging.topic, labels))
+
+    def examined(self, planner: Planner, pages: list[JudgedPage]) -> list[JudgedPage]:
+        """Returns the pages with evidence, and keeps what it had to read for a later plan."""
+        classifier = planner.judging.classifier
+        assert classifier is not None
+        lacking = {page.id for page in pages if not is_examined(page, classifier)}
+        examiner = Examiner(planner.collection, classifier, planner.config)
+        pages = examiner.complete(pages, self._on_progress)
+        self._known = [page for page in pages if page.id in lacking]
+        return pages
+
+    def moves_by(self, planner: Planner) -> ReviewChanges:
+        """Returns what judging as an earlier planner would change now."""
+        with opened(self._directory, writable=False) as collection, collection.snapshot():
+            judging, config = planner.judging, planner.config
+            plan = settling.plan(collection, judging, config, self._on_progress, self._known)
+            self._known = plan.examined
+            return changes_by(PlannedEdit(plan=plan), collection)
 
     def preview(self, edit: Edit) -> ReviewChanges:
         """Returns what ``apply`` would change now. It writes nothing."""

@@ -11,12 +11,13 @@ from contextlib import closing, nullcontext
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from seedcrawl.api.arguments import RequestError
 from seedcrawl.api.dashboard import list_failures, list_seeds, list_sites
 from seedcrawl.api.search import Search
 from seedcrawl.core.filters import Filters
+from seedcrawl.core.page import Status
 from seedcrawl.core.terminal import say
 from seedcrawl.core.urls import url_id
 from seedcrawl.output.exports.exporting import Export, Exported
@@ -35,19 +36,27 @@ TABLES = {"sites": SiteYield, "seeds": SeedYield, "failures": Failure}
 """The lists that are not of pages, each with the type of its rows."""
 
 
+class DownloadSize(NamedTuple):
+    """``pages`` pass the filters, and ``left_out`` more would, but for their opt-outs.
+
+    ``notes`` are sentences for the user.
+    """
+
+    pages: int
+    left_out: int
+    notes: list[str]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Download:
     """An export that is written as its ``content`` is read, from any thread.
 
-    ``pages`` passed the filters when it was asked for, and ``left_out`` more would have, but for
-    their opt-outs. ``notes`` are sentences for the user.
+    ``count`` may read every page, so the content does not wait for it.
     """
 
     file_name: str
     media_type: str
-    pages: int
-    left_out: int
-    notes: list[str]
+    count: Callable[[], DownloadSize]
     content: Generator[bytes, None, None]
 
 
@@ -95,24 +104,28 @@ def stream_export(
         with Collection(directory) as collection, collection.snapshot():
             export_of(collection).write(sink)
 
-    has_notes = options.markdown or declared.purposes_with(filters.purposes)
+    def count() -> DownloadSize:
+        with Collection(directory) as collection, collection.snapshot():
+            # A search without words tells of the kept pages that it leaves out, if there are any.
+            has_words = isinstance(filters, Query) and filters.text.strip()
+            if hits is not None and (has_words or hits == collection.pages.count(Status.KEPT)):
+                return DownloadSize(hits, 0, [])
+            chosen = export_of(collection).pages
+            return DownloadSize(chosen.total, chosen.left_out().pages, chosen.notes())
+
+    has_notes, hits = options.markdown or declared.purposes_with(filters.purposes), None
     with Collection(directory) as collection, collection.snapshot():
-        notes: list[str] = []
         if search and isinstance(filters, Query) and not has_notes:
             # The index can count its hits much sooner than list them all.
-            counting = replace(filters, limit=1, offset=0, with_facets=False)
-            pages, left_out = search.search(counting).total, 0
+            hits = search.search(replace(filters, limit=1, offset=0, with_facets=False)).total
         else:
-            chosen = export_of(collection).pages
-            pages, left_out, notes = chosen.total, chosen.left_out().pages, chosen.notes()
+            export_of(collection)
         topic = collection.topic
     name = re.sub(r"[^a-z0-9]+", "-", topic.name.lower() if topic else "").strip("-")
     return Download(
         file_name=(name or "pages") + (declared.download_suffix or declared.suffixes[0]),
         media_type=declared.media_type,
-        pages=pages,
-        left_out=left_out,
-        notes=notes,
+        count=count,
         content=_streamed(write, declared.gzips_each_write),
     )
 
@@ -131,9 +144,7 @@ def stream_table(
     return Download(
         file_name=name + declared.suffixes[0],
         media_type=declared.media_type,
-        pages=len(rows),
-        left_out=0,
-        notes=[],
+        count=lambda: DownloadSize(len(rows), 0, []),
         content=table_lines(columns, map(asdict, rows), format_name),
     )
 

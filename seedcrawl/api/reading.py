@@ -33,6 +33,7 @@ from seedcrawl.storage.pages import PageRecord, iso_time
 from seedcrawl.storage.status import CrawlStatus, Estimates
 
 _MOST_DUPLICATES = 20
+_COUNTED_AHEAD = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -214,11 +215,13 @@ def _listed(
 ) -> PageList:
     pages = FilteredPages(collection, filters, by_default=())
     items = pages.summaries(limit=limit, offset=offset, order=order)
-    if len(items) < limit and not offset:
-        return PageList(len(items), items)
-    # Counting may have to read every page again.
-    is_the_end = len(items) < limit and (items or not offset)
-    return PageList(offset + len(items) if is_the_end else pages.count(), items)
+    if len(items) < limit and (items or not offset):
+        return PageList(offset + len(items), items)
+    if not pages.is_slow_to_count:
+        return PageList(pages.count(), items)
+    most = ((offset + limit) // _COUNTED_AHEAD + 1) * _COUNTED_AHEAD
+    found = pages.count_up_to(most + 1)
+    return PageList(min(found, most), items, is_more=found > most)
 
 
 def _page(record: PageRecord) -> Page:

@@ -102,10 +102,15 @@ class PageHistory:
 
 @dataclass(frozen=True)
 class PageList:
-    """A part of the pages that pass some filters, by default newest first."""
+    """A part of the pages that pass some filters, by default newest first.
+
+    With `is_more`, counting stopped early, and more than `total` pass. That happens only in a large
+    collection, to filters by words, language, genre, length or date.
+    """
 
     total: int
     items: list[PageSummary]
+    is_more: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ from seedcrawl.output.search.sync import file_mark
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.database import FILE_NAME
 from seedcrawl.storage.filters import FilteredPages, check_filters
+from seedcrawl.storage.list_index import extend_list_index
 from seedcrawl.storage.locks import is_locked
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ OnProgress = Callable[[str, int, int], None]
 _PATIENCE_SECONDS = 15.0
 _SECONDS_PER_LOOK = 0.2
 _SECONDS_BETWEEN_EMBEDDINGS = 5.0
+_SECONDS_BETWEEN_LISTINGS = 20.0
 _SECONDS_OF_INTEREST = 60.0
 
 
@@ -148,6 +151,7 @@ class BackgroundSearch(Search):
 
     A search waits for that only briefly. If the index could not be opened, the next tries again.
     Another thread completes the passages' vectors: beside a crawl, only while someone is searching.
+    A third extends the index of lists.
     """
 
     def __init__(
@@ -164,6 +168,7 @@ class BackgroundSearch(Search):
         self._closed = False
         self._wanted_until = 0.0
         self._embedding = threading.Thread(target=self._keep_embedding, name="embedding")
+        self._listing = threading.Thread(target=self._keep_listing, name="indexing lists")
 
     @property
     def is_ready(self) -> bool:
@@ -178,6 +183,7 @@ class BackgroundSearch(Search):
             if opening.done():
                 opening.result()
         self._embedding.start()
+        self._listing.start()
 
     def give_up(self) -> None:
         """Stops the first indexing and the searches that wait for it. A signal may call this."""
@@ -186,8 +192,9 @@ class BackgroundSearch(Search):
     def close(self) -> None:
         self.give_up()
         self._thread.shutdown()
-        if self._embedding.is_alive():
-            self._embedding.join()
+        for thread in (self._embedding, self._listing):
+            if thread.is_alive():
+                thread.join()
         super().close()
 
     def _ready(self) -> Searcher:
@@ -207,6 +214,17 @@ class BackgroundSearch(Search):
                 self._opening = self._thread.submit(self._open)
                 self._opening.add_done_callback(lambda _: self._under_way.set())
             return self._opening
+
+    def _keep_listing(self) -> None:
+        due = 0.0
+        while not self._closed:
+            if time.monotonic() >= due:
+                # Lists work without it, and report a collection that can't be read.
+                with suppress(SeedcrawlError, sqlite3.Error):
+                    for _ in extend_list_index(self._directory):
+                        self._stop_if_closed()
+                due = time.monotonic() + _SECONDS_BETWEEN_LISTINGS
+            time.sleep(_SECONDS_PER_LOOK)
 
     def _keep_embedding(self) -> None:
         """Completes the vectors on one core, whenever pages have been added."""

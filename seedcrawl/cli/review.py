@@ -75,8 +75,9 @@ def _run(args: argparse.Namespace) -> None:
             settings=given_settings(args),
             on_progress=progress,
         )
+        unsettled = 0 if args.json else review.unsettled
     if not args.json:
-        _Dialogue(review, args.directory, args.limit).run()
+        _Dialogue(review, args.directory, args.limit).run(unsettled)
     elif questions := review.questions():
         print_records(map(vars, questions))
     else:
@@ -94,11 +95,11 @@ class _Dialogue:
         self._keys = _typed_keys() if self._is_typed else _piped_keys()
         self._console = Console(stderr=self._is_typed and not sys.stdout.isatty())
 
-    def run(self) -> None:
+    def run(self, unsettled: int) -> None:
         review = self._review
-        if review.unsettled:
+        if unsettled:
             self._show(
-                f"Even without an answer, {counted(review.unsettled, 'page')} would change, by "
+                f"Even without an answer, {counted(unsettled, 'page')} would change, by "
                 "earlier labels, other settings or this release's classifier. The list at the end "
                 "includes that.\n"
             )

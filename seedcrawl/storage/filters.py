@@ -1,10 +1,12 @@
 """Checks filters, and reads the pages that pass them."""
 
+import json
 import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -18,6 +20,7 @@ from seedcrawl.core.terminal import counted
 from seedcrawl.core.urls import host_of, url_id, web_url
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.counts import Facet, counts_of
+from seedcrawl.storage.list_index import nominees
 from seedcrawl.storage.opt_outs import AWAITING, OPT_OUTS, SITE_UNREAD
 from seedcrawl.storage.pages import PageRecord
 from seedcrawl.storage.redirects import redirect_chain
@@ -37,6 +40,7 @@ PAGE_ORDERS = {
 """How a list of pages can be sorted. Each is spelt as its index is."""
 
 _FEW_PAGES = 2000
+_QUICKLY_READ = 20_000
 _PAGES = "pages AS p LEFT JOIN fetches AS f ON f.seq = p.fetch"
 _PAGE_COUNTS = "(SELECT *, nullif(redirect, 0) AS redirects_to FROM page_counts) AS p"
 _DAY = "coalesce(p.published, date(f.fetched_at, 'unixepoch'))"
@@ -131,8 +135,32 @@ class FilteredPages:
     def count(self) -> int:
         if (pages := self._kept_count()) is not None:
             return pages
-        query = f"SELECT count(*) FROM {self._from} WHERE {self._where}"
-        return int(self.collection.db.execute(query, self._values).fetchone()[0])
+        return self.count_up_to(-1)
+
+    def count_up_to(self, most: int) -> int:
+        where, values = self._narrowed
+        query = f"SELECT count(*) FROM (SELECT 1 FROM {self._from} WHERE {where} LIMIT ?)"
+        return int(self.collection.db.execute(query, (*values, most)).fetchone()[0])
+
+    @property
+    def is_slow_to_count(self) -> bool:
+        """Whether a filter by what pages hold would have to read all of a large collection."""
+        it = self._filters
+        by_content = (
+            it.title,
+            it.language,
+            it.genre,
+            it.min_words,
+            it.max_words,
+            it.since,
+            it.until,
+        )
+        return (
+            any(each is not None for each in by_content)
+            and self.collection.pages.count() > _QUICKLY_READ
+            and self._kept_count() is None
+            and self._nominees is None
+        )
 
     def records(self) -> Iterator[PageRecord]:
         """Streams the pages whole, oldest first."""
@@ -147,8 +175,9 @@ class FilteredPages:
 
     def summaries(self, *, limit: int, offset: int, order: str = "newest") -> list[PageSummary]:
         """Returns a part of the pages, in one of ``PAGE_ORDERS``."""
-        where, pages = self._where, self._kept_count()
-        if "relevance" in PAGE_ORDERS[order] and pages is not None and pages >= _FEW_PAGES:
+        (where, values), pages = self._narrowed, self._kept_count()
+        is_long = pages is not None and pages >= _FEW_PAGES and self._nominees is None
+        if "relevance" in PAGE_ORDERS[order] and is_long:
             # Its index begins with +status. Any statuses of the filters are the first condition.
             where = f"+{where}" if self._statuses else f"+p.status IN {EVERY_STATUS} AND {where}"
         if pages is not None:
@@ -163,7 +192,7 @@ class FilteredPages:
                 (SELECT iif(on_topic, 'on', 'off') FROM labels WHERE labels.id = p.id)
                 FROM {self._from} WHERE {where}
                 ORDER BY {PAGE_ORDERS[order]} LIMIT ? OFFSET ?""",
-            (*self._values, limit, offset),
+            (*values, limit, offset),
         )
         names = PageSummary.__annotations__
         return [PageSummary(**dict(zip(names, row, strict=True))) for row in rows]
@@ -255,6 +284,20 @@ class FilteredPages:
             row = self.row(row.duplicate_of)
         return row.url if row and row.chosen else None
 
+    @cached_property
+    def _nominees(self) -> list[int] | None:
+        it = self._filters
+        language, genre = it.language and _language(it.language), it.genre and it.genre.strip()
+        return nominees(self.collection, _words_of(it), language, genre)
+
+    @property
+    def _narrowed(self) -> tuple[str, list[object]]:
+        """The condition and its values, limited to the pages that the list index nominates."""
+        if self._nominees is None:
+            return self._where, self._values
+        among = "p.seq IN (SELECT value FROM json_each(?))"
+        return f"{self._where} AND {among}", [*self._values, json.dumps(self._nominees)]
+
     def _kept_count(self) -> int | None:
         """Returns the count that triggers keep of these pages, if they keep one."""
         db, filters = self.collection.db, self._filters
@@ -266,6 +309,9 @@ class FilteredPages:
             return int(db.execute(query, self._values).fetchone()[0])
         if given == {"reason"} and filters.reason and not self._statuses:
             return counts_of(db, Facet.REASON, filters.reason).urls
+        is_kept = self._statuses == (Status.KEPT,)
+        if given - {"statuses"} == {"language"} and filters.language and is_kept:
+            return counts_of(db, Facet.LANGUAGE, _language(filters.language)).urls
         others = given - {"statuses", "fetched", "wasted"}
         if others == {"exact_site"} and filters.exact_site:
             counts = counts_of(db, Facet.SITE, _as_stored(filters.exact_site))
@@ -304,7 +350,7 @@ def _conditions(
         yield "filtered_site(p.url) IS NOT NULL", ()
     if filters.language is not None:
         yield "p.language = ?", (_language(filters.language),)
-    yield from map(_in_title_or_url, (filters.title or "").replace("\0", " ").split())
+    yield from map(_in_title_or_url, _words_of(filters))
     yield from _genre_and_length(collection, filters)
     if filters.min_relevance is not None:
         yield "p.relevance >= ?", (_relevance(filters.min_relevance),)
@@ -324,6 +370,10 @@ def _conditions(
         f"({IS_FETCHED} AND p.status != 'kept') = ?": filters.wasted,
     }
     yield from ((condition, (value,)) for condition, value in plain.items() if value is not None)
+
+
+def _words_of(filters: Filters) -> list[str]:
+    return (filters.title or "").replace("\0", " ").split()
 
 
 def _in_title_or_url(word: str) -> tuple[str, tuple[object, ...]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
+from functools import cached_property
 
 from seedcrawl.core.filters import PURPOSES, Filters
 from seedcrawl.core.page import Fetch, Outlink
@@ -53,10 +54,14 @@ class ExportedPages(FilteredPages):
         """How many chunks the writer has made of them."""
         self._has_assets = declared.has_assets
         self._is_masked = options.mask
-        self.total = self.count()
-        self._on_progress = on_progress or (lambda *_: None)
+        self._on_progress = on_progress
         self._passes = declared.passes
         self._read = 0
+
+    @cached_property
+    def total(self) -> int:
+        """Counted only if asked for, since that may read every page."""
+        return self.count()
 
     def notes(self) -> list[str]:
         """Returns what the user should know: above all, which pages are left out and why."""
@@ -126,7 +131,8 @@ class ExportedPages(FilteredPages):
 
     def _advance(self) -> None:
         self._read += 1
-        self._on_progress(min(self.total, self._read // self._passes), self.total)
+        if self._on_progress:
+            self._on_progress(min(self.total, self._read // self._passes), self.total)
 
 
 def _note_on_assets(collection: Collection) -> str | None:

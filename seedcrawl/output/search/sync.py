@@ -21,6 +21,9 @@ _WAIT_SECONDS = 2.0
 # During a crawl, indexing takes at most a fifth of the time, unless it has much to catch up.
 _REST_PER_WORK = 4
 _LONGEST_REST = 30.0
+# During a crawl, an index this young answers at once, and is updated after the answer.
+_FRESH_SECONDS = 10.0
+_SECONDS_FOR_AN_ANSWER = 0.5
 
 _PAGES_PER_COMMIT = 10_000
 _CHARACTERS_PER_COMMIT = 100_000_000
@@ -165,7 +168,9 @@ class Follower:
         self._directory = directory
         self._update = update
         self._seen: object = None
-        self._rested_at = 0.0
+        self._rested_at = self._fresh_until = 0.0
+        self._hurry = threading.Event()
+        self._postponed: Future[bool] | None = None
         self._closed = False
         self._starting = threading.Lock()
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="indexing")
@@ -175,13 +180,21 @@ class Follower:
         """Updates the index on the caller's thread. Returns False if another process is at it."""
         started, marks = time.monotonic(), self._marks()
         if done := self._update(on_progress):
-            self._seen = marks
+            self._seen, self._fresh_until = marks, started + _FRESH_SECONDS
         now = time.monotonic()
         self._rested_at = now + min(_LONGEST_REST, _REST_PER_WORK * (now - started))
         return done
 
     def keep_up(self) -> None:
-        """Starts an update in the background if one is due, and waits a little for it."""
+        """Starts an update in the background if one is due, and waits a little for it.
+
+        Beside a crawl there is always something new, so a fresh index is not waited for.
+        """
+        may_lag = time.monotonic() < self._fresh_until and is_locked(self._directory)
+        if not may_lag and (postponed := self._postponed):
+            self._postponed = None
+            self._hurry.set()
+            wait([postponed], _WAIT_SECONDS)
         with self._starting:
             if self._running and not self._running.done():
                 return
@@ -189,6 +202,10 @@ class Follower:
                 return
             self._raise_any_failure()
             if not self._is_due():
+                return
+            if may_lag:
+                self._hurry.clear()
+                self._running = self._postponed = self._thread.submit(self._catch_up_soon)
                 return
             running = self._running = self._thread.submit(self.catch_up, self._stop_if_closed)
         if wait([running], _WAIT_SECONDS).done and not self._closed:
@@ -198,7 +215,12 @@ class Follower:
     def close(self) -> None:
         with self._starting:
             self._closed = True
+        self._hurry.set()
         self._thread.shutdown()
+
+    def _catch_up_soon(self) -> bool:
+        self._hurry.wait(_SECONDS_FOR_AN_ANSWER)
+        return not self._closed and self.catch_up(self._stop_if_closed)
 
     def _raise_any_failure(self) -> None:
         """Raises the last update's error once, so that an index never falls behind unnoticed."""

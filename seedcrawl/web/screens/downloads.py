@@ -73,9 +73,7 @@ class _Source:
             path=link(f"/export/{self.name}", **values),
             file_name=download.file_name,
             media_type=download.media_type,
-            pages=download.pages,
-            left_out=download.left_out,
-            notes=download.notes,
+            **download.count()._asdict(),
         )
 
     def show(self, visit: Visit, **values: Any) -> Response:
@@ -152,13 +150,9 @@ def _send_table(
 
 
 def _streamed(download: Download) -> Response:
-    headers = {
-        "Content-Disposition": f'attachment; filename="{download.file_name}"',
-        "Seedcrawl-Left-Out": str(download.left_out),
-    }
     return StreamingResponse(
         download.content,
-        headers=headers,
+        headers={"Content-Disposition": f'attachment; filename="{download.file_name}"'},
         media_type=download.media_type,
         # It stops the writer, and so ends its snapshot, if the visitor leaves early.
         background=BackgroundTask(download.content.close),

@@ -114,6 +114,26 @@ def test_the_preview_is_what_applying_does_and_the_estimate_is_of_the_pages_befo
     assert "That is of the 24 pages kept on" in summarise(status(directory))
 
 
+def test_a_large_collection_is_asked_about_its_least_certain_pages(directory, monkeypatch):
+    monkeypatch.setattr("seedcrawl.crawl.labels.questions._RANDOM_PAGES", 0)
+    monkeypatch.setattr("seedcrawl.crawl.labels.questions._DOUBTFUL_PAGES", 2)
+    monkeypatch.setattr("seedcrawl.storage.precision.MOST_SAMPLED", 1)
+    doubts = {"other0": 0.5, "other1": 0.49, "other2": 0.48, "other3": 0.4}
+    with Collection(directory, writable=True) as collection:
+        rows = [(relevance, f"http://{name}.test/") for name, relevance in doubts.items()]
+        collection.db.executemany("UPDATE pages SET relevance = ? WHERE url = ?", rows)
+    label_pages(directory, ["http://other0.test/"], on_topic=False)
+    asked = {it.url for it in Review(directory).questions() if not it.sampled}
+    assert asked == {"http://other1.test/", "http://other2.test/"}
+
+
+def test_answers_do_not_count_among_the_pages_that_would_change_anyway(directory):
+    review = Review(directory)
+    answer_all(review)
+    assert review.unsettled == 0
+    assert Review(directory).unsettled == len(review.preview().pages) > 0
+
+
 def test_pages_that_were_not_drawn_do_not_count(directory):
     questions = Review(directory).questions()
     label(directory, (it for it in questions if not it.sampled))

@@ -26,7 +26,7 @@ def test_a_download_has_the_bytes_of_the_file(crawled, tmp_path, name):
     download = stream_export(crawled.directory, Filters(), options)
     export_pages(crawled.directory, Filters(), tmp_path / download.file_name, options)
     assert b"".join(download.content) == (tmp_path / download.file_name).read_bytes()
-    assert download.pages == len(KEPT)
+    assert download.count().pages == len(KEPT)
 
 
 def test_a_warc_download_is_compressed_by_record(crawled):
