@@ -30,7 +30,7 @@ from seedcrawl.crawl.seed_plan import SeedOrigins, add_seeds
 from seedcrawl.crawl.stored_settings import store_settings
 from seedcrawl.seeds.seed import Seed
 from seedcrawl.seeds.services.registry import split_spec
-from seedcrawl.storage.blocks import Blocks
+from seedcrawl.storage.blocks import Blocks, note_strikes
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.frontier.sqlite import SqliteFrontier
 from seedcrawl.storage.locks import is_locked, lock
@@ -231,8 +231,9 @@ class Draft:
         config = _config(given)
         with Collection(self.directory, writable=True) as collection, collection.transaction():
             blocks = Blocks(collection.db)
-            for url in set(struck) - {seed.url for seed in kept}:
+            for url in (unwanted := set(struck) - {seed.url for seed in kept}):
                 blocks.block_url(url)
+            note_strikes(collection.db, unwanted)
             add_seeds(collection, SqliteFrontier(collection.db, config.limits), kept, "proposed")
             proposal.origins.add_to(collection)
             # With these, the collection can be resumed even if its first run never begins.

@@ -26,7 +26,7 @@ from seedcrawl.crawl.backend import AddedSeeds, PushedSeeds
 from seedcrawl.crawl.stored_settings import stored_settings
 from seedcrawl.storage import control
 from seedcrawl.storage.activity import Doing, Liveness, diagnose
-from seedcrawl.storage.blocks import Blocks
+from seedcrawl.storage.blocks import Blocks, is_only_struck, lift_url_blocks
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.control import Order, Wish
 from seedcrawl.storage.figures import read_figures
@@ -62,6 +62,14 @@ def was_started(directory: Path) -> bool:
 def is_starting(directory: Path) -> bool:
     """Whether a crawl was started that has yet to make its database, or never got that far."""
     return not Collection.exists(directory) and was_started(directory)
+
+
+def is_example(collection: Collection) -> bool:
+    """Whether it holds the bundled example, or will once its first crawl has begun."""
+    if (recorded := collection.recall("example")) is not None:
+        return bool(recorded)
+    start = control.read_start(collection.directory)
+    return start is not None and not any(start.get(name) for name in _INPUTS)
 
 
 def log_tail(directory: Path, lines: int = 40) -> str:
@@ -189,17 +197,27 @@ def retry_failures(directory: Path, settings: _Settings) -> str:
 def add_public_seeds(
     directory: Path, settings: _Settings, urls: Sequence[str]
 ) -> AddedSeeds | PushedSeeds:
-    """Adds seeds from a visitor. None is added if any is blocked or fails the address guard."""
+    """Adds seeds from a visitor. None is added if any is blocked or fails the address guard.
+
+    A seed that was struck out is taken back.
+    """
     check_public(urls, settings, directory)
     with Collection(directory) as collection:
-        if collection.recall("example"):
+        if is_example(collection):
             raise RequestError("This is the invented example, which takes no seeds.")
         blocks, backend = Blocks(collection.db), open_backend(collection, settings)
+        struck = [
+            url
+            for url in urls
+            if is_only_struck(collection.db, url) and not blocks.site_covering(host_of(url))
+        ]
         for url in urls:
-            if refusal := blocks.refusal(url):
+            if url not in struck and (refusal := blocks.refusal(url)):
                 raise RequestError(f"Nothing was added. {url} is refused, since {refusal}.")
     if not (backend.on_redis or read_pulses(directory).live):
         _refuse_if_in_use(directory)
+    if struck:
+        lift_url_blocks(directory, struck)
     return backend.add_seeds(list(dict.fromkeys(urls)))
 
 

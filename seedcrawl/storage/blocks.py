@@ -1,7 +1,8 @@
 """The URLs and sites that a collection must never request again, and those that it forgot."""
 
+import json
 import sqlite3
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from typing import NamedTuple
 from seedcrawl.core.jobs import JobState
 from seedcrawl.core.urls import host_of, url_id
 from seedcrawl.storage import database
+
+_STRUCK = "struck out"
 
 
 class SharedBlocks(NamedTuple):
@@ -138,6 +141,29 @@ def store_site_block(
         blocks.queue_unblocked()
         db.execute("COMMIT")
     return None
+
+
+def note_strikes(db: sqlite3.Connection, urls: Iterable[str]) -> None:
+    """Notes that these URLs are blocked only as seeds that were struck out."""
+    db.execute("REPLACE INTO meta VALUES (?, ?)", (_STRUCK, json.dumps(sorted(map(url_id, urls)))))
+
+
+def is_only_struck(db: sqlite3.Connection, url: str) -> bool:
+    """Whether the URL was struck out as a seed, and has not been forgotten since."""
+    query = """SELECT 1 FROM meta, json_each(meta.value) AS struck WHERE meta.key = ?
+        AND struck.value = ? AND struck.value NOT IN (SELECT id FROM forgotten)"""
+    return db.execute(query, (_STRUCK, url_id(url))).fetchone() is not None
+
+
+def lift_url_blocks(directory: Path, urls: Iterable[str]) -> None:
+    """Lifts the URLs' own blocks in one short transaction, without a running crawl's lock."""
+    with closing(database.connect(directory, writable=True)) as db:
+        db.execute("BEGIN IMMEDIATE")
+        blocks = Blocks(db)
+        for url in urls:
+            blocks.unblock_url(url)
+        blocks.queue_unblocked()
+        db.execute("COMMIT")
 
 
 def copy_blocks(source: sqlite3.Connection, target: sqlite3.Connection) -> None:

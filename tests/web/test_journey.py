@@ -1,11 +1,16 @@
 """The whole job in a real Chromium, from an empty folder on."""
 
 import csv
+import shutil
+
+import pytest
 
 from seedcrawl import open_collection
+from seedcrawl.api.arguments import RequestError
 from seedcrawl.api.reading import crawl_status
 from seedcrawl.api.results import summarise
-from seedcrawl.api.steering import activity_of
+from seedcrawl.api.steering import activity_of, add_public_seeds
+from seedcrawl.cli.main import main
 from seedcrawl.storage.collection import Collection
 from tests.support.web import prose
 from tests.web.browser import PHONE, assert_sound, expect
@@ -86,8 +91,17 @@ def test_from_an_empty_folder_to_a_reviewed_searched_and_downloaded_collection(p
 
         page.get_by_role("link", name="Collections").click()
         expect(page.locator("#collections")).to_contain_text("3 pages kept, of 4 fetched")
-    with Collection(directory) as collection:
-        assert {seed.url for seed in collection.seeds.all()} == {GOOD, PASTED}
+        with Collection(directory) as collection:
+            assert {seed.url for seed in collection.seeds.all()} == {GOOD, PASTED}
+
+        # A strike can be taken back in the browser, but not the operator's own block.
+        again = project.folder / "again"
+        shutil.copytree(directory, again)
+        assert main(["forget", str(again), POOR, "--block"]) == 0
+        with pytest.raises(RequestError, match="Nothing was added"):
+            add_public_seeds(again, {}, [POOR])
+        assert served.post("/c/coral-reefs/api/seeds", urls=[POOR]).json["added"] == 1
+        assert (crawl_status(directory, {}).queued, crawl_status(again, {}).queued) == (1, 0)
 
 
 def test_the_example_takes_one_click_and_outlives_the_server(project, web, tab):

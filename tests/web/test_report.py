@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 from selectolax.lexbor import LexborHTMLParser
 
 from seedcrawl.analysis.topics.topic import Topic
@@ -68,19 +69,19 @@ def test_the_map_has_exact_counts_and_finds_what_is_thin_and_what_is_alike(tmp_p
     assert np.linalg.norm(at["roses"] - at["tulips"]) < np.linalg.norm(at["roses"] - at["oaks"])
 
 
-def test_a_crowded_map_keeps_families_of_sub_topics_together():
-    noise, homes, together = np.random.default_rng(0), np.array([(0, 0), (1, 0), (0.5, 0.8)]), []
+def test_a_crowded_map_is_not_shuffled():
+    """A few outliers leave the other parts in a heap, which has to be taken apart in order."""
+    noise, agreements = np.random.default_rng(0), []
     for _ in range(10):
+        wanted = noise.normal(0, 1, (12, 2)) ** 3
         parts = [
-            Part(name=f"kind {n} of a family", pages=60 - 4 * n, sample=[], places=place)
-            for n in range(12)
-            for place in [homes[n % 3] + noise.normal(0, 0.06, (1, 2))]
+            Part(name=f"a long name of sub-topic {n}", pages=60 - 4 * n, sample=[], places=place)
+            for n, place in enumerate(wanted[:, None])
         ]
         circles = map_layout.draw(CollectionMap(by="subtopic", kept=456, parts=parts)).circles
-        places = np.array([(it.x, it.y) for it in circles])
-        nearest = np.linalg.norm(places[:, None] - places, axis=2).argsort(axis=1)[:, 1]
-        together += list(nearest % 3 == np.arange(12) % 3)
-    assert np.mean(together) > 0.75, np.mean(together)
+        drawn = pdist([(it.x, it.y) for it in circles])
+        agreements.append(np.corrcoef(pdist(wanted), drawn)[0, 1])
+    assert np.mean(agreements) > 0.4
 
 
 @pytest.mark.parametrize(
@@ -190,7 +191,7 @@ def test_each_part_of_the_map_leads_by_keyboard_to_as_many_pages_as_it_says(serv
             page.keyboard.press("Tab")
         circle = page.locator(".map a:focus")
         thin = ", thin" if pages == 2 else ""
-        expect(circle).to_have_attribute("aria-label", f"{name}: {pages} pages{thin}")
+        expect(circle).to_have_accessible_name(f"{name}: {pages} pages{thin}")
         row = page.locator(".parts tbody tr").nth(number)
         expect(row.locator("a")).to_have_attribute("href", circle.get_attribute("href"))
         with page.expect_navigation():
