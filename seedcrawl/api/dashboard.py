@@ -10,7 +10,7 @@ from typing import Any
 
 from seedcrawl.api.backends import open_backend
 from seedcrawl.api.reading import with_estimates
-from seedcrawl.api.steering import activity_of
+from seedcrawl.api.steering import activity_of, is_example
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.dashboard import FailureList as FailureList
 from seedcrawl.storage.dashboard import History, Part, SeedGraph, Yields, sampled_history
@@ -50,7 +50,7 @@ def read_dashboard(directory: Path, settings: Mapping[str, Any]) -> Dashboard:
                 status=with_estimates(from_redis or backend.status(), collection),
                 max_pages=limits.max_pages if limits else None,
                 fetched_here=read_figures(collection).fetched,
-                is_example=bool(collection.recall("example")),
+                is_example=is_example(collection),
             )
 
 
