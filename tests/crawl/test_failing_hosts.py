@@ -5,7 +5,6 @@ import threading
 
 import pytest
 
-from tests.support.fleet import Fleet
 from tests.support.web import Reply, html, in_turn, prose, redirect
 
 CHALLENGE = html("Enable JavaScript and cookies to continue", title="Just a moment...")
@@ -14,15 +13,6 @@ REFUSALS = {
     "polite.test": Reply(CHALLENGE, headers={"cf-mitigated": "challenge"}),
     "banned.test": Reply("Forbidden", status=403),
 }
-
-
-@pytest.fixture(params=[1, 2], ids=["alone", "two workers"])
-def crawl(request, project):
-    """Runs the crawl to its end, and gives all that it said."""
-    if request.param == 1:
-        return lambda **settings: project.crawl(**settings).stderr
-    fleet = Fleet(project, request.getfixturevalue("redis"))
-    return lambda **settings: "".join(fleet.finish(fleet.start(2, **settings)))
 
 
 def kept(project):

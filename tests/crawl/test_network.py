@@ -110,7 +110,8 @@ def test_certificates_are_checked_unless_a_setting_excuses_the_site(direct):
 
 
 def test_2000_hosts_are_crawled_with_256_descriptors(web, direct):
-    urls = [web.page(f"http://site{n}.test:{web.port}/") for n in range(2000)]
+    urls = [f"http://site{n}.test:{web.port}/" for n in range(2000)]
+    web.routes |= {url: Reply(prose(url, 30), content_type="text/plain") for url in urls}
     direct.seed(*urls)
     limit = "import resource\nresource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))\n"
     direct.write("stubbed.py", (direct.folder / "stubbed.py").read_text() + limit)

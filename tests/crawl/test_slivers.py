@@ -22,7 +22,6 @@ def test_they_are_neither_duplicates_nor_a_trap(project, web, request, on_redis)
     if on_redis:
         request.getfixturevalue("fleet")
     project.write("gutting.py", PIPELINE)
-    project.env["PYTHONPATH"] = str(project.folder)
     urls = [f"http://letters.test/p/{number}" for number in range(12)]
     copy = web.page("http://mirror.test/", text=prose(urls[0]))
     for url, following in zip(urls, [*urls[1:], copy], strict=True):

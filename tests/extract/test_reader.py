@@ -11,6 +11,7 @@ from seedcrawl.core.config.catalogue import ReadLimits
 from seedcrawl.core.page import Fetch, Outlink, Page
 from seedcrawl.core.zstd import zstd
 from seedcrawl.extract.reader import PageReader
+from tests.extract.samples import read_safely
 
 URL = "http://a.test/folder/page"
 COMPRESSORS = {
@@ -84,7 +85,8 @@ def test_content_codings_are_undone_up_to_the_limit(coding):
 
 @pytest.mark.parametrize("tag", ["div", "span", "x-y"])
 def test_a_page_nested_without_end_keeps_its_text_and_links(tag):
-    page = read(f"<{tag}>" * 100_000 + 'deep <a href="/out">down</a>' + f"</{tag}>" * 100_000)
+    body = f"<{tag}>" * 100_000 + 'deep <a href="/out">down</a>' + f"</{tag}>" * 100_000
+    page = read_safely(body)
     assert (page.text, page.links) == ("deep down", [Outlink("http://a.test/out", "down")])
 
 

@@ -13,12 +13,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["tests.support.preloaded"])
-_READ_AT_IMPORT = ("PYTHON", "HF_", "XDG_", "SSL_", "LC_", "LANG", "HOME")
+_READ_AT_IMPORT = ("PYTHON", "LC_", "LANG", "HOME")
+_NO_BYTECODE = "PYTHONDONTWRITEBYTECODE"
 _FIRST_ENV = dict(os.environ)
 
 
 def start_module(module, arguments, *, cwd, env):
-    changed = {name for name, _ in set(env.items()) ^ set(_FIRST_ENV.items())}
+    changed = {name for name, _ in set(env.items()) ^ set(_FIRST_ENV.items())} - {_NO_BYTECODE}
     if not any(name.startswith(_READ_AT_IMPORT) for name in changed):
         return _Forked(module, arguments, cwd, env)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
@@ -92,6 +93,7 @@ def _run(argv, cwd, env, out, err):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
+    sys.dont_write_bytecode = bool(env.get(_NO_BYTECODE))
     sys.argv, sys.path[:0] = argv, [cwd]
     try:
         runpy.run_module(argv[0], run_name="__main__", alter_sys=True)

@@ -1,10 +1,15 @@
 """What the fork server loads once, so that each process of the tests starts with it."""
 
 import gc
+import sys
 from importlib import import_module
 from importlib.util import find_spec
 
+from scrapy.utils.misc import walk_modules_iter
+from threadpoolctl import threadpool_info
+
 from seedcrawl.analysis.duplicates import shingles_of, signature_of
+from seedcrawl.cli.main import build_parser
 from seedcrawl.core.page import Fetch, Page
 from seedcrawl.core.urls import site_of
 from seedcrawl.core.words import word_hashes
@@ -13,13 +18,17 @@ from seedcrawl.extract.reader import PageReader
 from tests.support.web import html, prose
 
 _MODULES = """
-    tests.support.forking seedcrawl.cli.main seedcrawl.api.seeds seedcrawl.distributed.worker
-    seedcrawl.components.redis_scheduler seedcrawl.spiders.seeds scrapy.cmdline scrapy.shell
-    scrapy.commands.check scrapy.commands.parse scrapy.extensions.remote_control
-    scrapy.extensions.telnet scrapy.extensions.feedexport scrapy.downloadermiddlewares.cookies
-    seedcrawl.api.reading seedcrawl.api.maintenance seedcrawl.output.exports.exporting
-    seedcrawl.api.refresh seedcrawl.api.search seedcrawl.components.item_processor
-    seedcrawl.components.progress scrapy.commands.bench scrapy.commands.genspider
+    tests.support.forking scrapy.cmdline scrapy.shell scrapy.logformatter
+    scrapy.extensions.remote_control scrapy.extensions.telnet scrapy.extensions.feedexport
+    scrapy.extensions.closespider scrapy.extensions.corestats scrapy.extensions.logcount
+    scrapy.extensions.memdebug scrapy.extensions.memusage seedcrawl.distributed.worker
+    seedcrawl.distributed.backend seedcrawl.api.seeds seedcrawl.api.reading seedcrawl.api.exports
+    seedcrawl.api.maintenance seedcrawl.api.refresh seedcrawl.api.search seedcrawl.api.steering
+    seedcrawl.output.exports.tables seedcrawl.web.app seedcrawl.web.server
+"""
+_PACKAGES = """
+    scrapy.commands scrapy.downloadermiddlewares seedcrawl.components seedcrawl.pipelines
+    seedcrawl.spiders seedcrawl.crawl.maintenance seedcrawl.output.search.embedded
 """
 
 
@@ -43,8 +52,13 @@ def _build_tables():
 
 for name in _MODULES.split():
     import_module(name)
+for name in _PACKAGES.split():
+    list(walk_modules_iter(name))
 if find_spec("playwright"):
     import_module("playwright.async_api")
 _build_tables()
+build_parser()
+threadpool_info()
+assert "huggingface_hub" not in sys.modules, "It reads the environment, which tests set later."
 # A child's collector would otherwise walk all of this, and so copy every page of memory.
 gc.freeze()
