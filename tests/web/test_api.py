@@ -132,7 +132,7 @@ def test_python_the_command_and_the_web_give_one_status(served, dived):
     assert record.pop("estimates").keys() == printed.pop("estimates").keys()
     assert printed == record | {"how_to_release": printed["how_to_release"]}
     hidden = {"directory", "parked_hosts", "failing_hosts", "needed_javascript", "problems"}
-    assert printed.keys() - served.api("status").keys() == hidden | {"pids"}
+    assert printed.keys() - served.api("status").keys() == hidden | {"pids", "assets"}
 
 
 def test_every_count_is_the_length_of_the_list_behind_it(served):

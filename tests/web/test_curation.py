@@ -22,6 +22,8 @@ from tests.support.web import html, prose
 from tests.web.browser import PHONE, assert_sound, expect
 from tests.web.served import Served
 
+pytestmark = pytest.mark.xdist_group("curation")
+
 THREE = ["birds", "dinosaurs", "trees"]
 BOTH, DEAD = "http://both.test/", "http://site0.test/dead"
 RARE, UNWILLING = "http://www.zebra.test/%C3%A9t%C3%A9", "http://unwilling.test/"

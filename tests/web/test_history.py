@@ -12,6 +12,8 @@ from tests.support.project import Project, records
 from tests.support.web import Reply, Web, prose, robots
 from tests.web.served import Served
 
+pytestmark = pytest.mark.xdist_group("history")
+
 FARES, STEADY = "http://harbour-ferries.test/fares", "http://harbour-ferries.test/steady"
 GONE, DOWN = "http://harbour-ferries.test/gone", "http://harbour-ferries.test/down"
 CLOSED, NEVER = "http://closed.test/", "http://harbour-ferries.test/never"

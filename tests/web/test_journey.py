@@ -18,6 +18,8 @@ from tests.web.library import as_posts, serving, submit
 from tests.web.sample import HOME, MARKUP
 from tests.web.served import TOKEN, Served
 
+pytestmark = pytest.mark.xdist_group("journey")
+
 GOOD, PASTED = "http://good.test/", "http://pasted.test/"
 POOR, DEAD = "http://poor.test/", "http://dead.test/"
 

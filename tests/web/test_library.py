@@ -16,6 +16,8 @@ from tests.support.project import Project
 from tests.support.web import Reply, Web
 from tests.web.library import MULTIPART, as_posts, serving, submit, text_of, upload
 
+pytestmark = pytest.mark.xdist_group("library")
+
 
 @pytest.fixture(scope="module")
 def empty(tmp_path_factory):

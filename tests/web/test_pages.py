@@ -3,6 +3,8 @@
 import re
 import threading
 
+import pytest
+
 from seedcrawl.storage.collection import Collection
 from tests.support.web import html, prose
 from tests.web.browser import PHONE, assert_sound, expect
@@ -20,6 +22,8 @@ from tests.web.sample import (
     SUBTOPIC,
 )
 from tests.web.served import TOKEN, Served
+
+pytestmark = pytest.mark.xdist_group("pages")
 
 SECTIONS = ("/", "/dashboard", "/pages", "/sites", "/seeds", "/failures", "/review", "/subtopics")
 

@@ -19,6 +19,8 @@ from tests.support.web import Reply, Web, html, in_turn, prose, robots
 from tests.web.browser import PHONE, assert_sound, expect
 from tests.web.served import Served
 
+pytestmark = pytest.mark.xdist_group("steering")
+
 
 @pytest.fixture(autouse=True)
 def _no_crawl_left_behind(project):

@@ -24,6 +24,8 @@ from tests.output.search.library import Library, page
 from tests.support.project import records
 from tests.support.web import prose
 
+pytestmark = pytest.mark.xdist_group("meaning")
+
 BURIED = (
     "When the lamp failed, the keeper rowed to the mainland and bought paraffin from a grocer. "
     "He carried the fuel up the tower, and the light was burning again by midnight."
