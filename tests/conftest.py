@@ -66,8 +66,13 @@ def _no_settings_module_left_behind():
 
 @pytest.fixture(params=["one process", "two workers"])
 def crawl(request, project):
-    """Runs a crawl to its end in either way, and returns what it said."""
+    """Runs a crawl to its end in either way, and returns what it said.
+
+    The workers read their own pages, which saves a quarter of the CPU. So each case runs both with
+    and without a pool, and tests/distributed has workers with one.
+    """
     if request.param == "one process":
         return lambda **settings: project.crawl(**settings).stderr
     fleet = request.getfixturevalue("fleet")
+    project.settings["SEEDCRAWL_PROCESSES"] = 0
     return lambda **settings: "".join(fleet.finish(fleet.start(2, **settings)))

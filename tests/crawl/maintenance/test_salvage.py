@@ -16,6 +16,8 @@ from tests.promises.stored import unpack_folder
 from tests.support.project import Project
 from tests.support.web import Reply, Web, html, prose
 
+pytestmark = pytest.mark.xdist_group("salvage")
+
 BLOCK = 4096
 URLS = [f"http://site{n % 3}.test/{n}" for n in range(120)]
 
