@@ -115,7 +115,7 @@ def stream_export(
 
     has_notes, hits = options.markdown or declared.purposes_with(filters.purposes), None
     with Collection(directory) as collection, collection.snapshot():
-        if search and isinstance(filters, Query) and filters.text.strip() and not has_notes:
+        if search and isinstance(filters, Query) and not has_notes:
             # The index can count its hits much sooner than list them all.
             hits = search.search(replace(filters, limit=1, offset=0, with_facets=False)).total
         else:
