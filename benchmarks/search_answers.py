@@ -130,7 +130,8 @@ def main() -> None:
             sample = sample_of(wiki, args.articles)
             directory = stored(folder / f"passages-{args.articles}", sample, only_openings=False)
             name = f"{args.articles:,} articles, with all their vectors"
-            ask_wikispeedia(name, directory, _SAMPLED_FOR)
+            is_whole = args.articles >= len(wiki.articles)
+            ask_wikispeedia(name, directory, QUESTIONS if is_whole else _SAMPLED_FOR)
 
 
 if __name__ == "__main__":

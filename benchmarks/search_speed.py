@@ -36,7 +36,7 @@ from seedcrawl.output.search.embedded.updating import folder_of, update
 from seedcrawl.output.search.meaning.embedding import follow
 from seedcrawl.output.search.meaning.fusion import NOMINEES
 from seedcrawl.output.search.meaning.neighbours import Neighbours, extend_graph
-from seedcrawl.output.search.meaning.reading import Model, Vectors
+from seedcrawl.output.search.meaning.reading import Model, StoredVectors
 from seedcrawl.output.search.passages import passages_of
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.index_state import digest_of
@@ -153,7 +153,7 @@ def check_recall(directory: Path, texts: list[str]) -> None:
     """Prints the share of the ten truly nearest pages that the graph nominates."""
     with closing(PassageStore(store_file(directory))) as store:
         model = Model(store.recall("model"))
-        vectors, rows = Vectors(store, Neighbours(), model), store.rows_after(0, -1)
+        vectors, rows = StoredVectors(store, Neighbours(), model), store.rows_after(0, -1)
         starts = np.cumsum([0, *(row.passages for row in rows[:-1])])
         passages, shares = vectors_in(rows), []
         for query in map(model.embed, texts):

@@ -128,8 +128,15 @@ def test_a_page_with_all_of_a_questions_words_does_not_hide_those_with_some():
 def test_likeness_to_the_leader_counts_for_a_question_once_pages_are_read_in_full(passage, order):
     pages = {1: (1.0, [1.0, 0.0]), 2: (0.6, [0.0, 1.0]), 3: (0.5, [1.0, 0.0])}
     candidates = [fusion.Candidate(key, it[0], 1, False, False) for key, it in pages.items()]
-    near = {key: Closeness(0.5, passage, np.array(it[1])) for key, it in pages.items()}
+    near = {key: Closeness(0.5, passage, np.array(it[1]), 0.5) for key, it in pages.items()}
     assert [each.id for each in fusion.fuse(candidates, near, is_question=True).pages] == order
+
+
+def test_a_page_that_opens_with_the_answer_beats_one_that_mentions_it_in_passing():
+    candidates = [fusion.Candidate(key, 1.0, 1, False, False) for key in (1, 2)]
+    near = {1: Closeness(0.7, 9, np.ones(1), 0.2), 2: Closeness(0.65, 0, np.ones(1), 0.65)}
+    assert [each.id for each in fusion.fuse(candidates, near, is_question=True).pages] == [2, 1]
+    assert [each.id for each in fusion.fuse(candidates, near).pages] == [1, 2]
 
 
 def test_a_filter_gives_what_its_facet_counted_or_else_searches_its_own_pages(copy):
@@ -146,7 +153,7 @@ def test_a_filter_gives_what_its_facet_counted_or_else_searches_its_own_pages(co
 
 
 def test_a_middling_hit_is_weak_only_among_many_pages():
-    found = [fusion.Candidate(1, 1.0, 1, False, False)], {1: Closeness(0.38, 0, np.ones(1))}
+    found = [fusion.Candidate(1, 1.0, 1, False, False)], {1: Closeness(0.38, 0, np.ones(1), 0.38)}
     assert [fusion.fuse(*found, size=size).weak for size in (40, 4_000)] == [False, True]
 
 

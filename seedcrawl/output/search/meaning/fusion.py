@@ -26,6 +26,10 @@ _MOST_NOMINEES = 2_000
 _MEANING_WEIGHT = 2.0
 _FEEDBACK_WEIGHT = 2.0
 _ALL_WORDS_WEIGHT = 1.0
+# Pages like the leaders are on a question's subject, but need not hold its answer.
+_FEEDBACK_WEIGHT_FOR_A_QUESTION = 1.0
+# Many pages mention an answer in passing. The page that is about it says so at its start.
+_OPENINGS_SHARE_FOR_A_QUESTION = 0.3
 # A page this far behind the best has a third of its say in the feedback.
 _FEEDBACK_REACH = 0.15
 # Words picked from a page mean little as a sentence. As the best cosine goes from the first value
@@ -154,9 +158,9 @@ def fuse(
     near = [closeness.get(each.id) for each in candidates]
     trust = float(np.interp(nearest, (_UNSURE, _SURE), (_LEAST_TRUST, 1)))
     if is_question:
-        # Pages with like openings are on a question's subject, but need not hold its answer.
         read_in_full = sum(each.passage is not None for each in near if each) / len(near)
-        scores = _scores(candidates, near, 1, _FEEDBACK_WEIGHT * read_in_full)
+        feedback = _FEEDBACK_WEIGHT_FOR_A_QUESTION * read_in_full
+        scores = _scores(candidates, near, 1, feedback, _OPENINGS_SHARE_FOR_A_QUESTION)
     else:
         scores = _scores(candidates, near, trust if some_have_all else 1, _FEEDBACK_WEIGHT)
     pages = []
@@ -182,7 +186,11 @@ def _is_weak(
 
 
 def _scores(
-    candidates: Sequence[Candidate], near: Sequence[Closeness | None], trust: float, feedback: float
+    candidates: Sequence[Candidate],
+    near: Sequence[Closeness | None],
+    trust: float,
+    feedback: float,
+    openings_share: float = 0.0,
 ) -> Floats:
     words = np.array([each.score for each in candidates], np.float32)
     scores: Floats = words / max(float(words.max()), 1e-9)
@@ -197,7 +205,8 @@ def _scores(
         filled[has_vector] = cosines
         scores[:] += trust * weight * standing * filled
 
-    add(_MEANING_WEIGHT, np.array([each.cosine for each in known]))
+    best, openings = np.array([(each.cosine, each.opening) for each in known]).T
+    add(_MEANING_WEIGHT, (1 - openings_share) * best + openings_share * openings)
     # Pages that answer a query resemble each other, so nearness to the leaders counts too.
     wholes = np.array([each.whole for each in known])
     say = np.exp((scores[has_vector] - scores[has_vector].max()) / _FEEDBACK_REACH)

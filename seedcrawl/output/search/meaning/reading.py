@@ -29,12 +29,13 @@ class Closeness(NamedTuple):
     """How near a page is to a query.
 
     ``cosine`` is that of its best ``passage``, which is None until all have vectors. ``whole`` is
-    the unit vector of the page as a whole.
+    the unit vector of the page as a whole, and ``opening`` the cosine of its first passage.
     """
 
     cosine: float
     passage: int | None
     whole: Floats
+    opening: float
 
 
 class Model:
@@ -90,9 +91,8 @@ class Vectors(ABC):
             span = slice(start, start := start + row.passages)
             best, whole = int(cosines[span].argmax()), scales[span] @ passages[span]
             whole /= max(float(whole @ whole) ** 0.5, 1e-12)
-            found[row.id] = Closeness(
-                float(cosines[span][best]), best if row.complete else None, whole
-            )
+            passage, opening = best if row.complete else None, float(cosines[span.start])
+            found[row.id] = Closeness(float(cosines[span][best]), passage, whole, opening)
         return found
 
     def similar(self, page_id: int, limit: int) -> dict[int, float] | None:
