@@ -4,14 +4,16 @@ import sqlite3
 from enum import StrEnum
 from typing import NamedTuple
 
+from seedcrawl.core.jobs import JobState
+
 RECOUNTS = {
     "page_counts": """SELECT status, subtopic, counted, redirects_to IS NOT NULL, count(*)
         FROM pages GROUP BY 1, 2, 3, 4""",
     "facet_counts": """SELECT facet, value, sum(fetched) AS fetched, sum(kept) AS kept,
         count(*) AS urls FROM page_facets GROUP BY 1, 2""",
     "job_counts": "SELECT kind, state, count(*) FROM jobs GROUP BY 1, 2",
-    "link_counts": """SELECT 'droppable' AS kind, count(*) AS links FROM jobs
-        WHERE source IS NOT NULL AND state IN (0, 3) GROUP BY 1
+    "link_counts": f"""SELECT 'droppable' AS kind, count(*) AS links FROM jobs
+        WHERE source IS NOT NULL AND state IN ({JobState.QUEUED}, {JobState.TOO_FAR}) GROUP BY 1
         UNION ALL SELECT 'put aside', sum(links) FROM put_aside GROUP BY 1""",
 }
 """For each table of counters, the query that works out its rows again."""

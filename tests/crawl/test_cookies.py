@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.crawl.test_failing_hosts import crawl as crawl
 from tests.extract.rendering.stage import needs_chromium
 from tests.support.web import Reply, html, prose, redirect, robots
 
