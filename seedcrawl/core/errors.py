@@ -14,6 +14,15 @@ DISK_FULL = (
     "the disk is full, or your quota is used up. What was stored is safe. Free some space, then "
     "run the command again."
 )
+EXTRAS = {
+    "js": "scrapy-playwright>=0.0.48,<0.0.49",
+    "mcp": "mcp>=2.4,<3",
+    "opensearch": "opensearch-py>=3",
+    "parquet": "pyarrow>=17",
+    "thorough": "trafilatura>=2.4",
+}
+"""The package that each of the users' extras in pyproject.toml adds."""
+
 _INTERRUPTED = 130
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # SQLite says "disk I/O error" when its shared memory can't grow, and at a quota.
@@ -42,9 +51,9 @@ def is_disk_full(error: BaseException, directory: Path | None = None) -> bool:
 def install_command(extra: str) -> str:
     """Returns the pip command that installs one of seedcrawl's extras.
 
-    pip takes the extra's list from the seedcrawl that is installed, however it got there.
+    It names the extra's package, since a "seedcrawl" on PyPI would be somebody else's.
     """
-    return f'{shlex.quote(sys.executable)} -m pip install "seedcrawl[{extra}]"'
+    return f'{shlex.quote(sys.executable)} -m pip install "{EXTRAS[extra]}"'
 
 
 def exit_code_of(command: Callable[[], object]) -> int:

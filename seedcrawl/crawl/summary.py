@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from itertools import islice
 
+from seedcrawl.core.errors import install_command
 from seedcrawl.core.progress import time_left
 from seedcrawl.core.terminal import counted, duration
 from seedcrawl.crawl.description import describe, moment_ago, only_unwanted_left
@@ -203,7 +204,7 @@ def _overview(status: CrawlStatus) -> Iterator[str]:
         yield _row("Link lists", f"{status.listings:,} (sitemaps and feeds)")
     if status.needed_javascript:
         pages = counted(status.needed_javascript, "page")
-        install = 'pip install "seedcrawl[js]", install Chromium and its sandbox,'
+        install = f"{install_command('js')}, install Chromium and its sandbox,"
         yield _row("JavaScript", f"{pages} needed it. To render them, run {install}")
         folder = shlex.quote(status.directory or "")
         yield _row("", f"and run: seedcrawl retry {folder} --refused --reason JavaScript")

@@ -12,6 +12,7 @@ from docs.generate import REFERENCE, pages
 from seedcrawl.cli.arguments import given_settings
 from seedcrawl.cli.main import build_parser, commands_of, parse
 from seedcrawl.core.config.catalogue import SETTINGS, check_settings
+from seedcrawl.core.errors import EXTRAS
 from seedcrawl.output.search.contract import Hit
 from seedcrawl.storage.explain import Explanation
 from seedcrawl.storage.pages import PageRecord
@@ -117,3 +118,11 @@ def test_every_extra_is_listed():
         "optional-dependencies"
     ]
     assert set(extras) - set(code_in("README.md")) == {"dev"}
+    for_users = extras.keys() - {"dev", "train"}
+    assert {name: [it] for name, it in EXTRAS.items()} == {it: extras[it] for it in for_users}
+
+
+def test_no_page_installs_a_package_of_our_name_from_an_index():
+    for page in PAGES:
+        text = (ROOT / page).read_text()
+        assert not re.search(r'pip install "?seedcrawl(?!(\[[\w,]+\])? @)', text), page

@@ -120,7 +120,7 @@ def test_the_thorough_extractor_has_its_say_and_gives_way_when_out_of_time():
 def test_a_missing_extractor_names_its_install_command(monkeypatch):
     check_thorough_extractor()
     monkeypatch.setitem(sys.modules, "trafilatura", None)
-    with pytest.raises(SeedcrawlError, match=r'pip install "seedcrawl\[thorough\]"'):
+    with pytest.raises(SeedcrawlError, match='pip install "trafilatura'):
         check_thorough_extractor()
 
 

@@ -106,4 +106,4 @@ def test_a_mistake_is_named_on_standard_error(tmp_path, monkeypatch, capsys):
     printed = capsys.readouterr()
     assert not printed.out
     assert "There is no collection" in printed.err
-    assert 'pip install "seedcrawl[mcp]"' in printed.err
+    assert 'pip install "mcp' in printed.err

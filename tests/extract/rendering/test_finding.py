@@ -37,7 +37,7 @@ def test_a_missing_browser_is_an_error_only_if_rendering_was_asked_for(tmp_path,
 def test_so_is_a_missing_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "scrapy_playwright", None)
     assert find_browser(RenderOptions()) is None
-    with pytest.raises(SeedcrawlError, match=r'pip install "seedcrawl\[js\]"'):
+    with pytest.raises(SeedcrawlError, match='pip install "scrapy-playwright'):
         find_browser(RenderOptions(enabled=True))
 
 

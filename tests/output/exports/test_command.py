@@ -78,7 +78,7 @@ def test_filters(crawled, capsys, flags, urls):
         ("-o nowhere/pages.csv", "a folder that you can write to"),
         ("-o .", "Is a directory"),
         ("-o collection.sqlite3 --format csv", "collection's own file"),
-        ("-o pages.parquet", 'pip install "seedcrawl[parquet]"'),
+        ("-o pages.parquet", 'pip install "pyarrow'),
     ],
 )
 def test_a_mistake_is_named_and_writes_nothing(crawled, tmp_path, monkeypatch, capsys, flags, fix):

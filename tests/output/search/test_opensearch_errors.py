@@ -88,7 +88,7 @@ def test_a_missing_extra_is_named_and_forgetting_does_not_need_it(failure, monke
     ]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "opensearchpy", None)
-    assert 'pip install "seedcrawl[opensearch]"' in failure("http://h.test")
+    assert 'pip install "opensearch-py' in failure("http://h.test")
     forgetting = importlib.import_module("seedcrawl.output.search.opensearch.forgetting")
     assert forgetting.update_claimed_indexes(tmp_path) == []
 
