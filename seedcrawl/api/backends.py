@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from seedcrawl.api.settings import load_settings
 from seedcrawl.core.config.catalogue import RedisOptions
 from seedcrawl.core.config.config import Config
 from seedcrawl.core.errors import SeedcrawlError
@@ -50,8 +51,6 @@ def locate_redis(
 
     The given settings outrank what the collection recorded, which outranks a project's settings.
     """
-    from seedcrawl.api.settings import load_settings
-
     loaded, config = load_settings(settings)
     options = config.redis_options
     if collection and is_shared(collection):

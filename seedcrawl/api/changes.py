@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,8 +10,10 @@ from typing import Any
 
 from seedcrawl.api.arguments import ConflictError, RequestError
 from seedcrawl.api.backends import open_backend
-from seedcrawl.api.maintenance import judging_for
+from seedcrawl.api.reclassifying import judging_for
+from seedcrawl.api.settings import load_config
 from seedcrawl.core.page import Status
+from seedcrawl.core.progress import OnStep
 from seedcrawl.crawl import edits, settling
 from seedcrawl.crawl.edits import Edit, EditError, PlannedEdit, Planner
 from seedcrawl.crawl.stored_evidence import Examiner, is_examined
@@ -110,7 +112,7 @@ class Editor:
         self,
         directory: Path,
         settings: Mapping[str, Any],
-        on_progress: Callable[[str, int, int], None] = lambda step, done, total: None,
+        on_progress: OnStep = lambda step, done, total: None,
     ) -> None:
         self._directory = directory
         self._settings = settings
@@ -188,9 +190,7 @@ class Editor:
 
     def _planner(self, collection: Collection) -> Planner:
         # A server that only reads need not wait for Scrapy to load.
-        from seedcrawl.api.settings import load_settings
-
-        _, config = load_settings({"SEEDCRAWL_TOPIC": None, **self._settings})
+        config = load_config({"SEEDCRAWL_TOPIC": None, **self._settings})
         config = with_stored_settings(config, collection)
         judging = judging_for(collection, config)
         return Planner(collection, judging, config, self._on_progress, self._known)

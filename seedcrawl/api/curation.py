@@ -11,7 +11,7 @@ from rapidfuzz.process import extractOne
 
 from seedcrawl.analysis.topics.examples import subtopic_named
 from seedcrawl.api.arguments import ConflictError, NotFoundError, RequestError
-from seedcrawl.api.maintenance import set_site_blocked
+from seedcrawl.api.forgetting import set_site_blocked
 from seedcrawl.api.reading import of_site
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.filters import Filters

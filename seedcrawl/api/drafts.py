@@ -24,7 +24,7 @@ import tomlkit
 from seedcrawl.analysis.topics.topic import Topic, named_topic
 from seedcrawl.api import steering
 from seedcrawl.api.arguments import ConflictError, RequestError
-from seedcrawl.core.config.config import Config
+from seedcrawl.api.settings import load_config
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.crawl.seed_plan import SeedOrigins, add_seeds
 from seedcrawl.crawl.stored_settings import store_settings
@@ -97,7 +97,7 @@ class Defaults(NamedTuple):
 
 
 def defaults(settings: Mapping[str, Any]) -> Defaults:
-    config = _config(settings)
+    config = load_config(settings)
     return Defaults(config.contact, config.limits.max_pages, config.sources or ["wikipedia"])
 
 
@@ -228,7 +228,7 @@ class Draft:
             "SEEDCRAWL_ASSETS": assets,
         }
         given = self.settings_for(topic, settings) | {k: v for k, v in chosen.items() if v}
-        config = _config(given)
+        config = load_config(given)
         with Collection(self.directory, writable=True) as collection, collection.transaction():
             blocks = Blocks(collection.db)
             for url in (unwanted := set(struck) - {seed.url for seed in kept}):
@@ -275,13 +275,6 @@ class Draft:
             unfinished = self._folder / f".{name}.{threading.get_native_id()}"
             unfinished.write_text(text, encoding="utf-8", errors="replace")
             unfinished.replace(self._folder / name)
-
-
-def _config(settings: Mapping[str, Any]) -> Config:
-    # A server need not wait for Scrapy to load before it can show a collection.
-    from seedcrawl.api.settings import load_settings
-
-    return load_settings(settings)[1]
 
 
 def _without(topic: Topic, subtopics: Set[str]) -> Topic:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seedcrawl.api.runs import WORKER_MODULE, run_scrapy
-from seedcrawl.api.settings import load_settings
+from seedcrawl.api.settings import load_config, load_settings
 from seedcrawl.components.runs import start_refresh
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.page import Status
@@ -89,7 +89,7 @@ def refresh(
 @contextmanager
 def dry_run(given: Mapping[str, Any]) -> Iterator[DryRun]:
     """Plans a refresh and fetches nothing. The due pages can be read until the block ends."""
-    _, config = load_settings(_without_topic(given))
+    config = load_config(_without_topic(given))
     assert config.directory
     with Collection(config.directory) as collection, collection.snapshot():
         options = with_stored_settings(config, collection).refresh

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from seedcrawl.api.arguments import NotFoundError
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.filters import Filters
+from seedcrawl.core.progress import OnStep
 from seedcrawl.core.terminal import say
 from seedcrawl.core.urls import url_id
 from seedcrawl.output.search.backends import open_searcher
@@ -28,7 +29,6 @@ from seedcrawl.storage.locks import is_locked
 if TYPE_CHECKING:
     from seedcrawl.output.search.embedded.updating import Updated
 
-OnProgress = Callable[[str, int, int], None]
 
 _PATIENCE_SECONDS = 15.0
 _SECONDS_PER_LOOK = 0.2
@@ -48,7 +48,7 @@ class Search:
         self,
         directory: Path,
         opensearch: str | None = None,
-        on_progress: OnProgress | None = None,
+        on_progress: OnStep | None = None,
         *,
         ignore_opt_outs: bool = False,
     ) -> None:
@@ -278,7 +278,7 @@ def update_index(
     *,
     rebuild: bool = False,
     model: str | None = None,
-    on_progress: OnProgress | None = None,
+    on_progress: OnStep | None = None,
 ) -> "Updated":
     """Brings the built-in index up to date, after any other process, and completes the vectors.
 
@@ -316,7 +316,7 @@ def update_opensearch(
     rebuild: bool = False,
     take_over: bool = False,
     model: str | None = None,
-    on_progress: OnProgress | None = None,
+    on_progress: OnStep | None = None,
 ) -> "Updated":
     """Brings the index on the OpenSearch at a URL up to date, and makes it if there is none."""
     from seedcrawl.output.search.opensearch.updating import index_into

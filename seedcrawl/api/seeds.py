@@ -13,9 +13,8 @@ from typing import Any
 from seedcrawl.analysis.topics.classifier import load_judges
 from seedcrawl.analysis.topics.topic import Topic
 from seedcrawl.api.backends import open_backend
-from seedcrawl.api.maintenance import take_over_pace
 from seedcrawl.api.runs import run_scrapy
-from seedcrawl.api.settings import load_settings
+from seedcrawl.api.settings import load_config, load_settings
 from seedcrawl.core.config.catalogue import METHODS
 from seedcrawl.core.config.config import Config
 from seedcrawl.core.errors import SeedcrawlError
@@ -34,13 +33,16 @@ from seedcrawl.seeds.posts.post import Post
 from seedcrawl.seeds.seed import Seed
 from seedcrawl.seeds.selection import Selection
 from seedcrawl.seeds.services.collecting import collect
+from seedcrawl.storage.blocks import SharedBlocks
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.frontier.waits import keep_waits
 from seedcrawl.storage.maintenance.removal import note_change_since_last_run
+from seedcrawl.storage.shared_writer import open_notes
 
 
 def posts_from_sources(given: Mapping[str, Any]) -> Iterator[Post]:
     """Yields the posts that each of ``SEEDCRAWL_SOURCES`` has on the topic."""
-    _, config = load_settings(given)
+    config = load_config(given)
     query = source_query(config, given_topic(config))
     for spec in config.sources:
         yield from collect(spec, query)
@@ -163,7 +165,7 @@ def _inputs_for_own_fetching(config: Config, cache: str) -> Inputs:
     inputs = resolve_inputs(config, or_example=False, cache=cache)
     if Collection.exists(inputs.directory):
         with Collection(inputs.directory) as collection:
-            return replace(inputs, shared_blocks=take_over_pace(collection, config))
+            return replace(inputs, shared_blocks=_take_over_pace(collection, config))
     return inputs
 
 
@@ -175,10 +177,27 @@ def _inputs_for_probing(inputs: Inputs) -> Inputs:
     if Collection.exists(directory := inputs.directory):
         with Collection(directory) as collection:
             if open_backend(collection, inputs.config).on_redis:
-                blocks = take_over_pace(collection, inputs.config)
+                blocks = _take_over_pace(collection, inputs.config)
                 cache = directory / "scout"
                 return replace(inputs, directory=cache, cache_of=directory, shared_blocks=blocks)
     return inputs
+
+
+def _take_over_pace(collection: Collection, config: Config) -> SharedBlocks:
+    """Lets a scout or a comparison keep the pace of workers, which may hold no lock here.
+
+    Returns the blocks that hold for all of them.
+    """
+    name, live_workers, waits, blocks = open_backend(collection, config).activity()
+    if live_workers:
+        raise SeedcrawlError(
+            f"Workers are crawling {name!r} in Redis, and together you would request pages "
+            "faster than the delays allow. Wait for them, or stop them."
+        )
+    if waits:
+        with open_notes(collection.directory) as notes, notes.transaction():
+            keep_waits(notes.db, waits)
+    return blocks
 
 
 def _add_scouted(inputs: Inputs, seeds: list[ScoutedSeed]) -> None:

@@ -1,28 +1,39 @@
-"""Loads the settings of a command, which may run in any folder."""
+"""Loads the settings of a command, which may run in any folder.
+
+Scrapy is slow to import and many commands need no settings, so it is imported at the first call.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from scrapy.exceptions import UsageError
-from scrapy.settings import Settings
-from scrapy.utils.conf import feed_process_params_from_cli
-from scrapy.utils.project import get_project_settings
-
-from seedcrawl.addon import Addon
-from seedcrawl.components.runs import config_of
-from seedcrawl.core.config.config import Config
 from seedcrawl.core.errors import SeedcrawlError
+
+if TYPE_CHECKING:
+    from scrapy.settings import Settings
+
+    from seedcrawl.core.config.config import Config
+
+Given = Mapping[str, Any]
+"""The settings that the user gave, by name."""
 
 _ADDON = "seedcrawl.addon.Addon"
 _SPIDERS = "seedcrawl.spiders"
 
 
-def load_settings(given: Mapping[str, Any]) -> tuple[Settings, Config]:
+def load_settings(given: Given) -> tuple[Settings, Config]:
     """Returns Scrapy's settings and seedcrawl's checked reading of them.
 
     ``given`` overrides the surrounding project's settings, or the bundled ones if there is no
     project that uses seedcrawl.
     """
+    from scrapy.settings import Settings
+    from scrapy.utils.project import get_project_settings
+
+    from seedcrawl.addon import Addon
+    from seedcrawl.components.runs import config_of
+
     try:
         settings = get_project_settings()
     except Exception as error:
@@ -41,8 +52,15 @@ def load_settings(given: Mapping[str, Any]) -> tuple[Settings, Config]:
     return settings, config_of(settings, in_project=in_project)
 
 
+def load_config(given: Given) -> Config:
+    return load_settings(given)[1]
+
+
 def add_feeds(settings: Settings, append_to: Sequence[str], write_to: Sequence[str]) -> None:
     """Adds feeds to the settings, as -o and -O do for ``scrapy crawl``."""
+    from scrapy.exceptions import UsageError
+    from scrapy.utils.conf import feed_process_params_from_cli
+
     if append_to or write_to:
         try:
             feeds = feed_process_params_from_cli(

@@ -1,23 +1,22 @@
 """Starts, pauses, resumes and extends a crawl from outside it, in one process or on Redis.
 
-``settings`` are those that the user gave, by name. Each function that changes something returns a
-sentence on what it did.
+Each function that changes something returns a sentence on what it did.
 """
 
 import os
 import shlex
 import signal
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 
-from seedcrawl.api import maintenance
 from seedcrawl.api.arguments import ConflictError, RequestError
 from seedcrawl.api.backends import locate_redis, open_backend
 from seedcrawl.api.detached import launch
-from seedcrawl.core.config.config import Config
+from seedcrawl.api.queueing import retry
+from seedcrawl.api.settings import Given, load_config
 from seedcrawl.core.config.remembered import PAGE_LIMIT, REMEMBERED
 from seedcrawl.core.network import AddressPolicy, Proxies
 from seedcrawl.core.terminal import counted, without_logins
@@ -34,8 +33,6 @@ from seedcrawl.storage.locks import is_locked
 from seedcrawl.storage.pulses import Cause, Role, is_carried_out, read_pulses
 from seedcrawl.storage.status import PRIVATE_SOCKET, SHARED_CRAWL, last_limits
 
-_Settings = Mapping[str, Any]
-
 _INPUTS = ("SEEDCRAWL_TOPIC", "SEEDCRAWL_POSTS", "SEEDCRAWL_URLS", "SEEDCRAWL_SOURCES")
 # Whatever a surrounding project crawls, it is not this collection.
 _NO_INPUT = dict.fromkeys((*_INPUTS, "REDIS_URL"))
@@ -45,7 +42,7 @@ _SECONDS_TO_OBEY = 5.0
 _LOG_BYTES = 16 * 1024
 
 
-def activity_of(directory: Path, settings: _Settings) -> Liveness:
+def activity_of(directory: Path, settings: Given) -> Liveness:
     """Returns what the crawl is doing. It costs little, and works before there is a database."""
     if Collection.exists(directory) or not (directory / control.FOLDER).is_dir():
         with Collection(directory) as collection:
@@ -83,7 +80,7 @@ def log_tail(directory: Path, lines: int = 40) -> str:
     return "\n".join(text[text.rfind("\n--- ") + 1 :].splitlines()[-lines:])
 
 
-def start_crawl(directory: Path, settings: _Settings) -> bool:
+def start_crawl(directory: Path, settings: Given) -> bool:
     """Starts a new crawl as a process of its own. Without any input, it crawls the example.
 
     Returns False if a crawl is running there already.
@@ -99,7 +96,7 @@ def start_crawl(directory: Path, settings: _Settings) -> bool:
     return is_new
 
 
-def pause(directory: Path, settings: _Settings, *, max_pages: int | None = None) -> str:
+def pause(directory: Path, settings: Given, *, max_pages: int | None = None) -> str:
     """Has the crawl start no request until it is resumed. It waits a little for those in flight."""
     if max_pages and activity_of(directory, settings).activity:
         _raise_limit(directory, settings, max_pages)
@@ -113,7 +110,7 @@ def pause(directory: Path, settings: _Settings, *, max_pages: int | None = None)
     return "Paused." if now.activity is Doing.PAUSED else "It pauses before its next request."
 
 
-def stop(directory: Path, settings: _Settings) -> str:
+def stop(directory: Path, settings: Given) -> str:
     """Ends the crawl's processes in good order as Ctrl-C does, or by force if they are frozen."""
     _wish(directory, settings, Wish.STOP)
     if pids := activity_of(directory, settings).pids:
@@ -122,7 +119,7 @@ def stop(directory: Path, settings: _Settings) -> str:
     return "It stops when its requests have ended." if now.activity else "Stopped. Nothing is lost."
 
 
-def resume(directory: Path, settings: _Settings, *, max_pages: int | None = None) -> str:
+def resume(directory: Path, settings: Given, *, max_pages: int | None = None) -> str:
     """Has a paused crawl go on, or starts one that has ended again, on its remembered terms."""
     if max_pages is not None:
         _raise_limit(directory, settings, max_pages)
@@ -147,7 +144,7 @@ def resume(directory: Path, settings: _Settings, *, max_pages: int | None = None
     return f"Resumed{limit}."
 
 
-def restart(directory: Path, settings: _Settings) -> str:
+def restart(directory: Path, settings: Given) -> str:
     """Ends a frozen crawl by force, and resumes it. One that has woken meanwhile is left alone."""
     now = activity_of(directory, settings)
     if now.refreshing:
@@ -157,18 +154,18 @@ def restart(directory: Path, settings: _Settings) -> str:
     return resume(directory, settings)
 
 
-def resume_with(directory: Path, settings: _Settings) -> str:
+def resume_with(directory: Path, settings: Given) -> str:
     """Resumes under the page limit in the settings. Other remembered ones can't change here."""
     if others := sorted(settings.keys() & {*REMEMBERED, *_INPUTS} - {PAGE_LIMIT}):
         raise RequestError(
             f"A crawl resumes with the settings that it had. To change {others[0]}, stop it and "
             f"run: seedcrawl crawl --dir {shlex.quote(str(directory))} -s {others[0]}=VALUE"
         )
-    max_pages = _config(settings).limits.max_pages if PAGE_LIMIT in settings else None
+    max_pages = load_config(settings).limits.max_pages if PAGE_LIMIT in settings else None
     return resume(directory, settings, max_pages=max_pages)
 
 
-def start_refresh(directory: Path, settings: _Settings, *, all_pages: bool = False) -> str:
+def start_refresh(directory: Path, settings: Given, *, all_pages: bool = False) -> str:
     """Starts a process that revisits the pages that are due, or all."""
     now = activity_of(directory, settings)
     if not Collection.exists(directory):
@@ -183,9 +180,9 @@ def start_refresh(directory: Path, settings: _Settings, *, all_pages: bool = Fal
     return f"Refreshing {'every page' if all_pages else 'the pages that are due'}."
 
 
-def retry_failures(directory: Path, settings: _Settings) -> str:
+def retry_failures(directory: Path, settings: Given) -> str:
     """Queues the failed URLs again, and resumes a crawl that has ended to fetch them."""
-    retried = maintenance.retry(directory, settings)
+    retried = retry(directory, settings)
     if not (retried.queued or retried.hosts):
         return "There is nothing to try again."
     if not _is_running(activity_of(directory, settings)):
@@ -195,7 +192,7 @@ def retry_failures(directory: Path, settings: _Settings) -> str:
 
 
 def add_public_seeds(
-    directory: Path, settings: _Settings, urls: Sequence[str]
+    directory: Path, settings: Given, urls: Sequence[str]
 ) -> AddedSeeds | PushedSeeds:
     """Adds seeds from a visitor. None is added if any is blocked or fails the address guard.
 
@@ -221,7 +218,7 @@ def add_public_seeds(
     return backend.add_seeds(list(dict.fromkeys(urls)))
 
 
-def check_public(urls: Sequence[str], settings: _Settings, directory: Path | None = None) -> None:
+def check_public(urls: Sequence[str], settings: Given, directory: Path | None = None) -> None:
     """Raises RequestError for a URL at an address that the operator has not allowed.
 
     That may be in the settings, or for the crawl that runs in ``directory``. A name is checked
@@ -229,7 +226,8 @@ def check_public(urls: Sequence[str], settings: _Settings, directory: Path | Non
     """
     pulses = read_pulses(directory).live.values() if directory else ()
     of_the_crawl = [ip_network(network) for pulse in pulses for network in pulse.networks]
-    policy = AddressPolicy([*_config(settings).allowed_networks, *of_the_crawl], Proxies().hosts)
+    allowed = [*load_config(settings).allowed_networks, *of_the_crawl]
+    policy = AddressPolicy(allowed, Proxies().hosts)
     for url in urls:
         if not policy.allows_host(host_of(url)):
             raise RequestError(
@@ -243,7 +241,7 @@ def _is_running(now: Liveness) -> bool:
     return now.activity is not None and (now.waiting_cause is not Cause.FROZEN or bool(now.pids))
 
 
-def _wish(directory: Path, settings: _Settings, wish: Wish) -> None:
+def _wish(directory: Path, settings: Given, wish: Wish) -> None:
     if (now := activity_of(directory, settings)).activity is None:
         raise ConflictError(f"No crawl is running, so there is nothing to {wish}.")
     # The workers in this folder can be stopped without the Redis that they are waiting for.
@@ -272,7 +270,7 @@ def _kill(directory: Path, pids: list[int]) -> None:
         time.sleep(0.05)
 
 
-def _wait(directory: Path, settings: _Settings, is_done: Callable[[Liveness], bool]) -> Liveness:
+def _wait(directory: Path, settings: Given, is_done: Callable[[Liveness], bool]) -> Liveness:
     """Gives the crawl a moment to obey, unless it is in no state to. Returns what it does then."""
     deadline = time.monotonic() + _SECONDS_TO_OBEY
     while not is_done(now := activity_of(directory, settings)):
@@ -282,7 +280,7 @@ def _wait(directory: Path, settings: _Settings, is_done: Callable[[Liveness], bo
     return now
 
 
-def _raise_limit(directory: Path, settings: _Settings, max_pages: int) -> None:
+def _raise_limit(directory: Path, settings: Given, max_pages: int) -> None:
     """Checks the new limit, and gives it to the run that is under way, if one is."""
     now, fetched, limit = activity_of(directory, settings), 0, 0
     if Collection.exists(directory):
@@ -317,7 +315,7 @@ def _is_at_limit(directory: Path) -> bool:
         return limits is not None and read_figures(collection).fetched >= limits.max_pages
 
 
-def _launch(directory: Path, terms: _Settings, role: Role) -> None:
+def _launch(directory: Path, terms: Given, role: Role) -> None:
     # Of two who ask at once, the second finds the first's process.
     if not read_pulses(directory).live:
         _refuse_if_in_use(directory)
@@ -329,7 +327,7 @@ def _refuse_if_in_use(directory: Path) -> None:
         raise ConflictError("Another command is using the collection. Try again when it has ended.")
 
 
-def _terms(directory: Path, settings: _Settings) -> dict[str, Any]:
+def _terms(directory: Path, settings: Given) -> dict[str, Any]:
     """Returns the settings of another run: the collection's own, and the user's for the rest."""
     start = {n: v for n, v in (control.read_start(directory) or {}).items() if n in _OF_A_START}
     if not Collection.exists(directory):
@@ -338,7 +336,7 @@ def _terms(directory: Path, settings: _Settings) -> dict[str, Any]:
         return {**settings, **_NO_INPUT, **start}
     own = {n: v for n, v in settings.items() if n not in (*REMEMBERED, "SEEDCRAWL_MODEL")}
     with Collection(directory) as collection:
-        stored, project = stored_settings(collection), _config(settings).origin.project
+        stored, project = stored_settings(collection), load_config(settings).origin.project
         # Given anew, they outrank a surrounding project, unless that is where they came from.
         remembered = {
             n: v for n, v in stored.values.items() if stored.projects.get(n, "") != project
@@ -352,9 +350,3 @@ def _terms(directory: Path, settings: _Settings) -> dict[str, Any]:
             options, _ = locate_redis(collection, settings)
             terms |= {"REDIS_URL": options.url, "SEEDCRAWL_NAME": options.name}
     return terms
-
-
-def _config(settings: _Settings) -> Config:
-    from seedcrawl.api.settings import load_settings
-
-    return load_settings(settings)[1]

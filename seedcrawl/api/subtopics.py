@@ -1,19 +1,17 @@
 """Writes out a collection's topic, and lists, renames, merges or rejects its sub-topics."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from seedcrawl.analysis.topics.topic import Topic
 from seedcrawl.api.changes import Edit, Editor
+from seedcrawl.api.settings import Given
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.seeds.drafting import editing
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.figures import read_figures
 from seedcrawl.storage.maintenance.opening import command_on
-
-_Settings = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -69,24 +67,24 @@ def topic_file(directory: Path) -> TopicFile:
     return TopicFile(topic, editing.topic_file(topic, pages, command))
 
 
-def rename_subtopic(directory: Path, old: str, new: str, settings: _Settings) -> dict[str, int]:
+def rename_subtopic(directory: Path, old: str, new: str, settings: Given) -> dict[str, int]:
     """Renames a sub-topic, which moves no page. Returns the kept pages of each sub-topic."""
     return _apply(directory, Edit("merge", [old], new), settings)
 
 
 def merge_subtopics(
-    directory: Path, names: Sequence[str], into: str, settings: _Settings
+    directory: Path, names: Sequence[str], into: str, settings: Given
 ) -> dict[str, int]:
     """Joins sub-topics under a new name or one of theirs. Returns as ``rename_subtopic`` does."""
     return _apply(directory, Edit("merge", names, into), settings)
 
 
-def reject_subtopics(directory: Path, names: Sequence[str], settings: _Settings) -> dict[str, int]:
+def reject_subtopics(directory: Path, names: Sequence[str], settings: Given) -> dict[str, int]:
     """Makes their pages off topic, now and from now on. Returns as ``rename_subtopic`` does."""
     return _apply(directory, Edit("reject", names), settings)
 
 
-def _apply(directory: Path, edit: Edit, settings: _Settings) -> dict[str, int]:
+def _apply(directory: Path, edit: Edit, settings: Given) -> dict[str, int]:
     Editor(directory, settings).apply(edit)
     with Collection(directory) as collection:
         return read_figures(collection).subtopics

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, closing, suppress
 from typing import Any
 
 from seedcrawl.analysis.topics.model_choice import load_model
-from seedcrawl.api.settings import load_settings
+from seedcrawl.api.settings import load_config
 from seedcrawl.core.config import scope
 from seedcrawl.core.terminal import counted
 from seedcrawl.seeds.drafting.compose import add_material, start_draft
@@ -24,7 +24,7 @@ class TopicDrafter:
 
     def __init__(self, name: str, given: Mapping[str, Any]) -> None:
         # The posts that a surrounding project crawls from may be about another topic.
-        _, self._config = load_settings({"SEEDCRAWL_POSTS": None, **given})
+        self._config = load_config({"SEEDCRAWL_POSTS": None, **given})
         self.post_files = self._config.posts
         self.draft = start_draft(name, keep_bundled=bool(self.post_files))
         self.draft.language = self._config.topic_language or self.draft.language

@@ -44,7 +44,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from seedcrawl.api.maintenance import add_seeds
+    from seedcrawl.api.queueing import add_seeds
     from seedcrawl.crawl.backend import PushedSeeds
 
     settings = given_settings(args)

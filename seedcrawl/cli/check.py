@@ -20,7 +20,7 @@ from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.terminal import counted
 
 if TYPE_CHECKING:
-    from seedcrawl.api.maintenance import Checked, Repaired
+    from seedcrawl.api.checking import Checked, Repaired
     from seedcrawl.cli.arguments import Commands
     from seedcrawl.crawl.maintenance.salvage import Salvage
 
@@ -44,7 +44,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from seedcrawl.api.maintenance import check, repair
+    from seedcrawl.api.checking import check, repair
 
     directory, repaired = args.directory, None
     with Progress() as progress:

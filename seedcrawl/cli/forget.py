@@ -18,7 +18,7 @@ from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.terminal import counted
 
 if TYPE_CHECKING:
-    from seedcrawl.api.maintenance import Blocked, Forgotten
+    from seedcrawl.api.forgetting import Blocked, Forgotten
     from seedcrawl.cli.arguments import Commands
 
 _COUNTS = {
@@ -67,7 +67,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from seedcrawl.api.maintenance import forget, list_blocks, unblock
+    from seedcrawl.api.forgetting import forget, list_blocks, unblock
 
     after_flags = (url for urls in (args.block, args.unblock, args.dry_run) for url in urls or ())
     urls, sites, dry_run = [*args.urls, *after_flags], args.site, args.dry_run is not None

@@ -17,7 +17,7 @@ from seedcrawl.cli.output import Progress, for_people, print_records, print_text
 from seedcrawl.core.terminal import counted
 
 if TYPE_CHECKING:
-    from seedcrawl.api.maintenance import LoadedIntoRedis
+    from seedcrawl.api.transfer import LoadedIntoRedis
     from seedcrawl.cli.arguments import Commands
 
 
@@ -35,7 +35,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from seedcrawl.api.maintenance import load
+    from seedcrawl.api.transfer import load
 
     with Progress() as progress:
         report = load(args.directory, given_settings(args), progress)

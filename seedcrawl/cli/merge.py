@@ -50,7 +50,7 @@ def _run(args: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
     if not sources:
         parser.error("give the target, and then at least one source")
 
-    from seedcrawl.api.maintenance import merge
+    from seedcrawl.api.transfer import merge
 
     with Progress() as progress:
         counts, status = merge(target, sources, given_settings(args), progress)

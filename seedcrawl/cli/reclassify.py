@@ -16,7 +16,7 @@ from seedcrawl.cli.output import Progress, for_people, print_records, print_text
 from seedcrawl.core.terminal import counted
 
 if TYPE_CHECKING:
-    from seedcrawl.api.maintenance import Reclassified
+    from seedcrawl.api.reclassifying import Reclassified
     from seedcrawl.cli.arguments import Commands
 
 
@@ -34,7 +34,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from seedcrawl.api.maintenance import reclassify
+    from seedcrawl.api.reclassifying import reclassify
 
     with Progress(at_once=True) as progress:
         result = reclassify(args.directory, given_settings(args), progress)

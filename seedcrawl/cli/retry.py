@@ -17,7 +17,7 @@ from seedcrawl.cli.output import for_people, print_records, print_text, working
 from seedcrawl.core.terminal import counted
 
 if TYPE_CHECKING:
-    from seedcrawl.api.maintenance import Retried
+    from seedcrawl.api.queueing import Retried
     from seedcrawl.cli.arguments import Commands
 
 
@@ -52,7 +52,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from seedcrawl.api.maintenance import retry
+    from seedcrawl.api.queueing import retry
 
     with working("Looking" if args.dry_run else "Queueing"):
         retried = retry(
@@ -71,7 +71,7 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _in_words(retried: Retried) -> str:
-    from seedcrawl.api.maintenance import reason_lines
+    from seedcrawl.api.queueing import reason_lines
 
     if not (retried.queued or retried.hosts):
         return "There is nothing to try again."

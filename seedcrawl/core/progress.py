@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from seedcrawl.core.terminal import duration
 
+OnStep = Callable[[str, int, int], None]
+"""Takes the name of a step, how much of it is done, and its size."""
+
 _WINDOW_SECONDS = 60.0
 # A crawl's queue grows in bursts, so whether it shrinks is judged by a shorter time.
 _TREND_SECONDS = 15.0

@@ -13,6 +13,7 @@ from seedcrawl.core.config.catalogue import RedisOptions
 from seedcrawl.core.config.config import Config
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.page import ON_TOPIC, Status
+from seedcrawl.core.progress import OnStep
 from seedcrawl.core.urls import host_of
 from seedcrawl.crawl.labels.labelling import Judging
 from seedcrawl.crawl.maintenance.add_seeds import queue_seeds
@@ -95,7 +96,7 @@ def move_to_redis(
     collection: Collection,
     config: Config,
     options: RedisOptions,
-    on_progress: Callable[[str, int, int], None],
+    on_progress: OnStep,
 ) -> Moved:
     """Loads a collection into Redis outside a crawl, and creates the crawl if it is not there."""
     if collection.recall("example"):

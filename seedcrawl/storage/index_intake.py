@@ -7,17 +7,15 @@ trigger sets, and all rows are then compared.
 
 import json
 import struct
-from collections.abc import Callable
 from typing import NamedTuple
 
 from seedcrawl.core.page import Status
+from seedcrawl.core.progress import OnStep
 from seedcrawl.core.urls import url_id
 from seedcrawl.core.zstd import zstd
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.index_state import IndexState, digest_of
 from seedcrawl.storage.opt_outs import SEARCHABLE
-
-OnProgress = Callable[[str, int, int], None]
 
 # Reads are short, since a long one would keep a running crawl's log from being emptied.
 _ROWS_PER_READ = 500
@@ -49,7 +47,7 @@ class Intake:
     """Copies new pages' links and aliases, and marks the pages that need indexing as pending."""
 
     def __init__(
-        self, collection: Collection, index_state: IndexState, on_progress: OnProgress
+        self, collection: Collection, index_state: IndexState, on_progress: OnStep
     ) -> None:
         self._collection = collection
         self._index_state = index_state

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import seedcrawl
 from seedcrawl.api import subtopics
-from seedcrawl.api.maintenance import reclassify
+from seedcrawl.api.reclassifying import reclassify
 from tests.seeds.drafting.themes import THEMES, article, articles
 from tests.support.project import records
 from tests.support.stored import page_at, store

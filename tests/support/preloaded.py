@@ -23,7 +23,8 @@ _MODULES = """
     scrapy.extensions.closespider scrapy.extensions.corestats scrapy.extensions.logcount
     scrapy.extensions.memdebug scrapy.extensions.memusage seedcrawl.distributed.worker
     seedcrawl.distributed.backend seedcrawl.api.seeds seedcrawl.api.reading seedcrawl.api.exports
-    seedcrawl.api.maintenance seedcrawl.api.refresh seedcrawl.api.search seedcrawl.api.steering
+    seedcrawl.api.checking seedcrawl.api.forgetting seedcrawl.api.queueing seedcrawl.api.transfer
+    seedcrawl.api.reclassifying seedcrawl.api.refresh seedcrawl.api.search seedcrawl.api.steering
     seedcrawl.output.exports.tables seedcrawl.web.app seedcrawl.web.server
 """
 _PACKAGES = """

@@ -10,7 +10,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from seedcrawl.api.maintenance import reclassify
+from seedcrawl.api.reclassifying import reclassify
 from seedcrawl.core.page import Status
 from seedcrawl.output.exports.formats import FORMATS
 from seedcrawl.seeds.seed import Seed

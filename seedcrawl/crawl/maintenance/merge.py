@@ -14,6 +14,7 @@ from seedcrawl.core.config.remembered import Choices
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.jobs import Pace
 from seedcrawl.core.page import Status
+from seedcrawl.core.progress import OnStep
 from seedcrawl.core.terminal import say
 from seedcrawl.core.words import word_hashes
 from seedcrawl.core.zstd import zstd
@@ -50,9 +51,6 @@ from seedcrawl.storage.maintenance.removal import save_dispersion, settle_totals
 from seedcrawl.storage.maintenance.scrub import UpdateIndexes, is_scrub_owed, scrub
 from seedcrawl.storage.status import CrawlStatus, read_status
 
-Progress = Callable[[str, int, int], None]
-"""Takes the name of a step, how much of it is done, and its size."""
-
 
 @dataclass
 class MergeCounts:
@@ -69,7 +67,7 @@ def merge(
     target: Path,
     directories: Sequence[Path],
     duplicate_threshold: float,
-    on_progress: Progress,
+    on_progress: OnStep,
     backend_of: Callable[[Collection], Backend],
     update_indexes: UpdateIndexes,
 ) -> tuple[MergeCounts, CrawlStatus]:
@@ -199,7 +197,7 @@ def _check_sources(target: Path, sources: list[_Source], *, has_target: bool) ->
 
 
 class _Merge:
-    def __init__(self, target: Collection, threshold: float, on_progress: Progress) -> None:
+    def __init__(self, target: Collection, threshold: float, on_progress: OnStep) -> None:
         self._target = target
         self._on_progress = on_progress
         self._rivals = MergedDuplicates(target, threshold)

@@ -13,6 +13,7 @@ from pathlib import Path
 from seedcrawl.analysis.spam.cloaking import doorway_reason
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.page import Page, Status
+from seedcrawl.core.progress import OnStep
 from seedcrawl.core.urls import url_id, web_url
 from seedcrawl.crawl.backend import SqliteBackend
 from seedcrawl.crawl.maintenance.check import repair
@@ -75,7 +76,7 @@ class Salvage:
 def salvage(
     directory: Path,
     threshold_of: Callable[[Collection], float],
-    on_progress: Callable[[str, int, int], None],
+    on_progress: OnStep,
 ) -> Salvage | None:
     """Rebuilds the database if it is damaged, and otherwise returns None.
 

@@ -1,9 +1,9 @@
 """Chooses a search back end."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.core.progress import OnStep
 from seedcrawl.output.search.contract import Searcher
 
 
@@ -12,7 +12,7 @@ def open_searcher(
     *,
     opensearch: str | None = None,
     ignore_opt_outs: bool = False,
-    on_progress: Callable[[str, int, int], None] | None = None,
+    on_progress: OnStep | None = None,
 ) -> Searcher:
     """Opens a search of the collection: on its own index, or on the OpenSearch at a URL."""
     if opensearch is not None and ignore_opt_outs:

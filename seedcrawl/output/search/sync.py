@@ -9,11 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from seedcrawl.core.page import Status
+from seedcrawl.core.progress import OnStep
 from seedcrawl.core.urls import host_of, site_of
 from seedcrawl.output.search.documents import HUB_FACTOR, Document, Sink, boost_of
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.database import FILE_NAME
-from seedcrawl.storage.index_intake import Intake, OnProgress
+from seedcrawl.storage.index_intake import Intake
 from seedcrawl.storage.index_state import IndexState, digest_of
 from seedcrawl.storage.locks import is_locked
 
@@ -42,7 +43,7 @@ class IndexSync:
         self,
         collection: Collection,
         index_state: IndexState,
-        on_progress: OnProgress | None = None,
+        on_progress: OnStep | None = None,
         *,
         ignore_opt_outs: bool = False,
     ) -> None:
@@ -164,7 +165,7 @@ class Follower:
     ``update`` returns False if it left the work to another process.
     """
 
-    def __init__(self, directory: Path, update: Callable[[OnProgress | None], bool]) -> None:
+    def __init__(self, directory: Path, update: Callable[[OnStep | None], bool]) -> None:
         self._directory = directory
         self._update = update
         self._seen: object = None
@@ -176,7 +177,7 @@ class Follower:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="indexing")
         self._running: Future[bool] | None = None
 
-    def catch_up(self, on_progress: OnProgress | None) -> bool:
+    def catch_up(self, on_progress: OnStep | None) -> bool:
         """Updates the index on the caller's thread. Returns False if another process is at it."""
         started, marks = time.monotonic(), self._marks()
         if done := self._update(on_progress):

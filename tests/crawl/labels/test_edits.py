@@ -13,7 +13,7 @@ from seedcrawl.analysis.topics.topic import load_topic
 from seedcrawl.api.arguments import ConflictError, RequestError
 from seedcrawl.api.changes import Edit, Editor, discard_labels, pending
 from seedcrawl.api.curation import clear_labels, label_pages, list_labels
-from seedcrawl.api.maintenance import reclassify
+from seedcrawl.api.reclassifying import reclassify
 from seedcrawl.cli.main import main
 from seedcrawl.core.config.config import read_config
 from seedcrawl.crawl.inputs import resolve_inputs

@@ -17,7 +17,7 @@ import seedcrawl
 from seedcrawl import Review, SeedcrawlError
 from seedcrawl.analysis.coverage import share_interval
 from seedcrawl.api.curation import label_pages, list_labels
-from seedcrawl.api.maintenance import reclassify
+from seedcrawl.api.reclassifying import reclassify
 from seedcrawl.cli.main import main
 from seedcrawl.crawl.summary import summarise
 from seedcrawl.storage.collection import Collection

@@ -11,7 +11,7 @@ import pytest
 from seedcrawl.analysis.duplicates import DuplicateIndex
 from seedcrawl.analysis.topics.sentence_model import SentenceModel
 from seedcrawl.analysis.topics.topic import Topic
-from seedcrawl.api import maintenance
+from seedcrawl.api import forgetting, reclassifying, transfer
 from seedcrawl.core.config.config import read_config
 from seedcrawl.core.page import Status
 from seedcrawl.core.urls import url_id
@@ -151,7 +151,7 @@ def test_a_plan_writes_nothing_and_applying_it_gives_what_reclassify_gives(direc
     assert verdicts(directory) == before
 
     assert settle(directory).total() == len(moves)
-    maintenance.reclassify(twin, {}, ignore)
+    reclassifying.reclassify(twin, {}, ignore)
     assert verdicts(directory) == verdicts(twin)
     rows = sql(directory, "SELECT * FROM pages")
     assert not settle(directory)
@@ -165,7 +165,7 @@ def test_a_plan_writes_nothing_and_applying_it_gives_what_reclassify_gives(direc
 
 
 def test_judging_again_runs_the_model_on_no_page_even_for_new_subtopics(directory, embedded):
-    maintenance.reclassify(directory, {}, ignore)
+    reclassifying.reclassify(directory, {}, ignore)
     subtopics = {"homes": ("rooftop solar",), "plants": ("solar farm",)}
     settle(directory, Topic(TOPIC.name, TOPIC.keywords, subtopics))
     assert not {TEXTS["roof"], TEXTS["farm"]} & set(embedded)
@@ -201,7 +201,7 @@ def test_a_vector_follows_its_text_through_revisits_merges_and_forgetting(direct
         assert vector_of(collection, "roof") == pytest.approx(old)
 
     merged = directory.parent / "merged"
-    maintenance.merge(merged, [directory], {}, ignore)
+    transfer.merge(merged, [directory], {}, ignore)
     with Collection(merged) as collection:
         assert vector_of(collection, "roof") == pytest.approx(old)
         assert collection.pages.is_hub(url_id(URLS["home"]))
@@ -211,7 +211,7 @@ def test_a_vector_follows_its_text_through_revisits_merges_and_forgetting(direct
         return any(old.astype("<f2").tobytes()[:64] in file.read_bytes() for file in files)
 
     assert holds_the_vector()
-    maintenance.forget(merged, {}, urls=[URLS["roof"]])
+    forgetting.forget(merged, {}, urls=[URLS["roof"]])
     assert not holds_the_vector()
 
 

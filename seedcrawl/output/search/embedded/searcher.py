@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.core.progress import OnStep
 from seedcrawl.output.search.answering import answer
 from seedcrawl.output.search.contract import Hit, Query, Results
 from seedcrawl.output.search.embedded.files import borrow, is_writable
@@ -25,7 +26,6 @@ from seedcrawl.output.search.meaning.reading import VectorReader
 from seedcrawl.output.search.suggesting import suggest
 from seedcrawl.output.search.sync import Follower, file_mark
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.index_intake import OnProgress
 from seedcrawl.storage.index_state import locked
 from seedcrawl.storage.passage_vectors import store_file
 
@@ -44,7 +44,7 @@ class EmbeddedSearcher:
     def __init__(
         self,
         directory: Path,
-        on_progress: OnProgress | None = None,
+        on_progress: OnStep | None = None,
         *,
         ignore_opt_outs: bool = False,
     ) -> None:
@@ -101,7 +101,7 @@ class EmbeddedSearcher:
         except UnusableIndexError as error:
             raise cannot_index(self._directory, error) from error
 
-    def _catch_up(self, on_progress: OnProgress | None) -> bool:
+    def _catch_up(self, on_progress: OnStep | None) -> bool:
         if self._store.parent == self._folder.parent:
             # Keywords serve without it. The answer then says that vectors are missing.
             with suppress(SeedcrawlError):
@@ -109,7 +109,7 @@ class EmbeddedSearcher:
         return self._update(on_progress, seconds=_LOCK_SECONDS)
 
     def _update(
-        self, on_progress: OnProgress | None, *, seconds: float | None, rebuild: bool = False
+        self, on_progress: OnStep | None, *, seconds: float | None, rebuild: bool = False
     ) -> bool:
         try:
             with locked(self._folder, seconds=seconds) as taken:
@@ -119,7 +119,7 @@ class EmbeddedSearcher:
         except OSError as error:
             raise cannot_index(self._directory, error) from error
 
-    def _snapshot(self, on_progress: OnProgress | None = None) -> Snapshot:
+    def _snapshot(self, on_progress: OnStep | None = None) -> Snapshot:
         """Returns the last commit, whoever made it. With nothing to search yet, it waits."""
         with self._opening:
             with suppress(UnusableIndexError):

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import tantivy
 
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.core.progress import OnStep
 from seedcrawl.output.search.documents import Document
 from seedcrawl.output.search.embedded.files import are_sound
 from seedcrawl.output.search.embedded.schema import FORMAT_VERSION, SCHEMA, laid_out
 from seedcrawl.output.search.sync import IndexSync
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.index_intake import OnProgress
 from seedcrawl.storage.index_state import IndexState, delete, index_folder, vanished
 
 SEGMENTS = "tantivy"
@@ -66,7 +66,7 @@ def open_index(folder: Path) -> tantivy.Index:
 
 
 def update(
-    directory: Path, folder: Path, *, rebuild: bool = False, on_progress: OnProgress | None = None
+    directory: Path, folder: Path, *, rebuild: bool = False, on_progress: OnStep | None = None
 ) -> Updated:
     """Updates the index, going on from its last batch. The caller holds the folder's lock."""
     with Collection(directory) as collection:
@@ -109,7 +109,7 @@ def _start_afresh(folder: Path) -> None:
     (folder / _FORMAT_FILE).write_text(_format())
 
 
-def _catch_up(collection: Collection, folder: Path, on_progress: OnProgress | None) -> Updated:
+def _catch_up(collection: Collection, folder: Path, on_progress: OnStep | None) -> Updated:
     if not are_sound(folder / SEGMENTS):
         raise UnusableIndexError("a file is missing or damaged")
     index = open_index(folder)

@@ -23,6 +23,7 @@ from seedcrawl.analysis.topics.sentence_model import SentenceModel
 from seedcrawl.analysis.topics.vectors import NO_MODEL
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.page import Status
+from seedcrawl.core.progress import OnStep
 from seedcrawl.core.terminal import say
 from seedcrawl.output.search.embedded.files import is_writable
 from seedcrawl.output.search.meaning.neighbours import extend_graph
@@ -30,7 +31,6 @@ from seedcrawl.output.search.passages import PASSAGE_TOKENS, in_context, passage
 from seedcrawl.output.search.sync import file_mark
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.database import FILE_NAME, is_damage
-from seedcrawl.storage.index_intake import OnProgress
 from seedcrawl.storage.index_state import digest_of
 from seedcrawl.storage.passage_vectors import (
     PassageStore,
@@ -89,7 +89,7 @@ class Embedder:
         self._model: SentenceModel | None = None
         self._seen: object = None
 
-    def complete(self, chosen: str | None, on_progress: OnProgress) -> None:
+    def complete(self, chosen: str | None, on_progress: OnStep) -> None:
         """Completes them on every core. A ``chosen`` model holds from now on."""
         _mend(self._directory)
         if chosen and (name := _spelled(chosen)):
@@ -113,7 +113,7 @@ class Embedder:
             return
         _complete(self._directory, model, on_progress, threads=os.cpu_count() or 1)
 
-    def keep_up(self, on_progress: OnProgress) -> None:
+    def keep_up(self, on_progress: OnStep) -> None:
         """Completes them on one core, if anything has changed. It downloads nothing."""
         files = (*self._directory.glob(f"{FILE_NAME}*"), self._file)
         marks = [file_mark(each) for each in sorted(files) if not each.name.endswith("-shm")]
@@ -143,9 +143,7 @@ def _mend(directory: Path) -> None:
             delete_store(file)
 
 
-def _complete(
-    directory: Path, model: SentenceModel, on_progress: OnProgress, *, threads: int
-) -> None:
+def _complete(directory: Path, model: SentenceModel, on_progress: OnStep, *, threads: int) -> None:
     """Embeds what ``follow`` left: first the openings, so that every page soon has a vector.
 
     It may be stopped at any time, and takes turns with other processes that do the same.

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seedcrawl.analysis.topics.judgement import Floats
+from seedcrawl.core.progress import OnStep
 from seedcrawl.output.search.passages import MOST_PASSAGES
-from seedcrawl.storage.index_intake import OnProgress
 from seedcrawl.storage.passage_vectors import PassageStore, Row, graph_files, unpacked, vectors_in
 
 Keys = NDArray[np.int64]
@@ -30,7 +30,7 @@ _PASSAGES_PER_PAGE_WANTED = 6
 _MOST_KEYS_PER_PASSAGE = 1.5
 
 
-def extend_graph(store: PassageStore, on_progress: OnProgress, threads: int) -> None:
+def extend_graph(store: PassageStore, on_progress: OnStep, threads: int) -> None:
     """Adds the later rows to the graph if they are many. Only one process may at a time."""
     epoch, about = store.recall("epoch"), store.recall("graph")
     if store.count_passages(about["last"] if _is_whole(store, about) else 0) < PASSAGES_FOR_A_GRAPH:

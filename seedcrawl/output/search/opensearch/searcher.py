@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.core.progress import OnStep
 from seedcrawl.core.terminal import say
 from seedcrawl.output.search.answering import answer
 from seedcrawl.output.search.contract import Hit, Query, Results
@@ -30,7 +31,6 @@ from seedcrawl.output.search.suggesting import suggest
 from seedcrawl.output.search.sync import Follower, file_mark
 from seedcrawl.storage.blocks import forgotten_ids, forgotten_mark
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.index_intake import OnProgress
 from seedcrawl.storage.index_state import locked, vanished
 from seedcrawl.storage.passage_vectors import store_file
 
@@ -46,7 +46,7 @@ class OpenSearchSearcher:
     collection's. However far behind it is, no page that the collection has forgotten is shown.
     """
 
-    def __init__(self, directory: Path, url: str, on_progress: OnProgress | None = None) -> None:
+    def __init__(self, directory: Path, url: str, on_progress: OnStep | None = None) -> None:
         Collection(directory).close()
         address = address_of(url, directory)
         self._directory = directory
@@ -96,7 +96,7 @@ class OpenSearchSearcher:
             say(f"These similar pages are partial, as shards of {self._index.address} are missing.")
         return hits
 
-    def send_vectors(self, on_progress: OnProgress) -> None:
+    def send_vectors(self, on_progress: OnStep) -> None:
         """Sends the vectors that the collection has gained, unless that was done just now."""
         mark, (sent, due) = file_mark(store_file(self._directory)), self._sent
         if mark != sent and time.monotonic() >= due:
@@ -170,7 +170,7 @@ class OpenSearchSearcher:
             "--opensearch URL makes it anew."
         )
 
-    def _catch_up(self, on_progress: OnProgress | None, *, to_search: bool = True) -> bool:
+    def _catch_up(self, on_progress: OnStep | None, *, to_search: bool = True) -> bool:
         if not self._updates:
             return True
         try:

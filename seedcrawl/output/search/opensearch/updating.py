@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.core.progress import OnStep
 from seedcrawl.core.terminal import say
 from seedcrawl.output.search.documents import Document
 from seedcrawl.output.search.embedded.updating import Updated
@@ -23,7 +24,6 @@ from seedcrawl.output.search.opensearch.location import Address, Claims, address
 from seedcrawl.output.search.opensearch.schema import FORMAT
 from seedcrawl.output.search.opensearch.sync import VectorSync
 from seedcrawl.storage.collection import Collection
-from seedcrawl.storage.index_intake import OnProgress
 from seedcrawl.storage.index_state import IndexState, delete, index_folder, locked, vanished
 from seedcrawl.storage.passage_vectors import PassageStore, store_file
 
@@ -90,7 +90,7 @@ def prepare(
 
 
 def update(
-    directory: Path, index: RemoteIndex, on_progress: OnProgress | None, *, to_search: bool = False
+    directory: Path, index: RemoteIndex, on_progress: OnStep | None, *, to_search: bool = False
 ) -> Updated:
     """Sends the collection's changes to the index. The caller holds the index state's lock.
 
@@ -121,7 +121,7 @@ def _catch_up(
     collection: Collection,
     folder: Path,
     index: RemoteIndex,
-    on_progress: OnProgress | None,
+    on_progress: OnStep | None,
     to_search: bool,
 ) -> Updated:
     folder.mkdir(exist_ok=True)
@@ -241,7 +241,7 @@ def index_into(
     rebuild: bool = False,
     take_over: bool = False,
     model: str | None = None,
-    on_progress: OnProgress | None = None,
+    on_progress: OnStep | None = None,
 ) -> Updated:
     """Makes the index at an OpenSearch URL if need be, and brings it and its vectors up to date."""
     if shards and shards > _MOST_SHARDS:
