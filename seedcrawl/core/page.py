@@ -176,6 +176,27 @@ class Stuffed(NamedTuple):
     reason: str | None
 
 
+class Onward(NamedTuple):
+    """The links that a crawl follows from a page, and what they show.
+
+    ``depths`` has one for each link. ``plain_ids`` are the parts of URLs that are no session ids.
+    """
+
+    links: list[Outlink]
+    depths: list[int]
+    sitemaps: list[str]
+    hosts: set[str]
+    plain_ids: list[str]
+
+
+class LinkNotes(NamedTuple):
+    """What the pool has for the main process's caches: URLs' ids, and rows for new texts."""
+
+    ids: dict[str, int]
+    texts: list[str]
+    rows: NDArray[np.float32] | None
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Measures:
     """What the pool worked out for the pipelines. Each part is None if it was left to them.
@@ -190,14 +211,9 @@ class Measures:
     shingles: NDArray[np.uint64] | None = None
     signature: Signature | None = None
     compressed_body: bytes | None = None
-
-
-class LinkNotes(NamedTuple):
-    """What the pool worked out for scoring a page's links: their ids, and rows for new texts."""
-
-    ids: dict[str, int]
-    texts: list[str]
-    rows: NDArray[np.float32] | None
+    onward: Onward | None = None
+    hints: Mapping[str, tuple[int, int, float]] = field(default_factory=dict)
+    """By a link's URL: its anchor's place in the text or -1, its folder, and its path's score."""
 
 
 class PageMarkup(Protocol):
@@ -350,7 +366,7 @@ class Page:
 
     def measured_content(self) -> tuple[object, ...]:
         body = self.fetch and len(self.fetch.body)
-        return self.title, self.text, self.language, self.unread_prose, len(self.links), body
+        return self.title, self.text, self.language, self.unread_prose, tuple(self.links), body
 
     @property
     def raw_title(self) -> str:

@@ -5,13 +5,25 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Self
 
+import numpy as np
+
 from seedcrawl.core.config.catalogue import Scope
 from seedcrawl.core.config.config import Config
 from seedcrawl.core.jobs import Done, Job, Link, Yield
-from seedcrawl.core.page import ON_TOPIC, SITEMAP_REL, SITEMAPS_AND_FEEDS, Outlink, Page, Status
+from seedcrawl.core.page import (
+    ON_TOPIC,
+    SITEMAP_REL,
+    SITEMAPS_AND_FEEDS,
+    Onward,
+    Outlink,
+    Page,
+    Status,
+)
 from seedcrawl.core.urls import host_of, is_in_web_archive, origin_of, url_id, web_url
+from seedcrawl.crawl.menus import Menus
 from seedcrawl.crawl.strategies.strategy import Score, Strategy
-from seedcrawl.crawl.traps.guard import TrapGuard
+from seedcrawl.crawl.traps.families import ids_among
+from seedcrawl.crawl.traps.guard import TrapGuard, Verdict
 from seedcrawl.crawl.traps.paging import Series, depth_behind, with_way_on_marked
 
 _YIELDS = {Status.KEPT: Yield.NEW, Status.DUPLICATE: Yield.REPEAT, Status.SPAM: Yield.SPAM}
@@ -51,37 +63,32 @@ class OnwardLinks:
     follow_sitemaps: bool
     follow_feeds: bool
     reachable: Reachable = Reachable()
+    menus: Menus = field(default_factory=Menus)
     _series: Series = field(default_factory=Series, init=False)
 
     def ending(self, job: Job, page: Page) -> Done:
         """Returns the ending of the page's job. Call it in the transaction that stores the page."""
-        followable = _followable(page)
-        outlinks = [link for link in followable if link.rel != SITEMAP_REL]
-        urls = [link.url for link in outlinks]
-        verdict = self.traps.judge(job, page, urls)
-        detour = job.detour + (page.status is not Status.REFUSED)
-        origin = (job.depth + 1, job.seed, job.id, 0 if page.status in ON_TOPIC else detour)
-        scores, source = self._scores(job, page, outlinks), url_id(page.url)
-        links = [
-            _link(
-                job,
-                link,
-                _put_off(score) if link.url in verdict.later else score,
-                origin,
-                source,
-                doubted,
-            )
-            for link, doubted, score in zip(outlinks, verdict.doubted, scores, strict=True)
-            if score
-        ]
+        onward = page.measured.onward or onward_of(page, job.depth)
+        verdict = self.traps.judge(job, page, onward)
+        detour = 0 if page.status in ON_TOPIC else job.detour + (page.status is not Status.REFUSED)
+        origin, source = (job.seed, job.id, detour), url_id(page.url)
+        news = self._news(job, page, onward, verdict, detour)
+        scores = self._scores(job, page, [onward.links[index] for index in news])
+        links = []
+        for index, score in zip(news, scores, strict=True):
+            if score:
+                url, depth = onward.links[index].url, onward.depths[index]
+                merit, support, evidence = _put_off(score) if url in verdict.later else score
+                doubted = verdict.doubted[index]
+                links.append(Link(url, merit, support, depth, *origin, doubted, evidence, source))
         turns = [link.url for link in links if link.depth == job.depth]
         if turns and verdict.fruitful and self._series.is_long(job.url, turns):
             links = [_behind(link) if link.depth == job.depth else link for link in links]
-        if (merit := self.strategy.merit_of_listings(job)) is not None:
+        if (best := self.strategy.merit_of_listings(job)) is not None:
             barren = not verdict.fruitful
             links += [
-                Link(url, merit * share, 0.0, *origin, barren)
-                for url, share in self._declared(job, page, followable)
+                Link(url, best * share, 0.0, job.depth + 1, *origin, barren)
+                for url, share in self._declared(job, page, onward)
                 if not _joins_snapshots(page, url)
             ]
         worth = _YIELDS.get(page.status, Yield.NOTHING)
@@ -90,7 +97,7 @@ class OnwardLinks:
         return Done(
             links,
             page=worth,
-            linked_hosts=set(map(host_of, urls)),
+            linked_hosts=onward.hosts,
             unshelve=verdict.reopened,
             listing=page.format in SITEMAPS_AND_FEEDS,
         )
@@ -100,17 +107,31 @@ class OnwardLinks:
         gained = [link for link in _followable(page) if link.url not in earlier]
         outlinks = [link for link in gained if link.rel != SITEMAP_REL]
         detour = int(page.status in (Status.OFF_TOPIC, Status.SPAM))
-        origin = (job.depth + 1, job.seed, job.id, detour)
+        origin, source = (job.seed, job.id, detour), url_id(page.url)
         scores = self._scores(job, page, outlinks) if outlinks else []
-        links = [
-            _link(job, link, score, origin, url_id(page.url), doubted=False)
-            for link, score in zip(outlinks, scores, strict=True)
-            if score
-        ]
-        if (merit := self.strategy.merit_of_listings(job)) is not None:
+        links = []
+        for link, score in zip(outlinks, scores, strict=True):
+            if score:
+                (merit, support, evidence), depth = score, depth_behind(job.url, job.depth, link)
+                links.append(
+                    Link(link.url, merit, support, depth, *origin, False, evidence, source)
+                )
+        if (best := self.strategy.merit_of_listings(job)) is not None:
             sitemaps = _in_turn([link.url for link in gained if link.rel == SITEMAP_REL])
-            links += [Link(url, merit * share, 0.0, *origin) for url, share in sitemaps]
+            links += [Link(url, best * part, 0.0, job.depth + 1, *origin) for url, part in sitemaps]
         return links
+
+    def _news(
+        self, job: Job, page: Page, onward: Onward, verdict: Verdict, detour: int
+    ) -> Sequence[int]:
+        """Returns the indexes of the links to queue, which leaves out most of a site's menu."""
+        if page.status is Status.SPAM or page.format in SITEMAPS_AND_FEEDS:
+            return range(len(onward.links))
+        later = [link.url in verdict.later for link in onward.links]
+        drawbacks = np.array(
+            [onward.depths, [detour] * len(later), verdict.doubted, later], np.int32
+        )
+        return self.menus.news(job.id, host_of(page.url), onward.links, drawbacks.T)
 
     def _scores(self, job: Job, page: Page, links: list[Outlink]) -> Sequence[Score | None]:
         if page.status is Status.SPAM:
@@ -138,9 +159,9 @@ class OnwardLinks:
         scores = dict(zip(wanted, self.strategy.scores(job, page, wanted), strict=True))
         return [scores.get(link, rough) for link in links]
 
-    def _declared(self, job: Job, page: Page, links: list[Outlink]) -> Iterator[tuple[str, float]]:
+    def _declared(self, job: Job, page: Page, onward: Onward) -> Iterator[tuple[str, float]]:
         """Yields the page's sitemaps, feeds and canonical URL, each with its share of merit."""
-        yield from _in_turn([link.url for link in links if link.rel == SITEMAP_REL])
+        yield from _in_turn(onward.sitemaps)
         promising = page.kept or (job.depth == 0 and page.status is Status.OFF_TOPIC)
         if promising and self.follow_feeds:
             yield from _in_turn(page.feeds)
@@ -148,8 +169,23 @@ class OnwardLinks:
             origin = origin_of(page.url)
             yield from _in_turn(_resolved(origin, tuple(self.sitemaps_of(origin))))
         # Most repeat this page, so they wait until the host has nothing better.
-        if page.canonical and page.status is not Status.SPAM and (links or not page.links):
+        is_followed = onward.links or onward.sitemaps or not page.links
+        if page.canonical and page.status is not Status.SPAM and is_followed:
             yield page.canonical, 0.0
+
+
+def onward_of(page: Page, depth: int) -> Onward:
+    """Returns what a page of this depth leads to, as far as the page alone tells."""
+    followable = _followable(page)
+    links = [link for link in followable if link.rel != SITEMAP_REL]
+    urls = [link.url for link in links]
+    return Onward(
+        links=links,
+        depths=[depth_behind(page.url, depth, link) for link in links],
+        sitemaps=[link.url for link in followable if link.rel == SITEMAP_REL],
+        hosts=set(map(host_of, urls)),
+        plain_ids=ids_among(urls),
+    )
 
 
 def links_without_detour(page: Page) -> list[Link]:
@@ -164,25 +200,14 @@ def links_without_detour(page: Page) -> list[Link]:
 
 def _followable(page: Page) -> list[Outlink]:
     links = with_way_on_marked(page.followable())
+    if not is_in_web_archive(page.url):
+        return links
     return [link for link in links if not _joins_snapshots(page, link.url)]
 
 
 def _joins_snapshots(page: Page, url: str) -> bool:
     """Whether the link leads from one copy in a web archive to another, as all of theirs do."""
     return is_in_web_archive(url) and is_in_web_archive(page.url)
-
-
-def _link(
-    job: Job,
-    link: Outlink,
-    score: Score,
-    origin: tuple[int, int | None, int, int],
-    source: int,
-    doubted: bool,
-) -> Link:
-    depth = depth_behind(job.url, job.depth, link)
-    merit, support, evidence = score
-    return Link(link.url, merit, support, depth, *origin[1:], doubted, evidence, source)
 
 
 def _put_off(score: Score) -> Score:

@@ -18,8 +18,8 @@ from seedcrawl.core.logistic import expit
 from seedcrawl.core.page import LinkNotes, Measures, Page, Stuffed
 from seedcrawl.core.urls import remember_ids, site_of, url_id
 from seedcrawl.core.words import word_hashes
-from seedcrawl.crawl.links import Reachable
-from seedcrawl.crawl.strategies.link_evidence import texts_to_score
+from seedcrawl.crawl.links import Reachable, onward_of
+from seedcrawl.crawl.strategies.link_evidence import hints_for, texts_to_score
 from seedcrawl.extract.main_text.scoring import shipped_model
 from seedcrawl.storage.pages import compressed
 
@@ -27,8 +27,8 @@ logger = logging.getLogger(__name__)
 
 # The collection and the labels seldom lift a page from below this share of the threshold.
 _WORTH_SIGNING = 0.5
-# Each has rows of 3 KB, and many pages may wait for the main process.
-_MOST_LINKS = 500
+# Each takes 1.5 KB, and many pages may wait for the main process.
+_MOST_ROWS = 500
 
 
 class Measurer:
@@ -68,7 +68,7 @@ class Measurer:
         """Gives a kept page its measures. ``topic_words`` is None if spam is not looked for."""
         try:
             page.measures = self._measures(page, topic_words)
-            page.link_notes = self._link_notes(page)
+            page.measures, page.link_notes = self._with_links(page.measures, page)
         except Exception:
             # The pipeline will meet the same error, and deal with it.
             logger.debug("Could not measure %s", page.url, exc_info=True)
@@ -81,18 +81,25 @@ class Measurer:
             if self.classifier and self.classifier.vectors and notes.rows is not None:
                 self.classifier.vectors.remember(notes.texts, notes.rows)
 
-    def _link_notes(self, page: Page) -> LinkNotes:
-        links = page.followable()[:_MOST_LINKS]
-        ids = {link.url: url_id(link.url) for link in links}
-        if not (self._scored and self.classifier and self.classifier.vectors):
-            return LinkNotes(ids, [], None)
+    def _with_links(self, measures: Measures, page: Page) -> tuple[Measures, LinkNotes]:
+        onward = onward_of(page, page.depth)
+        measures = replace(measures, onward=onward)
+        notes = LinkNotes({link.url: url_id(link.url) for link in onward.links}, [], None)
+        if not (self._scored and self.classifier and (links := self._scored.among(onward.links))):
+            return measures, notes
+        measures = replace(measures, hints=hints_for(page, links, self.classifier))
+        if vectors := self.classifier.vectors:
+            new = self._unsent(texts_to_score(page, links[:_MOST_ROWS], measures.hints))
+            notes = notes._replace(texts=new, rows=vectors.rows_of(new))
+        return measures, notes
+
+    def _unsent(self, texts: list[str]) -> list[str]:
+        """Leaves out the texts that the main process still knows, such as a site's menus."""
         if len(self._sent) > REMEMBERED_TEXTS:
             self._sent.clear()
-        # The main process still knows the menus of a site's earlier pages.
-        texts = texts_to_score(page, self._scored.among(links))
         new = list({text: None for text in texts if text not in self._sent})
         self._sent.update(new)
-        return LinkNotes(ids, new, self.classifier.vectors.rows_of(new))
+        return new
 
     def _measures(self, page: Page, topic_words: frozenset[str] | None) -> Measures:
         words = word_hashes(page.text)

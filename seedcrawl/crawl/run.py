@@ -125,9 +125,7 @@ class Run:
             duplicates=store.duplicates,
             dispersion=store.dispersion,
         )
-        self.strategy = strategy or choose_strategy(
-            config.strategy, classifier, store.notes, self.frontier, config.balance
-        )
+        self.strategy = strategy or choose_strategy(config, classifier, store.notes, self.frontier)
         self.names = shared_names(config.dns_timeout)
         self.addresses = AddressPolicy(config.allowed_networks, self.proxies.hosts)
         self.subrequests = Subrequests(self.leases, self.is_paused)
@@ -141,6 +139,7 @@ class Run:
         self.assets = Assets(self)
         self.reading = self._reading()
         self.onward = self._onward_links()
+        self.leases.on_dropped.append(self.onward.menus.forget)
         self.fetches = FetchJobs(self.leases, self.collection, self.onward, config.retries)
         self.seeding = Seeding()
         self.settler = Settler(self)

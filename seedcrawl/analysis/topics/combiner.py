@@ -10,7 +10,11 @@ Signals = dict[str, Floats | float]
 
 def as_matrix(signals: Signals) -> Floats:
     """Returns a row for each page, and a column for each signal."""
-    return np.column_stack(np.broadcast_arrays(*signals.values())).astype(np.float32)
+    pages = next((len(each) for each in signals.values() if isinstance(each, np.ndarray)), 1)
+    matrix = np.empty((pages, len(signals)), np.float32)
+    for column, values in enumerate(signals.values()):
+        matrix[:, column] = values
+    return matrix
 
 
 def combine(signals: Floats, weights: Floats) -> Floats:

@@ -127,7 +127,7 @@ class EmbeddingClassifier:
         page = Reading([(title, text)], self._vectors).pages[0]
         read = f"{title[:TITLE_CHARACTERS]} " * TITLE_REPEATS + text[:PAGE_CHARACTERS]
         counts = Counter(_WORD.findall(read.lower()))
-        embedded, weights = self._vectors.embed_tokens(self._vectors.tokenize(list(counts)))
+        embedded, weights, _ = self._vectors.embed_tokens(self._vectors.tokenize(list(counts)))
         cosines = embedded @ self._targets[np.argmax(self._targets @ page.whole)]
         repeats = np.sqrt(np.array(list(counts.values()), np.float32))
         return Grounds(

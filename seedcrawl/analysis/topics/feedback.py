@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -56,6 +57,13 @@ class Feedback:
             batch = rows[start : start + _BATCH]
             yield batch, as_matrix(self._signals([pages[row] for row in batch]))
 
+    @cached_property
+    def _cohesion(self) -> np.float32:
+        """The mean cosine between the sure pages."""
+        sure = expit(self._log_odds) ** 2
+        centre = sure @ self._positions / sure.sum()
+        return np.float32(centre @ centre)
+
     def _signals(self, pages: Sequence[Evidence]) -> Signals:
         """The first signal scales the whole shift. None grows with the size of a collection."""
         assert self._positions is not None
@@ -73,8 +81,7 @@ class Feedback:
         sure, doubted = chances**2, chances * (1 - chances)
         support = others @ sure
         trust = support / (support + 2)
-        centre = sure @ self._positions / sure.sum()
-        to_sure = similarities @ sure / (support + 1e-6) / (centre @ centre + 0.05)
+        to_sure = similarities @ sure / (support + 1e-6) / (self._cohesion + 0.05)
         ahead = (others * (leads > 0)) @ chances / (others @ chances + 1e-6)
         # Where the surest pages name the topic, a neighbour that doesn't is likely a sibling.
         odds = np.exp(self._log_odds)

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +30,7 @@ from seedcrawl.analysis.topics.table_cache import TokenTable, cached_table
 logger = logging.getLogger(__name__)
 
 NO_MODEL = "keywords"
-REMEMBERED_TEXTS = 20_000
+REMEMBERED_TEXTS = 8000
 
 TokenIds = list[int]
 
@@ -72,12 +72,11 @@ class WordVectors:
         tokenizers.set_max_threads(1)  # On short texts, a pool spends more CPU than it saves.
         self._tokenizer = tokenizers.Tokenizer.from_str(table.tokenizer_json).compile()
         self.sentences = SentenceModel(name, self._tokenizer)
-        self._weight_of: Callable[[int], float] = self.weights.tolist().__getitem__
         self._remembered: dict[str, Floats] = {}
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """Returns a unit row for each text, or a zero row if it has no meaningful tokens."""
-        return self.embed_tokens(self.tokenize(texts))[0]
+        return self.embed_tokens(self.tokenize(texts)).vectors
 
     def embed_short(self, texts: Sequence[str]) -> ShortTexts:
         """Embeds texts such as anchors, and remembers the latest, since menus repeat them."""
@@ -91,9 +90,7 @@ class WordVectors:
 
     def rows_of(self, texts: Sequence[str]) -> Floats:
         """Returns the three parts of `ShortTexts` side by side, which any process can work out."""
-        tokens = self.tokenize(texts)
-        rarities = [max(map(self._weight_of, ids), default=0) for ids in tokens]
-        return np.column_stack([*self.embed_tokens(tokens), np.array(rarities, np.float32)])
+        return np.column_stack(self.embed_tokens(self.tokenize(texts)))
 
     def remember(self, texts: Sequence[str], rows: Floats) -> None:
         """Keeps what `rows_of` gave, for `embed_short`."""
@@ -112,8 +109,8 @@ class WordVectors:
         )
         return [encoding.ids for encoding in encodings]
 
-    def embed_tokens(self, texts: Sequence[TokenIds]) -> tuple[Floats, Floats]:
-        """Returns the rows of `embed`, and each text's length as the total weight of its tokens."""
+    def embed_tokens(self, texts: Sequence[TokenIds]) -> ShortTexts:
+        """Embeds texts that are tokenized already."""
         vocabulary = len(self.weights)
         rows = np.repeat(np.arange(len(texts)), np.fromiter(map(len, texts), np.int64))
         tokens = np.fromiter(chain.from_iterable(texts), np.int64, len(rows))
@@ -123,7 +120,9 @@ class WordVectors:
         starts = np.searchsorted(rows, np.arange(len(texts) + 1))
         bags = csr_array((weights, tokens, starts), shape=(len(texts), vocabulary))
         lengths = np.bincount(rows, weights, len(texts)).astype(np.float32)
-        return unit_rows(bags @ self._directions), lengths
+        rarities = np.zeros(len(texts), np.float32)
+        np.maximum.at(rarities, rows, self.weights[tokens])
+        return ShortTexts(unit_rows(bags @ self._directions), lengths, rarities)
 
     def embed_page(self, tokens: TokenIds) -> PageVectors:
         """Embeds a page as a whole, and with its opening counting most."""

@@ -1,6 +1,7 @@
 """The ``learning`` strategy: it scores links by a model that it refits as pages come in."""
 
 import heapq
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -33,7 +34,7 @@ _WORTH_REWRITING = 0.03
 _TRUST_IN_UNREAD = 0.5
 # What a link is taken to have of its page's worth, if nothing else is known of it.
 _SHARE_OF_A_LINK = 0.1
-# Seeds go before any link. So anchors wait for the last seeds, and only the best of all are read.
+# Seeds go before any link. Until the last of them, no anchor is read and refits are few.
 _LAST_SEEDS = 50
 
 
@@ -51,7 +52,12 @@ class Learning(Strategy):
     steering = Steering(fatigue=0.5, explore_every=25, extends_detours=True)
 
     def __init__(
-        self, classifier: Classifier, collection: Collection, frontier: Queue, balance: float
+        self,
+        classifier: Classifier,
+        collection: Collection,
+        frontier: Queue,
+        balance: float,
+        max_pages: float = math.inf,
     ) -> None:
         # Vectors of one model mean nothing to another.
         self._name = f"learning by {classifier.name}"
@@ -59,6 +65,7 @@ class Learning(Strategy):
         self._collection = collection
         self._frontier = frontier
         self._balance = balance
+        self._max_pages = max_pages
         self._classifier = classifier
         vectors = classifier.vectors
         self.model = LinkModel(
@@ -68,7 +75,7 @@ class Learning(Strategy):
         self._meaning = _anchor_meaning(classifier, stored)
         self._nearness = Nearness(classifier.vectors, stored)
         self._tallies = Tallies(stored)
-        self._next_refit = self._next_save = self._pages
+        self._next_refit = self._next_save = self._last_refit = self._pages
         # Workers read each other's evidence, and must not take another's hubs for their own.
         self._first_hub: int = collection.recall("first hub", 0)
         self._sweep_from: int | None = collection.recall("sweep from")
@@ -99,9 +106,7 @@ class Learning(Strategy):
         waiting = np.flatnonzero(np.isnan(outcomes)).tolist()
         scores: list[Score | None] = [None] * len(links)
         if waiting:
-            sighting = self._link_reader.evidence_of(
-                page, links, outcomes, [i not in known for i in ids]
-            )
+            sighting = self._link_reader.evidence_of(page, links, outcomes)
             hub, proven = self._first_hub + self._pages, float(np.nansum(outcomes))
             sighting.cells[:, HUBS.start] = self._tallies.add_hub(hub, len(links), proven)
             ids = [ids[index] for index in waiting]
@@ -117,7 +122,8 @@ class Learning(Strategy):
 
     def foresee(self, pages: Sequence[Page]) -> tuple[set[int], int]:
         ids = {url_id(link.url) for page in pages for link in page.links}
-        if self._pages + len(pages) < self._next_refit:
+        deepest = max((page.depth for page in pages), default=0)
+        if not self._refit_is_due(self._pages + len(pages), deepest):
             return ids, 0
         return ids.union(*map(self._best_of, self._shortlists)), SWEEP
 
@@ -148,21 +154,27 @@ class Learning(Strategy):
             if self._meaning:
                 vector = page.examination.vector if page.examination else None
                 self._meaning.learn(vector, evidence.labels[0], outcome)
-                if job.depth or self._seeds_left() <= _LAST_SEEDS:
+                if self._links_are_due(self._pages, job.depth):
                     self._meaning.add_allowance()
         if page.kept and page.subtopics:
             self._kept[page.subtopics[0]] += 1
         self._pages += 1
-        if self._pages >= self._next_refit:
+        if self._refit_is_due(self._pages, job.depth):
             self._refit()
 
-    def _seeds_left(self) -> int:
-        """Returns about how many seeds are still ahead of every link."""
+    def _refit_is_due(self, pages: int, depth: int) -> bool:
+        if self._links_are_due(pages, depth):
+            return pages >= self._next_refit
+        return pages >= self._last_refit + min(_MOST_PAGES_BETWEEN_REFITS, 1 + self._last_refit)
+
+    def _links_are_due(self, pages: int, depth: int) -> bool:
+        """Whether links are being fetched, or soon will be, after so many pages."""
         if self._seeds is None:
             self._seeds = self._collection.seeds.count()
-        return self._seeds - self._pages
+        return depth > 0 or (self._seeds - pages <= _LAST_SEEDS and self._seeds < self._max_pages)
 
     def _refit(self) -> None:
+        self._last_refit = self._pages
         self._next_refit = self._pages + min(_MOST_PAGES_BETWEEN_REFITS, 1 + self._pages // 8)
         swept = self._frontier.sweep(self._sweep_from, SWEEP)
         self._sweep_from = swept[-1] if len(swept) == SWEEP else None

@@ -5,7 +5,7 @@ learned so far.
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,6 @@ _SHRINKAGE = 0.003
 _RIDGE = 2.0
 _USUAL_OUTCOME = 0.35
 _BACKGROUND_MEMORY = 0.8
-_REMEMBERED_LABELS = 20_000
 _SCORES = 5
 
 # A page that is barely on topic mostly links away from it.
@@ -38,9 +37,10 @@ _MAX_PASSAGES = 32
 _SEARCHED_TEXT = 30_000
 _SHORTEST_FINDABLE = 4
 _NEIGHBOURHOOD = np.array([1, 2, 3, 0, 3, 2, 1], np.float32) / 12
-_REMEMBERED_TEXTS = 30_000
 _LABEL_LENGTH = 60
 _MOST_SUBTOPICS = 1 << 12
+
+Hints = Mapping[str, tuple[int, int, float]]
 
 
 def _folder_slot(url: str) -> int:
@@ -118,7 +118,6 @@ class Nearness:
         self._spread = np.zeros((size, size), np.float32)
         self._centre = np.zeros(size, np.float32)
         self._background = 0.0
-        self._scores: dict[str, Table] = {}
         self.refit([])
 
     def state(self) -> dict[str, Table]:
@@ -143,22 +142,15 @@ class Nearness:
         directions = unit_rows(np.array([on_topic - off_topic, distinct]))
         self._directions = np.vstack([directions, regression, self._any_subject]).T
         self._offset = mean @ directions[1]
-        self._scores.clear()
 
     def score(self, labels: Sequence[str]) -> Table:
         vectors = self._vectors
         if vectors is None or not labels:
             return np.zeros((len(labels), _SCORES), np.float32)
-        if len(self._scores) > _REMEMBERED_LABELS:
-            self._scores.clear()
-        if new := list({label: None for label in labels if label not in self._scores}):
-            anchors, _, rarities = vectors.embed_short(new)
-            rows = np.empty((len(new), _SCORES), np.float32)
-            rows[:, :-1] = anchors @ self._directions
-            rows[:, 1] -= self._offset
-            rows[:, -1] = rarities
-            self._scores.update(zip(new, rows, strict=True))
-        return np.array([self._scores[label] for label in labels])
+        anchors, _, rarities = vectors.embed_short(labels)
+        rows: Table = np.column_stack([anchors @ self._directions, rarities])
+        rows[:, 1] -= self._offset
+        return rows
 
     def _read_pages(self) -> None:
         if not (self._vectors and self._unread):
@@ -193,22 +185,16 @@ class LinkReader:
         # Evidence outlives a change of sub-topics, so their numbers depend on all their names.
         names = zlib.crc32(ascii(list(self._subtopics)).encode())
         self._first_subtopic = (1 + names % (_MOST_SUBTOPICS - 1)) * _MOST_SUBTOPICS
-        # A row for each text: its relevance, and its score for each sub-topic.
-        self._scores: dict[str, Table] = {}
 
-    def evidence_of(
-        self, page: Page, links: Sequence[Outlink], outcomes: Table, is_new: Sequence[bool]
-    ) -> Evidence:
+    def evidence_of(self, page: Page, links: Sequence[Outlink], outcomes: Table) -> Evidence:
         """Returns a row for each link not yet fetched, whose outcome is NaN and not 0 or 1."""
         waiting = np.flatnonzero(np.isnan(outcomes)).tolist()
         open_links = [links[index] for index in waiting]
         labels = list(map(_label, open_links))
-        places = _places(page.text[:_SEARCHED_TEXT], open_links)
+        hints = self._hints(page, open_links)
+        places, folders, paths = zip(*[hints[link.url] for link in open_links], strict=True)
         passages = _passages(page.text, places)
-        new = [row for row, index in enumerate(waiting) if is_new[index]]
-        paths = [_path(open_links[row]) for row in new]
-        scores = self._score([*labels, *passages.values(), *paths])
-        anchors, around, of_paths = np.split(scores, [len(labels), len(scores) - len(paths)])
+        anchors, around = np.split(self._score([*labels, *passages.values()]), [len(labels)])
 
         worth = worth_of(page)
         context = np.zeros_like(anchors)
@@ -219,9 +205,9 @@ class LinkReader:
         rows[:, Cell.PARENT_WORTH] = worth
         rows[:, Cell.ANCHOR] = anchors[:, 0]
         rows[:, Cell.CONTEXT] = context[:, 0]
-        rows[:, Cell.IN_TEXT] = [place >= 0 for place in places]
-        rows[:, Cell.FOLDER] = [_folder_slot(link.url) for link in open_links]
-        rows[new, Cell.URL] = of_paths[:, 0]
+        rows[:, Cell.IN_TEXT] = np.array(places) >= 0
+        rows[:, Cell.FOLDER] = folders
+        rows[:, Cell.URL] = paths
 
         # A hub is a page whose other links proved, or promise, to be on topic.
         promise = outcomes.copy()
@@ -247,27 +233,38 @@ class LinkReader:
             found[stale] = self._score([evidence.labels[i] for i in stale])[:, 1:].argmax(axis=1)
         return found
 
+    def _hints(self, page: Page, links: Sequence[Outlink]) -> Hints:
+        """Returns the pool's hints if they hold, and else makes them."""
+        measured = page.measured
+        judged_by = measured.examination and measured.examination.fingerprint
+        if judged_by == self._classifier.fingerprint and all(
+            link.url in measured.hints for link in links
+        ):
+            return measured.hints
+        return hints_for(page, links, self._classifier)
+
     def _score(self, texts: list[str]) -> Table:
-        if len(self._scores) > _REMEMBERED_TEXTS:
-            self._scores.clear()
-        if new := list({text: None for text in texts if text not in self._scores}):
-            rows = np.column_stack(self._classifier.score_texts(new))
-            self._scores.update(zip(new, rows, strict=True))
-        return np.array([self._scores[text] for text in texts], np.float32)
+        """Returns a row for each text: its relevance, and its score for each sub-topic."""
+        return np.column_stack(self._classifier.score_texts(texts))
 
 
-def texts_to_score(page: Page, links: Sequence[Outlink]) -> list[str]:
+def hints_for(page: Page, links: Sequence[Outlink], classifier: Classifier) -> Hints:
+    """Returns the part of the links' evidence that any process can work out."""
+    urls = [link.url for link in links]
+    paths = [path_words(url)[-_LABEL_LENGTH:] for url in urls]
+    places = _places(page.text[:_SEARCHED_TEXT], links)
+    scores = classifier.score_texts(paths).relevance.tolist()
+    return dict(zip(urls, zip(places, map(_folder_slot, urls), scores, strict=True), strict=True))
+
+
+def texts_to_score(page: Page, links: Sequence[Outlink], hints: Hints) -> list[str]:
     """Returns the texts that ``LinkReader`` will score, if all these links are new."""
-    passages = _passages(page.text, _places(page.text[:_SEARCHED_TEXT], links))
-    return [*map(_label, links), *passages.values(), *map(_path, links)]
+    passages = _passages(page.text, [hints[link.url][0] for link in links])
+    return [*map(_label, links), *passages.values()]
 
 
 def _label(link: Outlink) -> str:
     return label_of(link)[:_LABEL_LENGTH]
-
-
-def _path(link: Outlink) -> str:
-    return path_words(link.url)[-_LABEL_LENGTH:]
 
 
 def _places(text: str, links: Sequence[Outlink]) -> list[int]:

@@ -1,6 +1,7 @@
 """Finds a strategy by its name."""
 
 from seedcrawl.analysis.topics.classifier import Classifier
+from seedcrawl.core.config.config import Config
 from seedcrawl.core.jobs import Steering
 from seedcrawl.crawl.strategies.learning import Learning
 from seedcrawl.crawl.strategies.strategy import BestFirst, BreadthFirst, Strategy
@@ -9,18 +10,14 @@ from seedcrawl.storage.frontier.contract import Queue
 
 
 def choose_strategy(
-    name: str,
-    classifier: Classifier | None,
-    collection: Collection,
-    frontier: Queue,
-    balance: float,
+    config: Config, classifier: Classifier | None, collection: Collection, frontier: Queue
 ) -> Strategy:
-    """Builds the named strategy. Without a topic, every crawl is breadth-first."""
-    if classifier is None or name in ("breadth", "fixed-depth"):
+    """Builds the settings' strategy. Without a topic, every crawl is breadth-first."""
+    if classifier is None or config.strategy in ("breadth", "fixed-depth"):
         return BreadthFirst()
-    if name == "best-first":
+    if config.strategy == "best-first":
         return BestFirst(classifier)
-    return Learning(classifier, collection, frontier, balance)
+    return Learning(classifier, collection, frontier, config.balance, config.limits.max_pages)
 
 
 def steering_of(name: str, *, has_topic: bool) -> Steering:

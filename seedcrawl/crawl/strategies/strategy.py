@@ -10,6 +10,7 @@ from seedcrawl.core.jobs import Job, Steering
 from seedcrawl.core.page import Outlink, Page, Status
 
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
+_ONLY_LETTERS = bytes(code if bytes([code]).isalpha() else ord(" ") for code in range(256))
 
 _REMEMBERED_ANCHORS = 50_000
 
@@ -64,7 +65,10 @@ def worth_of(page: Page) -> float:
 
 
 def path_words(url: str) -> str:
-    return _NOT_LETTERS.sub(" ", unquote(url.split("/", 3)[3]))
+    path = unquote(url.split("/", 3)[3])
+    if path.isascii():  # Nearly all are, and this takes a third of the time.
+        return b" ".join(path.encode().translate(_ONLY_LETTERS).split()).decode()
+    return _NOT_LETTERS.sub(" ", path).strip()
 
 
 def label_of(link: Outlink) -> str:

@@ -29,6 +29,10 @@ _TOKEN = re.compile(
     | (/[\w.-]*[/(]){_RANDOM}(?![^;/?)])""",
     re.IGNORECASE | re.VERBOSE,
 )
+# Few URLs pass this, at a fraction of the cost.
+_MAY_HAVE_A_TOKEN = re.compile(
+    r"=|[/(](?:[^\W_]{20}|(?=[^\W_]{8})[^\W\d_]*+\d|[^\W_]{8}-[^\W_]{4}-)"
+)
 _MAX_TOKENS = 4
 
 
@@ -86,6 +90,7 @@ class Family:
         return layout if has_room else _OTHER_LAYOUTS
 
 
+@lru_cache(maxsize=5000)
 def pattern_of(url: str) -> str:
     """Returns the URL's site and path with numbers masked, whatever its subdomain and query."""
     address, mark, _ = url.partition("?")
@@ -125,8 +130,9 @@ def facets_among(url: str, links: Iterable[str]) -> set[str]:
 @lru_cache(maxsize=5000)
 def tokens_of(url: str) -> Sequence[tuple[str, str]]:
     """Returns for each possible session id its place on the site, and the URL without it."""
-    found = []
-    for token in list(_TOKEN.finditer(url, url.index("/", len("https://")) - 1))[:_MAX_TOKENS]:
+    found, start = [], url.index("/", len("https://")) - 1
+    tokens = list(_TOKEN.finditer(url, start)) if _MAY_HAVE_A_TOKEN.search(url, start) else []
+    for token in tokens[:_MAX_TOKENS]:
         lead = token[1] or token[2] or token[3]
         place = f"{site_of(host_of(url))} {lead[1:]}"
         found.append((place, url[: token.start()] + lead + url[token.end() :]))

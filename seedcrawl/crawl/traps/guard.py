@@ -4,11 +4,11 @@ import sqlite3
 import time
 import zlib
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Generic, NamedTuple, TypeVar
 
 from seedcrawl.core.jobs import TRAP_REASON, Job
-from seedcrawl.core.page import SITEMAPS_AND_FEEDS, Page, Status
+from seedcrawl.core.page import SITEMAPS_AND_FEEDS, Onward, Page, Status
 from seedcrawl.core.urls import host_of, site_of
 from seedcrawl.core.words import word_hashes
 from seedcrawl.crawl.traps.families import (
@@ -21,7 +21,6 @@ from seedcrawl.crawl.traps.families import (
     Unanswered,
     are_alike,
     facets_among,
-    ids_among,
     layout_of,
     pattern_of,
     patterns_of,
@@ -150,18 +149,19 @@ class TrapGuard:
         if job.id in self._sent:
             self._report(Unanswered(job.id))
 
-    def judge(self, job: Job, page: Page, links: Sequence[str]) -> Verdict:
+    def judge(self, job: Job, page: Page, onward: Onward) -> Verdict:
         """Judges a page and its links. Call it inside the transaction that stores the page."""
+        links = [link.url for link in onward.links]
         if not self._patience:
             return Verdict(True, [False] * len(links), set(), reopened=False)
         self._recall_earlier_runs(page.url)
         facets = facets_among(page.url, links)
-        judged = self._read(job, page, links, is_faceted=bool(facets))
+        judged = self._read(job, page, onward, is_faceted=bool(facets))
         families = self._families_of(judged)
         reopened = self._report(judged)
         self._store_suspects(families)
         host = host_of(page.url)
-        siblings = {to for to in set(map(host_of, links)) if site_of(to) == site_of(host)} - {host}
+        siblings = {to for to in onward.hosts if site_of(to) == site_of(host)} - {host}
         fruitful = judged.is_new or job.depth == 0
         doubted = [
             not fruitful or link in facets or (bool(siblings) and host_of(link) in siblings)
@@ -201,7 +201,7 @@ class TrapGuard:
             if sent.cost > 1:
                 family.out[sent.job_id] = time.monotonic()
 
-    def _read(self, job: Job, page: Page, links: Sequence[str], *, is_faceted: bool) -> Judged:
+    def _read(self, job: Job, page: Page, onward: Onward, *, is_faceted: bool) -> Judged:
         text, words = without_stamps(page.text), page.hashed_words
         if words is None:
             words = page.measured.words
@@ -218,7 +218,7 @@ class TrapGuard:
             if (first := self._twin_texts.get(bare)) is not None:
                 is_new &= first != text_hash and page.status is not Status.DUPLICATE
         is_new |= page.format in SITEMAPS_AND_FEEDS
-        alike = 0 if is_new else sum(are_alike(page.url, link) for link in links)
+        alike = 0 if is_new else sum(are_alike(page.url, link.url) for link in onward.links)
         return Judged(
             job_id=job.id,
             url=page.url,
@@ -226,7 +226,7 @@ class TrapGuard:
             is_new=is_new,
             is_faceted=is_faceted,
             is_in_chain=0 < alike <= _LINKS_OF_A_CHAIN,
-            ids=ids_among(links),
+            ids=onward.plain_ids,
             text_hash=text_hash,
             wording=wording if job.id in self._sent else b"",
         )

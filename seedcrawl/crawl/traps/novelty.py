@@ -66,12 +66,12 @@ class Novelty:
         words = words[:_MOST_WORDS]
         if not len(words):
             return 0.0, b""
-        words = np.where(self._is_date_part[words >> _WORD_SHIFT], np.uint64(0), words)
+        words = words * ~self._is_date_part[(words >> _WORD_SHIFT).astype(np.intp)]
         width = _WIDTH if len(words) > _SHORT else _SHORT_WIDTH
         runs = runs_of(words, width) ^ np.uint64(zlib.crc32(site.encode()))
-        slots = (runs * _MIX) >> np.uint64(64 - _SLOT_BITS)
+        slots = ((runs * _MIX) >> np.uint64(64 - _SLOT_BITS)).astype(np.intp)
         seen = self._seen[slots]
-        self._remember(slots, len(slots) - int(seen.sum()))
+        self._remember(slots, len(slots) - int(np.count_nonzero(seen)))
         new_words = int((np.convolve(seen, np.ones(min(width, len(words)))) == 0).sum())
         enough = min(_NEW_WORDS, max(_WIDTH + 1, len(words) / 2), len(words))
         wording = slots[:_RUNS_PASSED_ON].astype("<u4").tobytes()
@@ -79,10 +79,10 @@ class Novelty:
 
     def remember(self, wording: bytes) -> None:
         if wording:
-            slots = np.frombuffer(wording, "<u4").astype(np.uint64)
+            slots = np.frombuffer(wording, "<u4").astype(np.intp)
             self._remember(slots, len(slots) - int(self._seen[slots].sum()))
 
-    def _remember(self, slots: NDArray[np.uint64], new: int) -> None:
+    def _remember(self, slots: NDArray[np.intp], new: int) -> None:
         self._filled += new
         if self._filled > _MOST_FILLED:
             self._seen[:] = False

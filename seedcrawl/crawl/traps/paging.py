@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from seedcrawl.core.page import PAGING_REL, Outlink
 from seedcrawl.core.urls import host_of, site_of
@@ -89,9 +90,9 @@ def turns_the_page(url: str, link: Outlink) -> bool:
     """Whether the link leads to the next or previous page of a series, on the same site."""
     is_paging = (
         PAGING_REL in link.rel
-        or _PAGING_ANCHOR.fullmatch(link.anchor)
+        or _is_paging_label(link.anchor)
         or _is_sibling(url, link.url, _PAGE_NUMBER)
-        or (_DATE.search(url) and _is_sibling(url, link.url, _DATE))
+        or (_without(_DATE, url) and _is_sibling(url, link.url, _DATE))
         or (link.anchor.isdigit() and _NUMBER.sub("", url) == _NUMBER.sub("", link.url))
         or (_GOING_ON.fullmatch(link.anchor) and _stem(url) == _stem(link.url))
     )
@@ -118,5 +119,18 @@ def _stem(url: str) -> str:
 
 def _is_sibling(url: str, other: str, position: re.Pattern[str]) -> bool:
     """Whether two URLs differ only in the part that gives their position in a series."""
-    rest, found = position.subn("", other)
-    return bool(found) and rest.rstrip("/") == position.sub("", url).rstrip("/")
+    rest = _without(position, other)
+    return rest is not None and rest == (_without(position, url) or url.rstrip("/"))
+
+
+# Menus bring the same labels and URLs on every page.
+@lru_cache(maxsize=5000)
+def _is_paging_label(anchor: str) -> bool:
+    return bool(_PAGING_ANCHOR.fullmatch(anchor))
+
+
+@lru_cache(maxsize=5000)
+def _without(position: re.Pattern[str], url: str) -> str | None:
+    """Returns the URL without its position in a series, or None if it has none."""
+    rest, found = position.subn("", url)
+    return rest.rstrip("/") if found else None

@@ -243,3 +243,26 @@ def test_anchors_wait_while_many_seeds_are_ahead_of_every_link(paper, monkeypatc
     paper.crawl(vectors=vectors, max_pages=2)
     [texts] = batches
     assert (embed(texts) * vectors.sentences.embed(texts)).sum(axis=1).min() > 0.9
+
+
+def test_a_menu_is_scored_a_few_times_and_is_still_fetched(paper, monkeypatch):
+    scored, evidence_of = [], LinkReader.evidence_of
+    monkeypatch.setattr(
+        LinkReader,
+        "evidence_of",
+        lambda self, page, links, *rest: (
+            scored.extend(links) or evidence_of(self, page, links, *rest)
+        ),
+    )
+    menu = Outlink(f"{ROOT}about/terms", "Terms")
+    pages = [paper.add(f"{ROOT}{n}", links=[tuple(menu)]) for n in range(30)]
+    paper.add(ROOT, links=[(url, "box kite") for url in pages])
+    assert paper.crawl()[-1] == menu.url
+    assert scored.count(menu) == 5
+
+
+def test_no_anchor_is_read_in_a_run_that_has_room_only_for_seeds(paper, monkeypatch):
+    vectors, batches = load_vectors(), []
+    monkeypatch.setattr(vectors.sentences, "embed_roughly", batches.append)
+    paper.add(ROOT, links=[(f"{ROOT}1", "Box kite")])
+    assert paper.crawl(vectors=vectors, max_pages=1) == [ROOT] and not batches
