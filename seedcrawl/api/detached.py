@@ -119,7 +119,7 @@ def _run(role: Role, settings: dict[str, Any], directory: Path) -> None:
         if role is Role.REFRESH:
             refresh(settings)
         else:
-            crawl(settings, resuming=False)
+            crawl(settings, resuming=False, workers=_workers_of(directory))
     except SeedcrawlError as error:
         message = without_logins(str(error))
         # It is no failure if another crawl got there first.
@@ -130,6 +130,16 @@ def _run(role: Role, settings: dict[str, Any], directory: Path) -> None:
         cause = without_logins(traceback.format_exception_only(error)[-1].strip())
         write_failure(directory, f"{cause}. {LOG_NAME} in its folder has the details.")
         raise
+
+
+def _workers_of(directory: Path) -> int | None:
+    from seedcrawl.storage.collection import Collection
+    from seedcrawl.storage.status import last_workers
+
+    if not Collection.exists(directory):
+        return None
+    with Collection(directory) as collection:
+        return last_workers(collection)
 
 
 def main() -> int:

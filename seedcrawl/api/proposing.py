@@ -41,7 +41,8 @@ def propose(draft: Draft, settings: Mapping[str, Any]) -> Proposal:
 
         inputs = {"SEEDCRAWL_POSTS": posts or None, "SEEDCRAWL_SOURCES": sources or None}
         try:
-            picked, sorted_by = pick_with_topic(draft.settings_for(topic, settings) | inputs)
+            given = draft.settings_for(topic, settings) | inputs
+            picked, sorted_by = pick_with_topic(given, to_crawl=True)
         except SeedcrawlError as error:
             if not listed:
                 raise

@@ -35,6 +35,7 @@ ROWS = 50
 """The most rows of each list in a report."""
 
 _LATEST, _LARGEST_SITES = 6, 6
+_PAGES_FOR_OPT_OUTS = 5000
 _OUR_AGENT = re.compile(r"seedcrawl/([\w.+-]+)")
 
 
@@ -79,6 +80,7 @@ class Report:
     languages: dict[str, int]
     genres: dict[str, int]
     years: dict[str, int]
+    opt_outs: survey.OptOuts
     history: History
     sites: SiteList
     seeds: SeedList
@@ -100,6 +102,7 @@ def read_report(directory: Path) -> Report:
             languages=most_kept(collection.db, Facet.LANGUAGE),
             genres=most_kept(collection.db, Facet.GENRE),
             years=most_kept(collection.db, Facet.YEAR),
+            opt_outs=survey.count_opt_outs(collection.db, _PAGES_FOR_OPT_OUTS),
             history=sampled_history(collection),
             sites=yields.sites(Part(limit=ROWS, order="kept")),
             seeds=yields.seeds(Part(limit=ROWS)),

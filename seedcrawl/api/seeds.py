@@ -35,6 +35,7 @@ from seedcrawl.seeds.selection import Selection
 from seedcrawl.seeds.services.collecting import collect
 from seedcrawl.storage.blocks import SharedBlocks
 from seedcrawl.storage.collection import Collection
+from seedcrawl.storage.control import leave_responses, take_responses
 from seedcrawl.storage.frontier.waits import keep_waits
 from seedcrawl.storage.maintenance.removal import note_change_since_last_run
 from seedcrawl.storage.shared_writer import open_notes
@@ -57,9 +58,16 @@ def pick_seeds(given: Mapping[str, Any], *, offline: bool, graph: Path | None = 
 
 
 def pick_with_topic(
-    given: Mapping[str, Any], *, offline: bool = False, graph: Path | None = None
+    given: Mapping[str, Any],
+    *,
+    offline: bool = False,
+    graph: Path | None = None,
+    to_crawl: bool = False,
 ) -> tuple[list[Seed], Topic | None]:
-    """Returns ``pick_seeds``, and the topic with the sub-topics that they were chosen for."""
+    """Returns ``pick_seeds``, and the topic with the sub-topics that they were chosen for.
+
+    ``to_crawl`` leaves the responses to the seeds' probes for a crawl that is about to start.
+    """
     settings, config = load_settings({**given, "SEEDCRAWL_URLS": None})
     topic = given_topic(config)
     directory = config.directory or default_directory(topic)
@@ -88,6 +96,10 @@ def pick_with_topic(
             store_settings(probing.run.collection, config.choices)
         run_scrapy(settings, probing.run, must_finish=True)
         seeds = probing.seeds
+        if to_crawl:
+            # A pick whose probe was cached has its response from an earlier choice.
+            earlier = take_responses(inputs.directory)
+            leave_responses(inputs.directory, [*earlier, *probing.run.seeding.saved()])
     if graph:
         write_graphml(graph, candidates, config.seed_options, seeds)
     return seeds, candidates.classifier.topic if candidates.classifier else None

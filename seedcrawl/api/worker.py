@@ -49,7 +49,7 @@ def _work(assignment: Assignment, place: Place) -> None:
     number_outputs(settings, place)
     extensions = {f"{Progress.__module__}.Progress": None, ReportedProgress: 200}
     settings.set("EXTENSIONS", {**settings.getdict("EXTENSIONS"), **extensions}, "cmdline")
-    config = replace(config, processes=pool_size(config, place.workers))
+    config = replace(config, processes=pool_size(config, place.workers), workers=place.workers)
     if since := assignment.refreshing_since:
         run, spider = start_refresh(replace(config, started_at=since)), "refresh"
     else:

@@ -18,6 +18,11 @@ def add_filters(parser: argparse.ArgumentParser, verb: str) -> None:
     """Adds the flags that searches and exports share. ``verb`` starts their help."""
     add = parser.add_argument
     add("--subtopic", metavar="NAME", help=f"{verb} only pages with this sub-topic.")
+    add(
+        "--first-subtopic",
+        metavar="NAME",
+        help=f"{verb} only pages whose first sub-topic this is, as status and the web app count.",
+    )
     add("--site", metavar="HOST", help=f"{verb} only pages on this host or its subdomains.")
     add("--language", metavar="CODE", help=f"{verb} only pages in this language, such as de.")
     add("--genre", metavar="NAME", help=f"{verb} only pages of this genre: {', '.join(GENRES)}.")
@@ -41,7 +46,13 @@ def add_filters(parser: argparse.ArgumentParser, verb: str) -> None:
 def given_filters(args: argparse.Namespace, **others: Any) -> Filters:
     """Returns the filters that those flags set, with any others."""
     names = ("subtopic", "site", "language", "genre", "min_words", "max_words", "since", "until")
-    return Filters(**{name: getattr(args, name) for name in names}, **others)
+    given = {name: getattr(args, name) for name in names}
+    if args.first_subtopic is not None:
+        from seedcrawl.api.reading import check_page_filters, subtopic_spelling
+
+        check_page_filters(args.directory, Filters(subtopic=args.first_subtopic))
+        given["first_subtopic"] = subtopic_spelling(args.directory, args.first_subtopic)
+    return Filters(**given, **others)
 
 
 def _first_day(text: object) -> datetime.date:

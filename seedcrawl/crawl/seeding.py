@@ -101,6 +101,9 @@ class Seeding:
             self._saved_bytes += len(fetch.body)
             self._saved[url_id(fetch.url)] = fetch
 
+    def saved(self) -> list[Fetch]:
+        return list(self._saved.values())
+
     def take_saved(self, url: str) -> Fetch | None:
         """Returns the response to a seed's probe, which spares the site a second request."""
         fetch = self._saved.pop(url_id(url), None)

@@ -22,6 +22,7 @@ from seedcrawl.crawl.seeding import NO_LIVE_LINK, OneSelection, SeedChoice
 from seedcrawl.crawl.stored_settings import store_settings
 from seedcrawl.crawl.summary import OWN_CRAWL, summarise
 from seedcrawl.seeds.seed import Seed
+from seedcrawl.storage.control import take_responses
 from seedcrawl.storage.figures import Figures, read_figures
 from seedcrawl.storage.status import read_status
 
@@ -66,6 +67,8 @@ class Crawling(Task):
             note_start(run, judging)
             add_seeds(collection, frontier, listed.begin(run), BATCH)
             plan.begin(collection)
+        for fetch in take_responses(collection.directory):
+            run.seeding.save(fetch)
         run.discovery.begin(judging)
         run.site_rules.begin()
         if selection:
@@ -146,8 +149,9 @@ def note_judging(run: Run, judging: Judging) -> None:
 
 
 def note_run(run: Run, stop: str | None) -> None:
-    """Records the run's limits, and why it stopped once it has."""
-    run.collection.remember("last run", {"stop": stop, "limits": asdict(run.config.limits)})
+    """Records the run's limits and workers, and why it stopped once it has."""
+    limits, workers = asdict(run.config.limits), run.config.workers
+    run.collection.remember("last run", {"stop": stop, "limits": limits, "workers": workers})
 
 
 class Probing(Task):

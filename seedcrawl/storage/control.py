@@ -11,7 +11,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
@@ -19,6 +19,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.core.page import Fetch
+from seedcrawl.core.zstd import zstd
+from seedcrawl.storage.responses import pack, pack_fetch, unpack, unpack_fetch
 
 FOLDER = "control"
 LOG_NAME = "crawl.log"
@@ -27,7 +30,9 @@ _WISH = "wish"
 _START = "start.json"
 _FAILURE = "failure"
 _LIST = "list-"
+_RESPONSES = "responses"
 _LONGEST_NAME = 50
+_SECONDS_OF_A_RESPONSE = 3600
 
 
 class Wish(StrEnum):
@@ -124,14 +129,35 @@ def list_name(file: Path) -> str:
     return file.name.split("-", 2)[-1]
 
 
+def leave_responses(directory: Path, fetches: Iterable[Fetch]) -> None:
+    """Stores the responses to seeds' probes, so that the next crawl need not ask again."""
+    with _draft(directory) as draft:
+        _fill(draft, io.BytesIO(pack(list(map(pack_fetch, fetches)))))
+        draft.replace(draft.with_name(_RESPONSES))
+
+
+def take_responses(directory: Path) -> list[Fetch]:
+    """Removes the responses that were left, and returns those that are still fresh."""
+    try:
+        packed = (directory / FOLDER / _RESPONSES).read_bytes()
+    except OSError:
+        return []
+    _write(directory, _RESPONSES, None)
+    with suppress(zstd.ZstdError):
+        fetches = map(unpack_fetch, unpack(packed))
+        return [it for it in fetches if time.time() - it.fetched_at < _SECONDS_OF_A_RESPONSE]
+    return []
+
+
 def forget_traces(directory: Path, is_forgotten: Callable[[str], bool]) -> None:
-    """Drops the waiting seeds that are forgotten, and the log, which may name any of them."""
+    """Drops the waiting seeds that are forgotten, and the log and responses, which may have any."""
     for file in order_files(directory):
         with claimed(file) as order:
             if order and any(map(is_forgotten, order.seeds)):
                 left = replace(order, seeds=[url for url in order.seeds if not is_forgotten(url)])
                 _write(directory, file.name, json.dumps(asdict(left)))
     write_failure(directory, None)
+    _write(directory, _RESPONSES, None)
     (directory / LOG_NAME).unlink(missing_ok=True)
 
 

@@ -14,14 +14,13 @@ from seedcrawl.core.config.scope import Sites, language_code
 from seedcrawl.core.config.values import number
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.filters import AI_USES, GENRES, PURPOSES, Filters
-from seedcrawl.core.opt_outs import AWAITS_TDMREP
 from seedcrawl.core.page import Status
 from seedcrawl.core.terminal import counted
 from seedcrawl.core.urls import host_of, url_id, web_url
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.counts import Facet, counts_of
 from seedcrawl.storage.list_index import nominees
-from seedcrawl.storage.opt_outs import AWAITING, OPT_OUTS, SITE_UNREAD
+from seedcrawl.storage.opt_outs import AWAITING, OPT_OUTS, SITE_UNREAD, STATED_OPT_OUTS
 from seedcrawl.storage.pages import PageRecord
 from seedcrawl.storage.redirects import redirect_chain
 
@@ -216,11 +215,10 @@ class FilteredPages:
         if not purposes:
             return LeftOut(0, {}, 0, 0)
         where, values = self._for_any_purpose
-        stated = f"opt_outs(p.url, replace(p.signals, '{AWAITS_TDMREP}', ''), p.fetch)"
         pages = unasked = unknown = 0
         for opt_outs, if_unreserved, is_unread, count in self.collection.db.execute(
-            f"""SELECT {OPT_OUTS}, iif({AWAITING}, {stated}, NULL), {SITE_UNREAD}, count(*)
-                FROM {self._from} WHERE {where} GROUP BY 1, 2, 3""",
+            f"""SELECT {OPT_OUTS}, iif({AWAITING}, {STATED_OPT_OUTS}, NULL), {SITE_UNREAD},
+                count(*) FROM {self._from} WHERE {where} GROUP BY 1, 2, 3""",
             values,
         ):
             if set(purposes).isdisjoint(opt_outs.split()):

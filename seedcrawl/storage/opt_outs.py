@@ -19,6 +19,8 @@ ROBOTS, TDMREP = "robots.txt", "tdmrep.json"
 
 OPT_OUTS = "opt_outs(p.url, p.signals, p.fetch)"
 """The opt-outs of the page ``p``, between spaces."""
+STATED_OPT_OUTS = f"opt_outs(p.url, replace(p.signals, '{AWAITS_TDMREP}', ''), p.fetch)"
+"""The same, without those that are assumed until its site's tdmrep.json is read."""
 LICENSE = "iif(p.signals IS NULL, stored_license(p.fetch), p.license)"
 
 _ORIGIN = "substr(p.url, 1, instr(substr(p.url, 9), '/') + 7)"

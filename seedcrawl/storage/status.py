@@ -253,6 +253,12 @@ def last_limits(collection: Collection) -> Limits | None:
     return Limits(**last_run["limits"]) if last_run else None
 
 
+def last_workers(collection: Collection) -> int | None:
+    """Returns the ``--workers`` that the last crawl was started with, if it had any."""
+    workers: int | None = collection.recall("last run", {}).get("workers")
+    return workers
+
+
 def read_liveness(collection: Collection, pulses: Mapping[str, Pulse] | None = None) -> Liveness:
     """Returns what the processes in the collection's folder are doing, unless others are given."""
     directory = collection.directory

@@ -1,9 +1,12 @@
 """Reads a few of a collection's pages to stand for the rest, and when they were all fetched."""
 
 import sqlite3
+from collections import Counter
 from typing import NamedTuple
 
 from seedcrawl.analysis.topics.judgement import Floats
+from seedcrawl.core.filters import PURPOSES
+from seedcrawl.storage.opt_outs import AWAITING, SITE_UNREAD, STATED_OPT_OUTS
 from seedcrawl.storage.pages import iso_time
 from seedcrawl.storage.vectors import EXAMINATION, examination_in
 
@@ -30,6 +33,14 @@ class Period(NamedTuple):
     last: str
 
 
+class OptOuts(NamedTuple):
+    """How many of so many kept ``pages`` refuse each purpose, and how many may yet turn out to."""
+
+    pages: int
+    by_purpose: dict[str, int]
+    unknown: int
+
+
 def sample_of_subtopic(db: sqlite3.Connection, subtopic: str, count: int) -> list[KeptPage]:
     """Returns random kept pages with this first sub-topic, or with none for ``''``.
 
@@ -50,6 +61,21 @@ def latest_kept(db: sqlite3.Connection, count: int) -> list[KeptPage]:
     """Returns the newest kept pages among the URLs that were stored last."""
     condition = "status = 'kept' AND seq > (SELECT max(seq) FROM pages) - ? ORDER BY seq DESC"
     return _kept(db, condition, _LATEST_ROWS, count)
+
+
+def count_opt_outs(db: sqlite3.Connection, most: int) -> OptOuts:
+    """Counts the opt-outs of the kept pages, or of a random sample of ``most`` if there are more.
+
+    They are worked out page by page, so counting all would make a large collection's report slow.
+    """
+    rows = db.execute(
+        f"""SELECT iif(p.signals IS NULL, '', {STATED_OPT_OUTS}), {AWAITING} OR {SITE_UNREAD}
+            OR p.signals IS NULL FROM pages AS p WHERE +status = 'kept' ORDER BY id LIMIT ?""",
+        (most,),
+    ).fetchall()
+    counts = Counter(purpose for stated, _ in rows for purpose in stated.split())
+    by_purpose = {purpose: counts[purpose] for purpose in PURPOSES if counts[purpose]}
+    return OptOuts(len(rows), by_purpose, sum(is_unknown for _, is_unknown in rows))
 
 
 def period_of(db: sqlite3.Connection) -> Period | None:

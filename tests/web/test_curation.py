@@ -99,6 +99,20 @@ def test_a_sub_topic_means_the_same_pages_everywhere(reading):
         assert count == reading.api("export-search", subtopic=name)["pages"]
 
 
+def test_the_commands_give_the_same_pages_by_their_first_sub_topic(reading, wildlife):
+    def urls(command, *flags):
+        said = wildlife.seedcrawl(command, wildlife.directory, *flags).stdout
+        return {json.loads(line)["url"] for line in said.splitlines()}
+
+    second = reading.api("page", url=BOTH)["subtopics"][1]
+    shown = {it["url"] for it in reading.api("pages", subtopic=second, status="kept")["items"]}
+    assert urls("export", "--first-subtopic", second.upper()) == shown
+    assert urls("search", "", "-n", 99, "--first-subtopic", second.upper()) == shown
+    assert urls("export", "--subtopic", second) == {*shown, BOTH}
+    wrong = wildlife.seedcrawl("export", wildlife.directory, "--first-subtopic", "fish", expect=1)
+    assert "no sub-topic 'fish'" in wrong.stderr
+
+
 def test_search_says_how_many_pages_opted_out_of_it(project):
     hidden = page_at("http://a.test/", prose(1), signals=("header:search",))
     store(project.directory, hidden, page_at("http://b.test/", prose(2)))

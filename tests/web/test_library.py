@@ -126,12 +126,15 @@ def test_a_visitor_s_choices_reach_the_crawl_and_other_settings_do_not(project, 
         upload(served, {"mine.txt": own}, **asked, **stray)
         proposal = ended(web, directory).proposal()
         assert list(proposal.topic.subtopics) == ["Panels", "Storage", "Policy"]
-        checked = len(web.hits)
         submit(served, "/start", name="solar-power", subtopics=2, max_pages=50, **stray)
         web.wait_for(lambda: activity_of(directory, {}).activity is None)
         status = served.get("/c/solar-power/api/status").json
     assert (list(status["subtopics"]), status["max_pages"]) == (["Panels", "Storage"], 50)
-    crawled = {hit.url for hit in web.hits[checked:]}
+    with Collection(directory) as collection:
+        crawled = {page["url"] for page in collection.pages.records_where("fetch", [])}
+    assert all(web.requested().count(url) == 1 for url in crawled)
+    assert own not in web.requested()
+    assert not (directory / "control/responses").exists()
     assert crawled >= {*sites_on("Panels"), *sites_on("Storage")}
     assert crawled.isdisjoint({own, *sites_on("Policy")})
     assert min(web.gaps("panels-1.example")) >= 0.5

@@ -13,9 +13,11 @@ from seedcrawl.api.collection_map import CollectionMap, Part
 from seedcrawl.api.dashboard import read_dashboard
 from seedcrawl.api.report import median_year, read_holdings
 from seedcrawl.cli.main import main
+from seedcrawl.core.opt_outs import AWAITS_TDMREP
 from seedcrawl.core.page import Examination, Status
 from seedcrawl.storage.collection import Collection
 from seedcrawl.storage.labels import Label, LabelStore
+from seedcrawl.storage.opt_outs import TDMREP, SiteFile
 from seedcrawl.storage.precision import draw_sample, store_sample
 from seedcrawl.web import map_layout
 from seedcrawl.web.screens.report import report_of
@@ -151,6 +153,21 @@ def test_an_earlier_format_is_not_credited_with_settings_that_it_did_not_record(
     assert "settings of the crawl were not recorded" in said["method"]
     assert "pause" not in said["method"] + said["methods"]
     assert "http://" in said["examples"]
+
+
+def test_opt_outs_are_counted_and_those_that_are_only_assumed_are_not(tmp_path, monkeypatch):
+    signals = [("meta:archive",), ("meta:archive", "header:search"), (AWAITS_TDMREP,), ()]
+    with Collection(tmp_path, writable=True) as collection, collection.transaction():
+        for number, own in enumerate(signals):
+            collection.pages.put(page_at(f"http://s{number}.test/", "Text", signals=own))
+            if AWAITS_TDMREP not in own:
+                collection.pages.opt_outs.put_file(f"http://s{number}.test", TDMREP, SiteFile([]))
+    assert sections(tmp_path)["opt-outs"] == (
+        "1 page opted out of search; 2 pages opted out of archiving. "
+        "For 1 page, not all that the site asks is known."
+    )
+    monkeypatch.setattr("seedcrawl.api.report._PAGES_FOR_OPT_OUTS", 3)
+    assert sections(tmp_path)["opt-outs"].startswith("In a random sample of 3 pages:")
 
 
 def test_the_middle_year_leaves_out_undated_pages():

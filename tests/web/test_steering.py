@@ -14,7 +14,7 @@ import pytest
 from seedcrawl.api import steering
 from seedcrawl.api.reading import crawl_status
 from seedcrawl.api.results import describe, summarise
-from seedcrawl.storage.pulses import read_pulses
+from seedcrawl.storage.pulses import Role, read_pulses
 from tests.support.web import Reply, Web, html, in_turn, prose, robots
 from tests.web.browser import PHONE, assert_sound, expect
 from tests.web.served import Served
@@ -214,6 +214,25 @@ def test_an_ended_crawl_goes_on_past_its_limit_and_is_refreshed(web, project):
     assert set(Counter(web.requested()).values()) == {2}
     assert "Made 4 revisits" in served.get("/crawl").text
     served.stop()
+
+
+def test_a_crawl_is_resumed_with_the_workers_that_it_last_had(request, web, project):
+    request.getfixturevalue("redis")  # It skips the test without redis-server.
+    project.seed(endless(web))
+    settings = project.settings | LONG | {"SEEDCRAWL_MAX_PAGES": 2}
+    project.seedcrawl("crawl", "--workers", 2, *(f"-s{n}={v}" for n, v in settings.items()))
+    project.seedcrawl("resume", project.directory, "--max-pages", 10_000)
+
+    def crawlers():
+        return [it for it in read_pulses(project.directory).live.values() if it.role is Role.CRAWL]
+
+    web.wait_for(lambda: len(crawlers()) == 2 and len(web.requested()) > 4)
+    steering.pause(project.directory, {})
+    until(web, project, activity="paused")
+    steering.stop(project.directory, {})
+    ended = until(web, project, activity=None)
+    assert (ended.failure, ended.sharing) == (None, None)
+    assert len(set(web.requested())) == len(web.requested()) == ended.fetched
 
 
 def test_a_visitor_names_no_setting_and_no_private_address(web, copy):

@@ -29,7 +29,7 @@ _OFF_TOPIC_HOPS = {"learning": 5, "fixed-depth": 2}
 # Fields that commands replace, and that no remembered setting bears on.
 _OF_ONE_RUN = (
     *("directory", "topic", "posts", "urls", "sources", "seed_options", "model"),
-    *("redis_options", "started_at", "processes"),
+    *("redis_options", "started_at", "processes", "workers"),
 )
 
 
@@ -38,7 +38,7 @@ class Config(CrawlOptions):
     """All settings of a run, as ``catalogue`` declares them, and what follows from them.
 
     ``random_seed`` is the user's own. Without one, ``seed_options`` has a drawn one. ``choices``
-    has the values that a collection is to remember.
+    has the values that a collection is to remember. ``workers`` is that of ``--workers``.
     """
 
     seed_options: SeedOptions
@@ -55,6 +55,7 @@ class Config(CrawlOptions):
     origin: Origin
     given: Mapping[str, object] = field(repr=False, compare=False)
     started_at: float = field(default_factory=time.time, compare=False)
+    workers: int | None = None
 
     def with_choices(self, choices: Choices) -> "Config":
         """Returns a copy with other values for settings that a collection remembers."""
