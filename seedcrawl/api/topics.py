@@ -35,7 +35,7 @@ class TopicDrafter:
         documents: Sequence[str],
         wikipedia: str | None,
         subtopics: int | None,
-        working: Callable[[str], AbstractContextManager[None]],
+        working: Callable[[str], AbstractContextManager[object]],
         counting: Callable[[Iterable[Post], str], Iterable[Post]],
     ) -> None:
         """Adds keywords and at most so many ``subtopics`` to the draft.

@@ -15,7 +15,7 @@ from seedcrawl.cli.arguments import (
     add_settings,
     given_settings,
 )
-from seedcrawl.cli.output import Progress, for_people, print_records, print_text
+from seedcrawl.cli.output import for_people, print_records, print_text, working
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.terminal import counted
 
@@ -47,7 +47,7 @@ def _run(args: argparse.Namespace) -> None:
     from seedcrawl.api.checking import check, repair
 
     directory, repaired = args.directory, None
-    with Progress() as progress:
+    with working("Checking") as progress:
         if args.repair:
             repaired = repair(directory, given_settings(args), progress)
         checked = repaired or check(directory, progress)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seedcrawl.cli.arguments import add_command, add_directory, checked, checked_list
 from seedcrawl.cli.filters import add_filters, given_filters
-from seedcrawl.cli.output import Progress, working
+from seedcrawl.cli.output import working
 from seedcrawl.core.config import values
 from seedcrawl.core.filters import PURPOSES
 from seedcrawl.core.terminal import counted, say
@@ -139,23 +139,11 @@ def _run(args: argparse.Namespace) -> None:
         card=args.card,
     )
     path: Path | None = None if args.output in (None, "-") else values.path(args.output)
-    with _progress() if path or not sys.stdout.isatty() else nullcontext() as on_progress:
+    with working("Exporting") if path or not sys.stdout.isatty() else nullcontext() as progress:
+        on_progress = partial(progress, "Exporting") if progress else None
         exported = export_pages(args.directory, filters, path, options, on_progress=on_progress)
     if path:
         chunks = f", as {counted(exported.chunks, 'chunk')}" if exported.chunks else ""
         say(f"Wrote {counted(exported.pages, 'page')} to {path}{chunks}.")
     if exported.card:
         say(f"Wrote its dataset card to {exported.card}.")
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[int, int], None]]:
-    """Shows the time spent on choosing the pages, and then the share done and the time left."""
-
-    def show(done: int, total: int) -> None:
-        choosing.close()
-        progress("Exporting", done, total)
-
-    with Progress() as progress, ExitStack() as choosing:
-        choosing.enter_context(working("Choosing the pages"))
-        yield show

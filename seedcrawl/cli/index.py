@@ -6,7 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from seedcrawl.cli.arguments import add_command, add_directory, add_json, checked
-from seedcrawl.cli.output import Progress, for_people, print_records, print_text
+from seedcrawl.cli.output import for_people, print_records, print_text, working
 from seedcrawl.core.config.values import whole_number
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.terminal import counted
@@ -67,7 +67,7 @@ def _run(args: argparse.Namespace) -> None:
         raise SeedcrawlError(
             "--shards, --partition and --take-over apply to OpenSearch. Add --opensearch URL."
         )
-    with Progress() as progress:
+    with working("Indexing") as progress:
         if args.opensearch is None:
             updated = update_index(
                 args.directory, rebuild=args.rebuild, model=args.model, on_progress=progress

@@ -13,7 +13,7 @@ from seedcrawl.cli.arguments import (
     add_settings,
     given_settings,
 )
-from seedcrawl.cli.output import Progress, for_people, print_records, print_text
+from seedcrawl.cli.output import for_people, print_records, print_text, working
 from seedcrawl.core.terminal import counted
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def register(commands: Commands) -> None:
 def _run(args: argparse.Namespace) -> None:
     from seedcrawl.api.transfer import load
 
-    with Progress() as progress:
+    with working("Loading") as progress:
         report = load(args.directory, given_settings(args), progress)
     if for_people(args):
         print_text(_in_words(report))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seedcrawl.cli.arguments import add_command, add_json, add_settings, given_settings
-from seedcrawl.cli.output import Progress, for_people, print_records, print_text
+from seedcrawl.cli.output import for_people, print_records, print_text, working
 from seedcrawl.core.terminal import counted
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def _run(args: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
 
     from seedcrawl.api.transfer import merge
 
-    with Progress() as progress:
+    with working("Merging") as progress:
         counts, status = merge(target, sources, given_settings(args), progress)
     report = {"directory": str(target), **asdict(counts)} | {
         "fetched": status.fetched,

@@ -55,6 +55,7 @@ class Progress:
         self._next_at = 0.0 if at_once else time.monotonic() + self._gap
         self._is_on_screen = False
         self._meter = StepMeter()
+        self.is_in_a_step = False
 
     def __enter__(self) -> Self:
         return self
@@ -65,6 +66,7 @@ class Progress:
 
     def __call__(self, step: str, done: int, total: int) -> None:
         """Shows how far a step has come, with the share done and the time left."""
+        self.is_in_a_step = done < total
         if time.monotonic() >= self._next_at:
             self.show(self._meter.line(step, done, total))
         else:
@@ -92,19 +94,23 @@ def counting(items: Iterable[_T], step: str) -> Iterator[_T]:
 
 
 @contextmanager
-def working(step: str) -> Iterator[None]:
-    """Shows the time spent, for work that has nothing to count. Quick work shows nothing."""
+def working(work: str, *, at_once: bool = False) -> Iterator[Progress]:
+    """Shows the steps that are counted, and the time spent while none is under way.
+
+    Quick work shows nothing.
+    """
     started, ended = time.monotonic(), threading.Event()
 
     def tick() -> None:
-        with Progress() as progress:
-            while not ended.wait(_SECONDS_PER_TICK):
-                progress.show(f"{step}: {time.monotonic() - started:,.0f} s so far")
+        while not ended.wait(_SECONDS_PER_TICK):
+            if not progress.is_in_a_step:
+                progress.show(f"{work}: {time.monotonic() - started:,.0f} s so far")
 
-    ticker = threading.Thread(target=tick, name="progress", daemon=True)
-    ticker.start()
-    try:
-        yield
-    finally:
-        ended.set()
-        ticker.join()
+    with Progress(at_once=at_once) as progress:
+        ticker = threading.Thread(target=tick, name="progress", daemon=True)
+        ticker.start()
+        try:
+            yield progress
+        finally:
+            ended.set()
+            ticker.join()

@@ -12,7 +12,7 @@ from seedcrawl.cli.arguments import (
     add_settings,
     given_settings,
 )
-from seedcrawl.cli.output import Progress, for_people, print_records, print_text
+from seedcrawl.cli.output import for_people, print_records, print_text, working
 from seedcrawl.core.terminal import counted
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def register(commands: Commands) -> None:
 def _run(args: argparse.Namespace) -> None:
     from seedcrawl.api.reclassifying import reclassify
 
-    with Progress(at_once=True) as progress:
+    with working("Reclassifying", at_once=True) as progress:
         result = reclassify(args.directory, given_settings(args), progress)
     if for_people(args):
         print_text(_in_words(result))

@@ -73,6 +73,9 @@ class Progress:
             parts.append(run.settler.progress)
         if run.seeding.pending:
             parts.append(f"checking {counted(run.seeding.pending, 'pick')}")
+        # A run that can be steered has its pace noted with its pulse.
+        if run.control is None and (amounts := run.task.amounts()):
+            run.meter.note(amounts)
         if not (run.is_paused() or run.network.outage) and (left := run.meter.in_words()):
             parts.append(left)
         return " | ".join([*parts, self._waiting_for()])

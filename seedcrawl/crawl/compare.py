@@ -15,6 +15,7 @@ from seedcrawl.core.config.catalogue import SIGNALS, SeedOptions
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.core.jobs import Done, Job, Redirected
 from seedcrawl.core.page import Page
+from seedcrawl.core.progress import Amounts
 from seedcrawl.core.terminal import counted
 from seedcrawl.core.urls import host_of, site_of
 from seedcrawl.crawl.inputs import Inputs
@@ -138,7 +139,7 @@ class Comparing(Task):
         self._pages = OnDemand(inputs, "compare", self, config.limits.site_budget)
         self.run = self._pages.run
         self._turns = asyncio.Semaphore(_TRIALS_AT_ONCE)
-        self._finished = 0
+        self._finished, self._trials = 0, len(self._contestants) * options.repeats
         self.rows: list[dict[str, Any]] = []
 
     async def perform(self) -> None:
@@ -155,9 +156,11 @@ class Comparing(Task):
         ]
 
     def progress(self) -> list[str]:
-        trials = len(self._contestants) * self._options.repeats
         downloads = counted(self._pages.downloads, "page")
-        return [f"{self._finished} of {trials} crawls done", f"{downloads} fetched"]
+        return [f"{self._finished} of {self._trials} crawls done", f"{downloads} fetched"]
+
+    def amounts(self) -> Amounts:
+        return Amounts(self._finished, 0, self._trials)
 
     def summary(self) -> str:
         return (

@@ -125,6 +125,19 @@ def test_work_with_nothing_to_count_shows_its_time_and_clears_the_line(monkeypat
     assert terminal.getvalue().endswith(" s so far\r\x1b[K")
 
 
+def test_the_time_spent_takes_the_place_of_a_step_that_is_done(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", terminal := Terminal())
+    monkeypatch.setattr(output, "_SECONDS_PER_TICK", 0.01)
+    monkeypatch.setattr(output, "_SECONDS_PER_UPDATE", 0)
+    with output.working("Merging") as progress:
+        progress("Copying", 1, 2)
+        progress("Copying", 2, 2)
+        while "so far" not in terminal.getvalue().partition("(100%)")[2]:
+            terminal.written.clear()
+            assert terminal.written.wait(60)
+    assert "Copying: 1 of 2 (50%)" in terminal.getvalue()
+
+
 def test_a_long_file_of_posts_is_counted_on_standard_error(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(output, "_SECONDS_PER_LOG_LINE", 0)
     (posts := tmp_path / "posts.csv").write_text("text,url\n" + "hello,http://a.test/\n" * 150)

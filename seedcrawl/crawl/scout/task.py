@@ -8,6 +8,7 @@ from itertools import zip_longest
 from seedcrawl.analysis.topics.classifier import RELEVANCE_THRESHOLD, Classifier
 from seedcrawl.core.config.values import UNLIMITED
 from seedcrawl.core.errors import SeedcrawlError
+from seedcrawl.core.progress import Amounts
 from seedcrawl.core.terminal import counted, duration, say
 from seedcrawl.crawl.inputs import Inputs
 from seedcrawl.crawl.on_demand import OnDemand
@@ -122,6 +123,10 @@ class Scouting(Task):
 
     def progress(self) -> list[str]:
         return [f"{self._spent:,} of {self._options.fetches:,} pages tried"]
+
+    def amounts(self) -> Amounts | None:
+        is_only_round = self._options.interval is None
+        return Amounts(self._spent, 0, self._options.fetches) if is_only_round else None
 
     def has_tried(self, url: str) -> bool:
         return self._pages.has_tried(url)
