@@ -76,7 +76,8 @@ def needs_of(reader: PageReader, fetch: Fetch, is_document: bool) -> list[Need]:
     encoding, source = as_utf8(body, content_type, fetch.url)
     if not (is_css or is_script):
         return needs_of_html(reader, source, fetch.url, encoding)
-    references = _in_css(source.decode()) if is_css else _IMPORT.findall(source.decode())
+    code = source.decode(errors="replace")
+    references = _in_css(code) if is_css else _IMPORT.findall(code)
     return _resolved(map(Need, references), Resolver(fetch.url, reader.limits), fetch.url)
 
 

@@ -2,10 +2,11 @@
 
 import re
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Callable
 
 import brotli
-from w3lib.encoding import html_to_unicode, to_unicode
+from w3lib.encoding import html_encoding, html_to_unicode, to_unicode
 
 from seedcrawl.core.encoding import text_encoding
 from seedcrawl.core.page import Fetch, Format
@@ -121,7 +122,12 @@ def decode(body: bytes, content_type: str, url: str) -> str:
 
 
 def as_utf8(body: bytes, content_type: str, url: str) -> tuple[str, bytes]:
-    """Returns the encoding of an HTML document, as ``decode`` finds it, and the HTML in UTF-8."""
+    """Returns the encoding of an HTML document, as ``decode`` finds it, and the HTML in UTF-8.
+
+    A document in UTF-8 keeps its invalid bytes, which the parser replaces in what is read of it.
+    """
+    if html_encoding(content_type, body, url=url) == "utf-8":
+        return "utf-8", body.removeprefix(BOM_UTF8)
     encoding, text = html_to_unicode(content_type, body, url=url)
     return encoding, text.encode()
 

@@ -92,8 +92,8 @@ def read_html(
         canonical=_canonical(relations, resolve),
         feeds=_feeds(relations, resolve),
         robots_tags=_robots_tags(named),
-        signals=_signals(named, withholds=_withholds(tree, source, content.text)),
-        license=find_license(markup, source, resolve),
+        signals=_signals(named, withholds=_withholds(tree, content.text)),
+        license=find_license(markup, resolve),
         markup=replace(markup, blocks=content.blocks),
         notes=[f"read without its structure, since {flattened}"] if flattened else [],
     )
@@ -109,9 +109,7 @@ def read_terms(
     tree, _ = parse(source, limits, overrun)
     nodes, resolve = _head_tags(tree)["meta"], Resolver(url, limits)
     named = list(_meta_tags(nodes))
-    return _signals(named), find_license(
-        _markup(tree, nodes, dict(named), resolve), source, resolve
-    )
+    return _signals(named), find_license(_markup(tree, nodes, dict(named), resolve), resolve)
 
 
 def read_text_of(html: str, overrun: Overrun | None = None) -> Document:
@@ -188,14 +186,13 @@ def _signals(named: list[tuple[str, str]], *, withholds: bool = False) -> tuple[
     return meta_signals(_robots_tags(named) + ["nosnippet"] * withholds, reservations)
 
 
-def _withholds(tree: LexborHTMLParser, source: bytes, text: str) -> bool:
+def _withholds(tree: LexborHTMLParser, text: str) -> bool:
     """Whether the main text has a passage that is marked to stay out of snippets.
 
     Most such marks are on cookie notices and menus, which no snippet would show.
     """
-    if _NO_SNIPPET not in source:
+    if not (marked := tree.css("[data-nosnippet]:is(div, section, span)")[:_MOST_MARKED]):
         return False
-    marked = tree.css(":is(div, section, span)[data-nosnippet]")[:_MOST_MARKED]
     pieces = (it for node in marked for it in node.text(separator="\0").split("\0"))
     passages = (it for piece in pieces if len(it := " ".join(piece.split())) >= _SHORTEST_PASSAGE)
     return any(map(" ".join(text.split()).__contains__, islice(passages, _MOST_MARKED)))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -17,11 +18,13 @@ _MOST_PAGING_LINKS = 20
 _LINK_RELATIONS = ("nofollow", "ugc", "sponsored")
 _PAGING_WORDS = ("next", "prev", "previous")
 _PAGING_RELS = ", ".join(f'[rel~="{word}" i]' for word in _PAGING_WORDS)
-_PAGING_MARKS = ", ".join(
-    f'.{word}, .{word} > *, [aria-label^="{word}" i], [title="{word}" i], [title="{word} page" i]'
-    for word in _PAGING_WORDS
-)
-_PAGING = f"link:is({_PAGING_RELS}), a:is({_PAGING_RELS}, {_PAGING_MARKS})"
+_PAGING_CLASSES = ", ".join(f".{word}" for word in _PAGING_WORDS)
+_PAGING_TITLES = ", ".join(f'[title="{it}" i], [title="{it} page" i]' for it in _PAGING_WORDS)
+# Asking first for the attribute spares most links the many tests of its value.
+_PAGING = f"""link[rel]:is({_PAGING_RELS}), a:is(
+    [rel]:is({_PAGING_RELS}), [title]:is({_PAGING_TITLES}),
+    [aria-label]:is([aria-label^="next" i], [aria-label^="prev" i]),
+    [class]:is({_PAGING_CLASSES}), [class]:is({_PAGING_CLASSES}) > *)"""
 _LINK_TAG = re.compile(rb"<(?:a|link)\s[^<>]*+>", re.IGNORECASE)
 _REFRESH = re.compile(r"\s*+([0-9]{1,9})[0-9.]*+[\s;,]++(?:url\s*=)?(.+)", re.IGNORECASE)
 _LONGEST_REFRESH = 10
@@ -48,12 +51,13 @@ class Resolver:
         if "#" in reference:
             # The mark stays, since spaces before it count and those at the end don't.
             reference = reference[: reference.index("#") + 1]
+        if reference in self._known:
+            return self._known[reference]
         if len(reference) > 2 * self._longest:
             return None
-        if reference not in self._known:
-            url = web_url(reference, self.base, self._encoding)
-            self._known[reference] = url if url and len(url) <= self._longest else None
-        return self._known[reference]
+        url = web_url(reference, self.base, self._encoding)
+        url = self._known[reference] = url if url and len(url) <= self._longest else None
+        return url
 
 
 def html_links(tree: LexborHTMLParser, url: str, resolve: Resolver, most: int) -> list[Outlink]:
@@ -62,7 +66,7 @@ def html_links(tree: LexborHTMLParser, url: str, resolve: Resolver, most: int) -
     room = _MOST_ANCHOR_TEXT
     nodes = tree.css("a[href], area[href], frame[src], iframe[src]") if most else []
     for node in nodes[: max(most * _TRIES_PER_LINK, 50_000)]:
-        attributes = node.attrs
+        attributes = node.attributes
         is_link = node.tag in ("a", "area")
         # A selector also matches an attribute with a prefix, as links in SVG have.
         name = "href" if is_link else "src"
@@ -76,7 +80,7 @@ def html_links(tree: LexborHTMLParser, url: str, resolve: Resolver, most: int) -
         text = node.text(deep=room > 0) if is_link else attributes.get("title") or ""
         room -= len(text)
         anchor = " ".join(text[:_MAX_ANCHOR].split())
-        rel = _relations(attributes["rel"]) if "rel" in attributes else ""
+        rel = _relations(words[:_MAX_ANCHOR]) if (words := attributes.get("rel")) else ""
         if earlier:
             # One plain link is enough to follow.
             anchor = earlier.anchor or anchor
@@ -141,6 +145,7 @@ def _is_part(frame: LexborNode, target: str, url: str) -> bool:
     return frame.tag == "frame" or site_of(host_of(target)) == site_of(host_of(url))
 
 
-def _relations(rel: str | None) -> str:
-    words = (rel or "")[:_MAX_ANCHOR].lower().replace(",", " ").split()
+@lru_cache(maxsize=200)
+def _relations(rel: str) -> str:
+    words = rel.lower().replace(",", " ").split()
     return " ".join(relation for relation in _LINK_RELATIONS if relation in words)

@@ -1,8 +1,9 @@
 """What a document's markup tells besides its text, such as hidden text and scripted redirects."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from typing import Self
 
@@ -12,7 +13,7 @@ from seedcrawl.core.page import PageMarkup
 from seedcrawl.core.urls import web_url
 from seedcrawl.extract.main_text.blocks import Block, Box
 from seedcrawl.extract.main_text.lines import lines_of
-from seedcrawl.extract.metadata.json_ld import LinkedData, schema_types
+from seedcrawl.extract.metadata.json_ld import LinkedData, type_names
 
 _HIDING = re.compile(
     r"""(?<![\w-])(?:
@@ -23,6 +24,7 @@ _HIDING = re.compile(
     re.VERBOSE,
 )
 _WHITE_TEXT = re.compile(r"(?<![\w-])color:(?:white|#fff(?:fff)?)\b")
+_WHITE_GROUND = re.compile(r"background(?:-color)?:(?:white|#fff)")
 _SIMPLE_SELECTOR = re.compile(r"(?:[a-z]+[1-6]?)?[.#][A-Za-z_][\w-]*", re.ASCII)
 _CONTROLS = frozenset(
     ("a", "button", "form", "label", "nav", "script", "select", "style", "svg", "table")
@@ -92,7 +94,8 @@ class Markup:
         return _script_destination(self.tree, self.base)
 
     def schema_types(self) -> set[str]:
-        return schema_types(self.tree)
+        microdata = (node.attrs.get("itemtype") or "" for node in self.tree.css("[itemtype]"))
+        return type_names(microdata) | self.linked_data.all_types()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -176,8 +179,12 @@ def _hidden_text(tree: LexborHTMLParser) -> str:
     Linked style sheets are not read.
     """
     styled = tree.css("[style], [hidden], style")
-    sheets = "".join(node.text() for node in styled if node.tag == "style")
-    nodes = [node for node in styled[:_MOST_NODES] if _is_hidden(node)]
+    sheets = ""
+    for node in styled:
+        if node.tag == "style" and len(sheets := sheets + node.text()) > _LONGEST_STYLES:
+            break
+    hides = cache(_hides)  # A page repeats its few styles.
+    nodes = [node for node in styled[:_MOST_NODES] if _is_hidden(node, hides)]
     if selectors := _hiding_selectors(sheets):
         nodes += tree.css(",".join(selectors))[:_MOST_NODES]
     unread = {node.mem_id for node in nodes}
@@ -209,20 +216,20 @@ def _text_without_controls(hidden: LexborNode) -> str:
     return " ".join(" ".join(parts)[:_ENOUGH_TEXT].split())
 
 
-def _is_hidden(node: LexborNode) -> bool:
+def _is_hidden(node: LexborNode, hides: Callable[[str], bool]) -> bool:
     attributes = node.attributes
     if node.tag in ("html", "body", "script", "style", "svg"):
         return False
-    return "hidden" in attributes or _hides(attributes.get("style") or "")
+    return "hidden" in attributes or hides(attributes.get("style") or "")
 
 
 def _hides(declarations: str) -> bool:
     style = "".join(declarations.lower().split())
     if _HIDING.search(style):
         return True
-    backgrounds = style.count("background")
-    on_white = len(re.findall(r"background(?:-color)?:(?:white|#fff)", style)) if backgrounds else 0
-    return backgrounds == on_white and bool(_WHITE_TEXT.search(style))
+    if "color:" not in style or not _WHITE_TEXT.search(style):
+        return False
+    return style.count("background") == len(_WHITE_GROUND.findall(style))
 
 
 def _hiding_selectors(sheets: str) -> list[str]:

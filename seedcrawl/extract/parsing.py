@@ -9,6 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
 
 from seedcrawl.core.config.catalogue import ReadLimits
@@ -44,7 +45,7 @@ _BLOCK = re.compile(rb"</?(?:br|div|h[1-6]|li|p|tr)[\s/>]", re.IGNORECASE)
 
 _MOST_ELEMENTS = 50_000
 # A parser adds few elements of its own, unless it copies them until its memory gives out.
-_TAGS_WORTH_COUNTING = 7000
+_TAGS_WORTH_COUNTING = _MOST_ELEMENTS // 3
 _IMPLIED_TAGS = 2  # html and body
 _SHARE_OF_SECONDS = 0.1
 _LEAST_SECONDS = 0.1
@@ -80,16 +81,18 @@ class Parsed(NamedTuple):
 
 def parse(markup: bytes, limits: ReadLimits, overrun: Overrun | None = None) -> Parsed:
     """Parses a document in UTF-8, and flattens it if its structure is beyond a limit."""
-    markup = _UNCLOSED_FRAME.sub(rb"\1</iframe>", _without_highlighting(markup))
+    openings = _openings(markup)
+    if b"<pre" in openings:
+        openings = _openings(markup := _without_highlighting(markup))
+    if b"<ifr" in openings and b"<nos" in openings:
+        markup = _UNCLOSED_FRAME.sub(rb"\1</iframe>", markup)
     if overrun:
         return _flat(markup, limits, overrun)
-    tags, end_tags = _count_tags(markup)
     with parser_limits(limits):
         tree = _tree(markup)
-        elements = len(tree.css("*")) if tags > _TAGS_WORTH_COUNTING else 0
-    if tags - end_tags + _IMPLIED_TAGS > limits.max_nesting and _is_deeper(
-        tree, limits.max_nesting
-    ):
+        elements = len(tree.css("*")) if len(openings) > _TAGS_WORTH_COUNTING else 0
+    start_tags = np.count_nonzero(openings >= b"<A")
+    if start_tags + _IMPLIED_TAGS > limits.max_nesting and _is_deeper(tree, limits.max_nesting):
         return _flat(markup, limits, _TOO_DEEP)
     if elements > _MOST_ELEMENTS:
         del tree
@@ -171,17 +174,15 @@ def _tree(markup: bytes) -> LexborHTMLParser:
     return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def _count_tags(markup: bytes) -> tuple[int, int]:
-    """Returns how many tags there may be, and how many of those look like end tags."""
-    codes = np.frombuffer(markup, np.uint8)
-    is_tag = codes == ord("<")
-    is_end = is_tag[:-1] & (codes[1:] == ord("/"))
-    return int(np.count_nonzero(is_tag)), int(np.count_nonzero(is_end))
+def _openings(markup: bytes) -> NDArray[np.bytes_]:
+    """Returns the first four bytes of all that may be a tag, which spares searches of the whole."""
+    fours = np.ndarray(max(0, len(markup) - 3), "S4", markup, strides=1)
+    return fours[np.flatnonzero(np.frombuffer(markup, np.uint8, len(fours)) == ord("<"))]
 
 
 def _is_deeper(tree: LexborHTMLParser, depth: int) -> bool:
     # A selector answers for nearly every page without a walk in Python.
-    if tree.root is None or not tree.css_first("*" + ">*" * min(depth, 50)):
+    if tree.root is None or not tree.css_first("*>" * min(depth, 50) + ":first-child"):
         return False
     level = [tree.root]
     for _ in range(depth):

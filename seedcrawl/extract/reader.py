@@ -9,7 +9,7 @@ from seedcrawl.core.opt_outs import header_signals
 from seedcrawl.core.page import Fetch, Format, Page, Status
 from seedcrawl.core.robots import page_directives
 from seedcrawl.core.urls import url_id
-from seedcrawl.extract.block_pages.recognition import OVERLAYS, block_page_reason, refuse_block_page
+from seedcrawl.extract.block_pages.recognition import OVERLAYS, refuse_block_page, verdict_on
 from seedcrawl.extract.decoding import (
     HEAD_SIZE,
     NotAPageError,
@@ -132,7 +132,8 @@ class PageReader:
         """Fills in the page, and refuses it if it is a block page, noindex, a shell or empty."""
         refresh = self._fill(page, fetch, document)
         directives = page_directives(document.robots_tags, fetch.header_values("x-robots-tag"))
-        blocked = block_page_reason(page)
+        verdict = verdict_on(page)
+        blocked = verdict.reason if verdict and verdict.certain else None
         leads_on = refresh and url_id(refresh) != url_id(page.url)
         if blocked in OVERLAYS and (leads_on or (not rendered and is_shell(page))):
             blocked = None
@@ -148,9 +149,11 @@ class PageReader:
             page.reject(Status.REFUSED, NEEDS_SCRIPTS)
         elif page.description and page.title and _says_nothing(page, page.description):
             _describe(page, page.description)
+            verdict = verdict_on(page)
         elif not page.text:
             scan = ", and may be a scan" if page.format is Format.PDF else ""
             page.reject(Status.REFUSED, "; ".join([f"it has no text{scan}", *document.notes]))
+        page.suspected_as = verdict.reason if verdict and page.kept else None
         page.sample = document.sample if page.kept else None
         if directives.noindex:
             page.title, page.text, page.markup, page.parsed = "", "", None, None

@@ -24,7 +24,7 @@ from seedcrawl.extract.rendering.shells import ScriptNotices
 
 _CAPTCHA = re.compile(r"captcha|turnstile|altcha", re.IGNORECASE)
 
-_TEMPLATE_TAGS = ("nav", "aside", "footer", "dialog")
+_TEMPLATE_TAGS = "body :is(nav, aside, footer, dialog)"
 _MAIN = "h1, main, .post-body, .entry-content"
 _HIDDEN = (
     'body :is([hidden], [aria-hidden="true"], [style*="display:none"], [style*="display: none"])'
@@ -240,15 +240,15 @@ def _without_template(original: LexborHTMLParser) -> LexborHTMLParser:
     tree = original.clone()
     # A wrapper may be named after the sidebar beside it.
     wrappers = {up.mem_id for node in tree.css(_MAIN) for up in ancestors(node)}
-    for node in reversed(tree.css("body *")):
+    for node in reversed(tree.css(_TEMPLATE_TAGS)):
+        node.decompose()
+    for node in reversed(tree.css("body :is(header, [id], [class], [role])")):
         if _is_template(node, node.mem_id in wrappers):
             node.decompose()
     return tree
 
 
 def _is_template(node: LexborNode, is_wrapper: bool) -> bool:
-    if node.tag in _TEMPLATE_TAGS:
-        return True
     if node.tag == "header":
         return node.css_first("nav, form") is not None
     if is_wrapper or node.tag in ("main", "article"):

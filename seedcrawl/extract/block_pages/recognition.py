@@ -111,24 +111,33 @@ _START_TAG_ONLY = ("html", "form", "div")
 _LONGEST_SOURCE = 4096
 
 
-class _Verdict(NamedTuple):
+class Verdict(NamedTuple):
+    """The kind of block page that a page is, or only reads like if it is not ``certain``."""
+
     reason: str
     certain: bool = True
 
 
-def block_page_reason(page: Page) -> str | None:
-    """Returns the kind of block page that a page certainly is, as a reason, or else None.
+def verdict_on(page: Page) -> Verdict | None:
+    """Returns the kind of block page that a page's content shows it to be, or else None.
 
     The page has been read, and may have no text.
     """
-    verdict = _verdict(page)
-    return verdict.reason if verdict and verdict.certain else None
+    if len(page.text) > _LONGEST or page.format is Format.PDF:
+        return None
+    if len(page.text) <= _SHORT and page.fetch and _has_challenge_header(page.fetch):
+        return Verdict(BOT_CHALLENGE)
+    verdict = _by_markup(page)
+    return verdict if verdict and unread_size(page) <= _MOST_UNREAD else None
 
 
 def suspected_block_page(page: Page) -> str | None:
-    """Returns the kind of block page that a page reads like, which is no ground to refuse it."""
-    if verdict := _verdict(page):
-        return verdict.reason
+    """Returns the kind of block page that a kept page reads like, which is no ground to refuse it.
+
+    The reader has noted its verdict, so only the headings are left to look at.
+    """
+    if page.suspected_as:
+        return page.suspected_as
     if len(page.text) > _LONGEST or page.parsed is None or _is_front_page(page):
         return None
     tree = page.parsed.tree
@@ -181,24 +190,15 @@ def challenge_in(fetch: Fetch) -> bool:
     return told and len(text) <= _SHORT
 
 
-def _verdict(page: Page) -> _Verdict | None:
-    if len(page.text) > _LONGEST or page.format is Format.PDF:
-        return None
-    if len(page.text) <= _SHORT and page.fetch and _has_challenge_header(page.fetch):
-        return _Verdict(BOT_CHALLENGE)
-    verdict = _by_markup(page)
-    return verdict if verdict and unread_size(page) <= _MOST_UNREAD else None
-
-
-def _by_markup(page: Page) -> _Verdict | None:
+def _by_markup(page: Page) -> Verdict | None:
     if _titled_for_sale(page):
-        return _Verdict(PARKED_DOMAIN)
+        return Verdict(PARKED_DOMAIN)
     suspected = kinds_named(page.raw_title)
     if (line_end := page.text.find("\n", 0, _LONGEST_HEADING)) > 0:
         suspected |= kinds_named(page.text[:line_end])
     if short := len(page.text) <= _SHORT:
         if reason := _by_vendor(page):
-            return _Verdict(reason)
+            return Verdict(reason)
         suspected |= _suspected_in_short(page)
     # "One moment" is also what a stub says while it redirects.
     if suspected and page.parsed and page.parsed.refresh not in (None, page.url):
@@ -209,7 +209,7 @@ def _by_markup(page: Page) -> _Verdict | None:
         read = _with_own_domain(content, page) if kind is Kind.PARKED else content
         seen = evidence_of(kind, page.raw_title, read)
         if (short or seen.notice or content.password) and RULES[kind](seen, content):
-            return _Verdict(_REASONS[kind], _is_certain(kind, page, seen, content))
+            return Verdict(_REASONS[kind], _is_certain(kind, page, seen, content))
     return None
 
 

@@ -4,14 +4,14 @@ Nothing that a page says is left out here. Being hidden, or in a menu, is only n
 """
 
 import re
-from collections.abc import Iterator
+import sys
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
-CELLS = ("td", "th")
+CELLS = frozenset(("td", "th"))
 SHORTEST_PROSE = 80
 MOST_COLUMNS = 40
 
@@ -23,12 +23,13 @@ _INLINE = frozenset(_INLINE_TAGS.split())
 _LONGEST_NAMES = 300
 
 _BOLD, _ITALIC, _CODE = ("b", "strong"), ("em", "i"), ("code", "kbd", "samp", "tt")
+_EMPHASES = frozenset(_BOLD + _ITALIC + _CODE)
 _STANDS_ALONE = frozenset(("a", "button", "label", "span", "time"))
 _STRUCK = frozenset(("s", "del", "strike", "ins"))
 # Icons spelt as words, labels for screen readers, the second copy of a formula, line numbers.
 _NOT_SHOWN = re.compile(
-    r"(?:^|\s)(?:material-(?:icons|symbols)\S*|sr-only|visually-?hidden|screen-reader-text"
-    r"|katex-html|mw-editsection|linenos)(?:\s|$)"
+    r" (?:material-(?:icons|symbols)\S*|sr-only|visually-?hidden|screen-reader-text"
+    r"|katex-html|mw-editsection|linenos) "
 )
 _PERMALINKS = frozenset("¶#§🔗\u200b")
 
@@ -40,7 +41,7 @@ _BLOCK_TAGS = """address article aside blockquote body caption center dd details
     nav ol p pre search section summary table tbody td tfoot th thead tr ul"""
 _BLOCK_LEVEL = HEADINGS.union(_BLOCK_TAGS.split())
 _FRAMES = HEADINGS | {"blockquote", "li", "pre", *CELLS}
-_MENUS, _HOLDS_TEXT = ("nav", "header", "footer"), ("main", "table")
+_MENUS, _HOLDS_TEXT = frozenset(("nav", "header", "footer")), frozenset(("main", "table"))
 _MOST_FRAMES = 8
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _NAMING = ("id", "role", "itemprop", "itemtype", "aria-label", "data-testid")
@@ -60,20 +61,19 @@ class Style:
     code: bool = False
     names: str = ""
 
-    def inside(self, tag: str, attributes: Attributes) -> "Style":
-        return Style(
-            attributes.get("href", self.href) if tag == "a" else self.href,
-            self.bold or tag in _BOLD,
-            self.italic or tag in _ITALIC,
-            self.code or tag in _CODE,
-            f"{tag} {attributes.get('class') or ''} {self.names}"[:_LONGEST_NAMES],
-        )
+    def inside(self, tag: str, classes: str, href: str | None) -> "Style":
+        names = f"{tag} {classes} {self.names}"[:_LONGEST_NAMES]
+        if tag not in _EMPHASES:
+            return Style(href, self.bold, self.italic, self.code, names)
+        bold, italic = self.bold or tag in _BOLD, self.italic or tag in _ITALIC
+        return Style(href, bold, italic, self.code or tag in _CODE, names)
 
 
 @dataclass(slots=True, eq=False)
 class Box:
     """A block-level element. ``names`` has its classes, id, role and the like.
 
+    It holds the blocks whose numbers run from ``start`` up to ``end``.
     ``place`` counts the boxes before it in its parent, and so is a cell's column. ``frame`` is the
     nearest box, itself included, that gives text a shape: a heading, item, cell, quotation or code.
     In a table, ``tall`` has the row at which each column is free of a cell from above.
@@ -85,19 +85,21 @@ class Box:
     names: str
     hidden: bool = False
     in_menu: bool = False
+    start: int = 0
     place: int = 0
-    children: int = 0
     frame: "Box | None" = None
+    end: int = sys.maxsize
+    children: int = 0
     tall: dict[int, int] | None = None
 
-    def frames(self) -> Iterator["Box"]:
+    def frames(self) -> list["Box"]:
         """The nearest frames, from the inside out."""
+        frames: list[Box] = []
         frame = self.frame
-        for _ in range(_MOST_FRAMES):
-            if frame is None:
-                return
-            yield frame
+        while frame and len(frames) < _MOST_FRAMES:
+            frames.append(frame)
             frame = frame.parent and frame.parent.frame
+        return frames
 
 
 @dataclass(slots=True, eq=False)
@@ -107,6 +109,7 @@ class Block:
     ``pictures`` and ``fields`` count those since the block before it.
     """
 
+    number: int
     box: Box
     text: str
     pieces: list[tuple[str, Style]]
@@ -114,20 +117,24 @@ class Block:
     linked: float
     pictures: int
     fields: int
-
-    @property
-    def is_prose(self) -> bool:
-        return self.size - self.linked >= SHORTEST_PROSE
+    is_prose: bool
 
 
 def blocks_of(tree: LexborHTMLParser) -> list[Block]:
     """The blocks of a document's body, in reading order."""
-    return _Cutter(tree).cut(tree.body) if tree.body else []
+    return _Cutter(tree).cut(tree.body)
 
 
 def size_of(text: str) -> int:
     """A text's length, where a Chinese, Japanese or Korean character counts as three letters."""
     return len(text) if text.isascii() else len(text) + 2 * _WIDE.subn("", text)[1]
+
+
+def single_spaced(text: str) -> str:
+    """The text's words, with one space between each two."""
+    text = text.strip()
+    # No other white space is printable, and this test costs much less than splitting.
+    return text if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def number_in(attributes: Attributes, name: str) -> int:
@@ -144,93 +151,121 @@ class _Cutter:
     """Walks a document once, without recursion, and collects its blocks."""
 
     def __init__(self, tree: LexborHTMLParser) -> None:
+        self._tree = tree
         self._blocks: list[Block] = []
         self._pieces: list[tuple[str, Style]] = []
         self._box = Box("html", None, {}, "")
         self._pictures = self._fields = 0
         self._pre: Box | None = None
-        self._streamed = _streamed_parts(tree)
-        self._moved = {node.mem_id for node in self._streamed.values()}
+        self._filled: set[str] = set()
 
-    def cut(self, body: LexborNode) -> list[Block]:
+    def cut(self, node: LexborNode | None) -> list[Block]:
         # Each entry is an open element: what follows it, the style around it, and its box if any.
         stack: list[tuple[LexborNode | None, Style, Box | None]] = []
         pieces, style = self._pieces, Style()
-        node: LexborNode | None = body
-        while True:
-            while node is None:
-                if not stack:
-                    return self._blocks
-                node, style, box = stack.pop()
-                if box:
-                    self._close(box)
+        while node is not None:
+            following = node.next
             if node.is_text_node:
-                if pieces:
+                if pieces or self._pre or not node.is_empty_text_node:
                     self._add(node.text_content or "", style)
-                elif self._pre or not node.is_empty_text_node:
-                    pieces.append((node.text_content or "", style))
-            elif (tag := node.tag or "-comment") not in _NOT_TEXT and (
-                opened := self._open(node, tag, style)
-            ):
-                stack.append((node.next, style, opened[2]))
-                node, style, _ = opened
-                continue
-            node = node.next
+            elif (tag := node.tag or "-comment") not in _NOT_TEXT:
+                if (child := node.first_child) is None:
+                    opened = self._empty(node, tag, style)
+                # Buttons, noscript and custom elements are inline only in a sentence.
+                elif tag not in _BLOCK_LEVEL and (
+                    tag in _INLINE or pieces or self._pre or _is_text(following)
+                ):
+                    opened = self._open_inline(node, child, tag, style)
+                else:
+                    opened = self._open_box(node, child, tag, style)
+                if opened:
+                    stack.append((following, style, opened[2]))
+                    following, style, _ = opened
+            node = following
+            while node is None and stack:
+                node, style, box = stack.pop()
+                if box is not None:
+                    self._close(box)
+        return self._blocks
 
     def _add(self, text: str, style: Style) -> None:
-        if text[:1].isdigit() and (last := self._pieces[-1])[1] is not style:
-            text = _mark_after(last[1], last[0], text) + text
-        self._pieces.append((text, style))
+        pieces = self._pieces
+        if pieces and pieces[-1][1] is not style and text[:1].isdigit():
+            text = _mark_after(*pieces[-1]) + text
+        pieces.append((text, style))
 
-    def _open(self, node: LexborNode, tag: str, style: Style) -> _Opened | None:
-        if (child := node.first_child) is None:
-            return self._empty(node, tag, style)
+    def _open_inline(
+        self, node: LexborNode, child: LexborNode, tag: str, style: Style
+    ) -> _Opened | None:
+        """Opens an element, unless what it holds is no part of the sentence."""
         attributes, pieces = node.attributes, self._pieces
-        # Buttons, noscript and custom elements are inline in a sentence, and blocks elsewhere.
-        if tag not in _BLOCK_LEVEL and (
-            tag in _INLINE or pieces or self._pre or _text_follows(node)
-        ):
-            if attributes and _is_no_text(child, node, attributes):
-                return None
-            if pieces and not style.code and (mark := _mark_before(node, tag, pieces[-1][0])):
-                pieces.append((mark, style))
-            return child, style.inside(tag, attributes), None
-        if self._moved and node.mem_id in self._moved:
+        classes, href = attributes.get("class") or "", attributes.get("href", style.href)
+        if classes and _is_not_shown(classes[:_LONGEST_NAMES]):
             return None
-        if pieces:
-            self._end_line(style)
-        parent = self._box
-        box = _box(tag, parent, attributes)
-        if tag in CELLS:
-            if box.names == "linenos":
+        if href and href[0] == "#" and "href" in attributes and _is_permalink(node, child):
+            return None
+        if pieces and not style.code and (mark := _mark_before(node, tag, pieces[-1][0])):
+            pieces.append((mark, style))
+        return child, style.inside(tag, classes, href if tag == "a" else style.href), None
+
+    def _open_box(
+        self, node: LexborNode, child: LexborNode, tag: str, style: Style
+    ) -> _Opened | None:
+        parent, attributes = self._box, node.attributes
+        names, hidden = attributes.get("class") or "", False
+        if not _TELLING.isdisjoint(attributes):
+            names, hidden = _all_names(attributes), _is_hidden(attributes)
+            if hidden and self._is_shown_elsewhere(node):
                 return None
-            box.place = _place_cell(parent, attributes)
-        else:
+        if self._pieces:
+            self._end_line(style)
+        names = names[:_LONGEST_NAMES]
+        # A header that is never closed holds the rest of the page.
+        in_menu = tag not in _HOLDS_TEXT and (
+            parent.in_menu or tag in _MENUS or (tag == "ul" and ("menu" in names or "nav" in names))
+        )
+        start, place = len(self._blocks), parent.children
+        box = Box(tag, parent, attributes, names, hidden, in_menu, start, place, parent.frame)
+        if tag not in CELLS:
             parent.children += 1
-        if tag == "pre" and not self._pre:
-            self._pre = box
-            style = replace(style, code=True)
-        box.frame = box if tag in _FRAMES else parent.frame
+        elif names == "linenos":
+            return None
+        else:
+            box.place = _place_cell(parent, attributes)
+        if tag in _FRAMES:
+            box.frame = box
+            if tag == "pre" and not self._pre:
+                self._pre, style = box, replace(style, code=True)
         self._box = box
         return child, style, box
 
     def _close(self, box: Box) -> None:
-        if self._pre and self._pre is not box:
-            self._end_line(Style(code=True))
-        elif self._pieces:
-            self._end_block()
-        if self._pre is box:
+        if self._pre is None or self._pre is box:
+            if self._pieces:
+                self._end_block()
             self._pre = None
-        assert box.parent
-        self._box = box.parent
+        else:
+            self._end_line(Style(code=True))
+        box.end = len(self._blocks)
+        self._box = box.parent or box
+
+    @cached_property
+    def _streamed(self) -> dict[str, LexborNode]:
+        return _streamed_parts(self._tree)
+
+    def _is_shown_elsewhere(self, node: LexborNode) -> bool:
+        name = node.id or ""
+        part = name.startswith("S:") and self._streamed.get(name[1:])
+        return bool(part and part.mem_id == node.mem_id)
 
     def _template(self, node: LexborNode, style: Style) -> _Opened | None:
         """Opens a template if it is a shadow root or holds a streamed part's place.
 
         Any other template shows nothing.
         """
-        if part := self._streamed.pop((node.id or "")[1:], None):
-            return part.first_child, style, None
+        if (key := (node.id or "")[1:]) in self._streamed and key not in self._filled:
+            self._filled.add(key)
+            return self._streamed[key].first_child, style, None
         if "shadowrootmode" in node.attrs and (fragments := node.template_fragments()):
             return fragments[0].first_child, style, None
         return None
@@ -272,42 +307,42 @@ class _Cutter:
     def _end_block(self) -> None:
         pieces = self._pieces.copy()
         self._pieces.clear()
-        is_whole = len(pieces) == 1
-        text = pieces[0][0] if is_whole else "".join([text for text, _ in pieces])
+        if len(pieces) == 1:
+            text, share = pieces[0][0], float(pieces[0][1].href is not None)
+        else:
+            text, share = _joined(pieces)
         if self._pre:
             text = text.strip("\n").rstrip()
         elif LINE_BREAK in text:
-            lines = (" ".join(line.split()) for line in text.split(LINE_BREAK))
-            text = "\n".join(filter(None, lines))
+            text = "\n".join(filter(None, map(single_spaced, text.split(LINE_BREAK))))
         else:
-            text = " ".join(text.split())
+            text = single_spaced(text)
         if text.strip("\u200b\ufeff"):
             size = size_of(text)
-            share = pieces[0][1].href is not None if is_whole else _linked(pieces)
+            linked = size * share
+            is_prose = size - linked >= SHORTEST_PROSE
+            number, pictures, fields = len(self._blocks), self._pictures, self._fields
             self._blocks.append(
-                Block(self._box, text, pieces, size, size * share, self._pictures, self._fields)
+                Block(number, self._box, text, pieces, size, linked, pictures, fields, is_prose)
             )
             self._pictures = self._fields = 0
 
 
-def _is_no_text(child: LexborNode, node: LexborNode, attributes: Attributes) -> bool:
-    """Whether it holds something that is no part of the sentence, such as a heading's ¶."""
-    if (names := attributes.get("class")) and _is_not_shown(names[:_LONGEST_NAMES]):
-        return True
-    if (attributes.get("href") or "")[:1] != "#" or child.next:
+def _is_permalink(link: LexborNode, child: LexborNode) -> bool:
+    """Whether a link into the page holds only a mark, such as a heading's ¶."""
+    if child.next:
         return False
     is_mark = (child.text_content or "").strip() in _PERMALINKS
-    return is_mark and not _first_character(node.next, strip=True).isdigit()
+    return is_mark and not _first_character(link.next, strip=True).isdigit()
 
 
 @lru_cache(maxsize=5000)
 def _is_not_shown(names: str) -> bool:
-    return _NOT_SHOWN.search(names) is not None
+    return _NOT_SHOWN.search(f" {single_spaced(names)} ") is not None
 
 
-def _text_follows(node: LexborNode) -> bool:
-    after = node.next
-    return after is not None and after.is_text_node and not after.is_empty_text_node
+def _is_text(node: LexborNode | None) -> bool:
+    return node is not None and node.is_text_node and not node.is_empty_text_node
 
 
 def _mark_before(node: LexborNode, tag: str, before: str) -> str:
@@ -331,10 +366,9 @@ def _mark_before(node: LexborNode, tag: str, before: str) -> str:
     )
 
 
-def _mark_after(style: Style, before: str, text: str) -> str:
+def _mark_after(before: str, style: Style) -> str:
     """A space between a struck-out number, whose style this is, and the one that replaces it."""
-    is_struck = style.names.partition(" ")[0] in _STRUCK
-    return " " * (is_struck and before[-1:].isdigit() and text[:1].isdigit())
+    return " " * (before[-1:].isdigit() and style.names.partition(" ")[0] in _STRUCK)
 
 
 def _first_character(node: LexborNode | None, *, strip: bool = False) -> str:
@@ -346,27 +380,25 @@ def _first_character(node: LexborNode | None, *, strip: bool = False) -> str:
     return (text.lstrip() if strip else text)[:1]
 
 
-def _linked(pieces: list[tuple[str, Style]]) -> float:
-    """The share of the text that is in links."""
-    linked = sum([len(text.strip()) for text, style in pieces if style.href is not None])
-    return linked and linked / sum([len(text.strip()) for text, _ in pieces])
+def _joined(pieces: list[tuple[str, Style]]) -> tuple[str, float]:
+    """The text of the pieces, and the share of it that is in links."""
+    texts, linked, total = [], 0, 0
+    for text, style in pieces:
+        texts.append(text)
+        total += (length := len(text.strip()))
+        if style.href is not None:
+            linked += length
+    return "".join(texts), linked and linked / total
 
 
-def _box(tag: str, parent: Box, attributes: Attributes) -> Box:
-    names, hidden = attributes.get("class") or "", False
-    if not _TELLING.isdisjoint(attributes):
-        names = " ".join([*filter(None, map(attributes.get, _NAMING)), names])
-        hidden = (
-            "hidden" in attributes
-            or attributes.get("aria-hidden") == "true"
-            or bool((css := attributes.get("style")) and _HIDING_STYLE.search(css))
-        )
-    names = names[:_LONGEST_NAMES]
-    # A header that is never closed holds the rest of the page.
-    in_menu = tag not in _HOLDS_TEXT and (
-        parent.in_menu or tag in _MENUS or (tag == "ul" and ("menu" in names or "nav" in names))
-    )
-    return Box(tag, parent, attributes, names, hidden, in_menu, parent.children)
+def _all_names(attributes: Attributes) -> str:
+    return " ".join([*filter(None, map(attributes.get, _NAMING)), attributes.get("class") or ""])
+
+
+def _is_hidden(attributes: Attributes) -> bool:
+    if "hidden" in attributes or attributes.get("aria-hidden") == "true":
+        return True
+    return bool((css := attributes.get("style")) and _HIDING_STYLE.search(css))
 
 
 def _place_cell(row: Box, attributes: Attributes) -> int:

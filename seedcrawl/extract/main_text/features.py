@@ -4,14 +4,13 @@ None of them depends on the language of the text. After any change here, train t
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from seedcrawl.core.words import word_hashes
 from seedcrawl.extract.main_text.blocks import SHORTEST_PROSE, Block
@@ -50,7 +49,8 @@ class Features:
     def __init__(self, blocks: Sequence[Block], groups: Groups, context: Context) -> None:
         self.groups = groups
         self._index = np.arange(len(blocks))
-        counts = np.array([_counts(block) for block in blocks]).T
+        counts: Floats = np.fromiter(chain.from_iterable(map(_counts, blocks)), float)
+        counts = counts.reshape(len(blocks), -1).T.copy()
         self.size, self._linked, self._pictures, self._fields, self._headline, tag = counts[:6]
         self._tags = tag == np.arange(len(_TAGS))[:, None]
         unlinked = self.size - self._linked
@@ -66,54 +66,55 @@ class Features:
                 *(self._tags, self._marks, ends, self._words, groups.roles),
                 *(_repeats(blocks), *self._places(), *self._neighbours(), *self._of_its_kind()),
                 *(*self._of_its_groups(), self._of_the_page(context)),
-            ]
+            ],
+            len(blocks),
         )
 
     def with_scores(self, scores: Floats) -> Rows:
         """What the second forest sees: the rows, and the first one's scores around each block."""
-        groups, index, size = self.groups, self._index, self.size
+        groups, size = self.groups, self.size
         amounts = np.array([scores * size, size, scores, np.ones(len(size))])
         total = amounts[0].sum()
-        rows = [scores, scores / scores.max(), *(_shifted(scores, step) for step in (-2, -1, 1, 2))]
-        for start, end in ((-4, 0), (1, 5), (-15, 0), (1, 16), (-len(size), 0), (1, len(size))):
-            near = between(amounts[:2], index + start, index + end)
-            rows += [near[0] / (near[1] + 1), near[0] / total]
+        far = len(size)
+        windows = ((-4, 0), (1, 5), (-15, 0), (1, 16), (-far, 0), (1, far))
+        found, near = _around(amounts[:2], windows)
+        rows = [scores, scores / scores.max(), _beside(scores)]
+        rows.append(np.hstack([found / (near + 1), found / total]))
         inside = groups.sums(amounts)
         means = np.array([inside[0] / inside[1], inside[0] / total, inside[2] / inside[3]])
-        rows += [means[:, level] for level in groups.ancestors]
+        rows.append(means.take(groups.ancestors, axis=1).swapaxes(0, 1))
         of_kind = groups.kind_sums(amounts[0])
         rows += [of_kind / groups.kind_sums(size), of_kind / total]
         page = [total, total / size.sum(), scores.max(), scores @ amounts[0] / total]
-        return np.vstack([self.rows, _coarse([*rows, self._for_all(page)])])
+        return np.concatenate([self.rows, _coarse([*rows, self._for_all(page)], len(size))])
 
     def _has(self, roles: list[str]) -> NDArray[np.bool_]:
         return self.groups.closeness(roles) > 1.05
 
     def _for_all(self, values: Sequence[float]) -> Floats:
-        return np.repeat(np.array(values, dtype=np.float32)[:, None], len(self.size), axis=1)
+        return np.array(values, dtype=np.float32).repeat(len(self.size))
 
     def _places(self) -> Iterator[Floats]:
         """Where a block lies in the page, in its prose, and from the first headline."""
         index, first = self._index, self._headline.argmax()
-        for amount in (np.ones(len(index)), self.size, self._prose, self._plain):
-            before, total = amount.cumsum() - amount, amount.sum()
-            yield from (before, total - before - amount, before / (total + 1), amount / (total + 1))
-            yield (before - before[first]) * self._headline[first]
+        amounts = np.array([np.ones(len(index)), self.size, self._prose, self._plain])
+        before, total = amounts.cumsum(axis=1) - amounts, amounts.sum(axis=1, keepdims=True)
+        after, since = total - before - amounts, before - before[:, first, None]
+        shares = (before / (total + 1), amounts / (total + 1))
+        yield np.hstack([before, after, *shares, since * self._headline[first]])
         yield from (self.size / self.size.max(), self._headline.cumsum())
         headings = self._tags[:4].any(axis=0)
         heading = np.maximum.accumulate(index * headings)
         yield from ((index - heading).astype(float), self._words[1, heading], self._linked[heading])
 
     def _neighbours(self) -> Iterator[Floats]:
-        size, tags, index = self.size, self._tags, self._index
+        size, tags = self.size, self._tags
         shape = np.array(
             [size, self._linked / size, self._pictures, self._fields, tags[:4].any(axis=0), tags[4]]
         )
-        yield from (_shifted(shape, step) for step in (-2, -1, 1, 2))
+        yield _beside(shape).swapaxes(0, 1)
         amounts = np.vstack([shape, self._prose, self._marks[[_DIGITS, _SENTENCES, _PRICES]]])
-        yield from (
-            between(amounts, index + start, index + end) for start, end in ((-8, 0), (1, 9))
-        )
+        yield _around(amounts, ((-8, 0), (1, 9))).swapaxes(0, 1)
 
     def _of_its_kind(self) -> Iterator[Floats]:
         total = self.groups.kind_sums
@@ -130,7 +131,7 @@ class Features:
         )
         count = groups.ends - groups.starts
         wording = np.vstack([self._words[[1, 3, 4, 5, 7]], self._marks[[_DIGITS, _PRICES]]])
-        rows = np.vstack(
+        rows = _stacked(
             [
                 *(groups.shares, prose / (prose[0] + 1), plain / (plain[0] + 1), linked / size),
                 *(prose / size, headlines > 0, groups.alike, size / count),
@@ -140,12 +141,13 @@ class Features:
                 between(self._prose, groups.starts * 0, groups.starts) / (prose[0] + 1),
                 *(groups.starts / count[0], groups.ends / count[0]),
                 groups.sums(wording * self.size) / size,
-            ]
+            ],
+            len(parents),
         )
         for level, nearest in enumerate(groups.ancestors):
-            yield rows[: None if level < 2 else 20, nearest]
+            yield rows[: None if level < 2 else 20].take(nearest, axis=1)
         for share in (0.1, 0.4):
-            yield rows[:9, groups.smallest_with(groups.shares >= share)]
+            yield rows[:9].take(groups.smallest_with(groups.shares >= share), axis=1)
 
     def _of_the_page(self, context: Context) -> Floats:
         size, prose, kinds = self.size.sum(), self._prose.sum(), name_parts(context.kinds)
@@ -170,20 +172,29 @@ def forum_links(blocks: Sequence[Block]) -> float:
     return sum(map(bool, map(_FORUM_LINK.search, links))) / (len(links) + 5)
 
 
-def _coarse(rows: Sequence[Floats]) -> Rows:
+def _stacked(rows: Sequence[ArrayLike], width: int) -> Floats:
+    """Makes one table of arrays of any shape, each of which holds one or more whole rows."""
+    return np.concatenate(rows, axis=None, dtype=np.float32).reshape(-1, width)
+
+
+def _coarse(rows: Sequence[Floats], width: int) -> Rows:
     """Each value's upper 16 bits, which are quicker to compare. Their order is the values' own."""
-    upper = (np.vstack(rows, dtype=np.float32).view(np.int32) >> 16).astype(np.int16)
+    upper = (_stacked(rows, width).view(np.int32) >> 16).astype(np.int16)
     return upper ^ (upper >> 15 & 0x7FFF)
 
 
-def _shifted(rows: Floats, step: int) -> Floats:
-    """The values of the block that many places on, or -1 beyond the page."""
-    shifted = np.full(rows.shape, -1.0)
-    if step > 0:
-        shifted[..., :-step] = rows[..., step:]
-    else:
-        shifted[..., -step:] = rows[..., :step]
-    return shifted
+def _beside(rows: Floats) -> Floats:
+    """Each row's values two and one blocks back, and one and two on. Beyond the page it is -1."""
+    count = rows.shape[-1]
+    padded = np.full((*rows.shape[:-1], count + 4), -1.0)
+    padded[..., 2:-2] = rows
+    return padded.take(np.add.outer((0, 1, 3, 4), np.arange(count)), axis=-1)
+
+
+def _around(rows: Floats, windows: Sequence[tuple[int, int]]) -> Floats:
+    """Each row's sums over each window, whose start and end count from each block."""
+    starts, ends = np.add.outer(np.array(windows).T, np.arange(rows.shape[-1]))
+    return between(rows, starts, ends)
 
 
 def _counts(block: Block) -> tuple[float, ...]:
@@ -235,10 +246,9 @@ def _character_classes() -> NDArray[np.uint8]:
 
 def _repeats(blocks: Sequence[Block]) -> Floats:
     """How often a block's text is on the page, and whether it has come before."""
-    texts = [block.text for block in blocks]
-    times = Counter(texts)
-    first = dict(zip(reversed(texts), reversed(range(len(texts))), strict=True))
-    return np.array([(times[text], first[text] < n) for n, text in enumerate(texts)], float).T
+    firsts: dict[str, int] = {}
+    first = np.array([firsts.setdefault(block.text, n) for n, block in enumerate(blocks)])
+    return np.array([np.bincount(first)[first], first < np.arange(len(first))], float)
 
 
 class _Words:
@@ -258,22 +268,19 @@ class _Words:
 
     def rows(self) -> Floats:
         """Returns each block's word count, and its overlap with the title, summary and the rest."""
-        distinct, which, uses = np.unique(self._hashes, return_inverse=True, return_counts=True)
-        in_title = self._mean(_among(distinct, self._title)[which])
-        runs, first, run, times = np.unique(
-            _runs_of_three(self._hashes), return_index=True, return_inverse=True, return_counts=True
-        )
+        words, runs = _Tally(self._hashes), _Tally(_runs_of_three(self._hashes))
+        in_title = self._mean(words.among(self._title))
         return np.array(
             [
                 self._lengths,
                 in_title,
                 in_title * self._lengths / (len(self._title) + 1),
-                self._mean(_among(distinct, self._summary)[which]),
-                self._mean(_among(runs, _runs_of_three(self._summary))[run]),
-                self._mean(np.log(uses)[which]),
-                self._mean((uses == 1)[which]),
-                self._mean((times > 1)[run]),
-                self._mean(first[run] < np.arange(len(run))),
+                self._mean(words.among(self._summary)),
+                self._mean(runs.among(_runs_of_three(self._summary))),
+                self._mean(np.log(words.uses)),
+                self._mean(words.uses == 1),
+                self._mean(runs.uses > 1),
+                self._mean(runs.came_before()),
             ]
         )
 
@@ -282,13 +289,31 @@ class _Words:
         return sums / np.maximum(self._lengths, 1)
 
 
+class _Tally:
+    """Sorts hashes once, to answer for each of them. ``uses`` is how often it occurs."""
+
+    def __init__(self, hashes: Indexes) -> None:
+        self._order = hashes.argsort()
+        in_order, is_new = hashes[self._order], np.ones(len(hashes), dtype=bool)
+        is_new[1:] = in_order[1:] != in_order[:-1]
+        self._starts = is_new.nonzero()[0]
+        self._distinct = in_order[self._starts]
+        self._which = np.empty_like(self._order)
+        self._which[self._order] = is_new.cumsum() - 1
+        self.uses: Indexes = np.bincount(self._which)[self._which]
+
+    def among(self, others: Indexes) -> NDArray[np.bool_]:
+        found = np.zeros(len(self._distinct), dtype=bool)
+        if len(found):
+            places = self._distinct.searchsorted(others)
+            found[places[self._distinct.take(places, mode="clip") == others]] = True
+        return found[self._which]
+
+    def came_before(self) -> NDArray[np.bool_]:
+        firsts: Indexes = np.minimum.reduceat(self._order, self._starts)
+        return firsts[self._which] < np.arange(len(self._which))
+
+
 def _runs_of_three(hashes: Indexes) -> Indexes:
-    return hashes * 3 + np.roll(hashes, 1) * 5 + np.roll(hashes, -1) * 7
-
-
-def _among(values: Indexes, others: Indexes) -> NDArray[np.bool_]:
-    if not len(others):
-        return np.zeros(len(values), dtype=bool)
-    others = np.sort(others)
-    found: NDArray[np.bool_] = others.take(others.searchsorted(values), mode="clip") == values
-    return found
+    ring = np.concatenate([hashes[-1:], hashes, hashes[:1]])
+    return hashes * 3 + ring[:-2] * 5 + ring[2:] * 7

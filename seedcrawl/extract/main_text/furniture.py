@@ -27,10 +27,10 @@ def sample_of(lines: Sequence[Line], headline: str) -> Sample:
 
     The pages of one thread or article count as one, so their numbers are no part of a title.
     """
-    sizes = [(key, line.size) for key, line in zip(_keys(lines), lines, strict=True)]
-    del sizes[_LINES_AT_EACH_END:-_LINES_AT_EACH_END]
+    keyed = list(zip(_slots(lines), lines, strict=True))
+    del keyed[_LINES_AT_EACH_END:-_LINES_AT_EACH_END]
     title = crc32(_PAGE_NUMBER.sub("", headline).encode())
-    return Sample(title, dict(sizes))
+    return Sample(title, {_key(slot, line): line.size for slot, line in keyed})
 
 
 def furniture_in(samples: Iterable[Sample]) -> frozenset[int]:
@@ -65,8 +65,8 @@ def without_furniture(lines: list[Line], furniture: frozenset[int], headline: st
     if not furniture:
         return lines
     own = [
-        key not in furniture or line.frame == "pre" or _is_price(line)
-        for key, line in zip(_keys(lines), lines, strict=True)
+        _key(slot, line) not in furniture or line.frame == "pre" or _is_price(line)
+        for slot, line in zip(_slots(lines), lines, strict=True)
     ]
     containers = {line.container for line, is_own in zip(lines, own, strict=True) if is_own}
     top = next((n for n, line in enumerate(lines) if line.text == headline), -1)
@@ -96,28 +96,27 @@ def _is_price(line: Line) -> bool:
     return line.size <= _LONGEST_LABEL and PRICE.search(line.text) is not None
 
 
-def _keys(lines: Sequence[Line]) -> Iterator[int]:
-    """Yields each line's key: a hash of its slot in the upper half, and of its text in the lower.
-
-    Its slot is the heading above it, or else its class.
-    """
+def _slots(lines: Sequence[Line]) -> Iterator[str]:
+    """Yields each line's slot, which is the heading above it, or else its class."""
     above = ""
     for line in lines:
-        box = line.blocks[0].box
-        slot = "" if line.frame in HEADINGS else above or box.attributes.get("class") or ""
-        yield crc32(slot[:200].encode()) >> 1 << 32 | _hash(line)
-        above = line.text if line.frame in HEADINGS and line.frame != "h1" else ""
+        if line.frame in HEADINGS:
+            yield ""
+            above = "" if line.frame == "h1" else line.text
+        else:
+            yield above or line.blocks[0].box.attributes.get("class") or ""
+            above = ""
 
 
-def _hash(line: Line) -> int:
-    """Hashes a line's tag and text.
+def _key(slot: str, line: Line) -> int:
+    """Hashes a line's slot into the upper half of its key, and its tag and text into the lower.
 
     A row of very short links, such as a page's languages, counts by the words around them.
     """
     block, text = line.blocks[0], line.text
-    if block.linked and line.table is None:
+    if block.linked and line.table is None and block.size <= 3 * _LONGEST_LABEL:
         anchors = [piece.strip() for piece, style in block.pieces if style.href is not None]
-        if max(map(len, anchors)) <= _LONGEST_CODE and block.size <= 3 * _LONGEST_LABEL:
+        if max(map(len, anchors)) <= _LONGEST_CODE:
             plain = "".join(piece for piece, style in block.pieces if style.href is None)
             text = " ".join(re.findall(r"\w+", plain)) or text
-    return crc32(f"{block.box.tag} {text}".encode())
+    return crc32(slot[:200].encode()) >> 1 << 32 | crc32(f"{block.box.tag} {text}".encode())

@@ -1,6 +1,8 @@
 """The tree of a page's groups, and their likely roles. A group holds two or more blocks."""
 
 import re
+import sys
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -56,12 +58,13 @@ _WORDS = {
     "opening": "hero intro lead summary",
     "code": "<pre> code highlight",
 }
-_ROLES = tuple(_WORDS)
+_ROLES = {role: row for row, role in enumerate(_WORDS)}
 _BITS = {word: 1 << bit for bit, words in enumerate(_WORDS.values()) for word in words.split()}
 # Names that say what an element has or is filed under, and not what it is.
 _ABOUT = re.compile(r"(?:has|no|with|tag|category)-|comments-(?:open|closed)")
 _NAME_PARTS = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 
+_ROLE_BITS = 1 << np.arange(len(_ROLES))[:, None]
 _HIDDEN = _BITS["hidden"]
 
 
@@ -76,30 +79,14 @@ class Groups:
     """
 
     def __init__(self, blocks: Sequence[Block]) -> None:
-        rows, roles = [(0, len(blocks), 0, 0)], [0]
-        shapes = [(0, "", "")]
-        own_roles = [_roles_of("", block.pieces[0][1].names) for block in blocks]
-        group_of: dict[Box | None, int] = {None: 0}
-        for box, (start, end) in _spans(blocks).items():
-            group = group_of[box.parent]
-            bits = _roles_of(box.tag, box.names) | _HIDDEN * box.hidden
-            if end - start == 1:
-                own_roles[start] |= bits
-            elif group and (start, end) == rows[group][:2]:
-                roles[group] |= bits
-            else:
-                rows.append((start, end, group, rows[group][3] + 1))
-                roles.append(bits)
-                shapes.append((group, box.tag, box.names[:20]))
-                group = len(rows) - 1
-            group_of[box] = group
-        self.starts, self.ends, self.parents, self.depths = np.array(rows).T
-        alike = Counter(shapes)
-        self.alike: Indexes = np.array([alike[shape] for shape in shapes])
+        tree = _Tree(blocks)
+        self.starts, self.ends, self.parents, self.depths = np.array(tree.rows).T.copy()
+        alike = Counter(tree.shapes)
+        self.alike: Indexes = np.array([alike[shape] for shape in tree.shapes])
         self.sizes: Floats = np.array([block.size for block in blocks], dtype=float)
         self.shares: Floats = self.sums(self.sizes) / self.sizes.sum()
-        self.roles = self._roles(_unpacked(roles), _unpacked(own_roles))
-        levels = [np.array([group_of[block.box] for block in blocks])]
+        self.roles = self._roles(_unpacked(tree.roles), _unpacked(tree.own_roles))
+        levels = [np.array(tree.nearest)]
         while len(levels) < _ANCESTORS:
             levels.append(self.parents[levels[-1]])
         self.ancestors: Indexes = np.array(levels)
@@ -116,13 +103,14 @@ class Groups:
     def smallest_with(self, is_wanted: NDArray[np.bool_]) -> Indexes:
         """For each block, the nearest wanted group around it."""
         found = np.zeros(self.ends[0], dtype=np.int64)
-        for group in np.flatnonzero(is_wanted).tolist():
-            found[self.starts[group] : self.ends[group]] = group
+        starts, ends = self.starts.tolist(), self.ends.tolist()
+        for group in is_wanted.nonzero()[0].tolist():
+            found[starts[group] : ends[group]] = group
         return found
 
     def closeness(self, roles: Sequence[str]) -> Floats:
         """The rows of ``roles`` with these names."""
-        return self.roles[list(map(_ROLES.index, roles))]
+        return self.roles.take([_ROLES[role] for role in roles], axis=0)
 
     def _roles(self, of_groups: NDArray[np.bool_], of_blocks: NDArray[np.bool_]) -> Floats:
         """Returns a row for each role, which says how closely a block has it.
@@ -138,6 +126,49 @@ class Groups:
         return closeness
 
 
+class _Tree:
+    """Finds the groups of some of a page's blocks, which are in their order.
+
+    Each group has one of ``rows`` (its start, end, parent and depth), ``roles`` and ``shapes``.
+    Each block has its ``nearest`` group, and ``own_roles`` from the elements around it alone.
+    """
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self.rows, self.roles, self.shapes = [(0, len(blocks), 0, 0)], [0], [(0, "", "")]
+        self.nearest: list[int] = []
+        self.own_roles: list[int] = []
+        self._numbers = numbers = [block.number for block in blocks]
+        self._group_of: dict[Box | None, int] = {None: 0}
+        befores, afters = [-1, *numbers[:-1]], [*numbers[1:], sys.maxsize]
+        for before, block, after in zip(befores, blocks, afters, strict=True):
+            bits = _roles_of("", block.pieces[0][1].names, False)
+            box: Box | None = block.box
+            while box is not None and before < box.start and box.end <= after:
+                bits |= _roles_of(box.tag, box.names, box.hidden)
+                box = box.parent
+            if box not in self._group_of:
+                self._add(box)
+            self.own_roles.append(bits)
+            self.nearest.append(self._group_of[box])
+
+    def _add(self, box: Box | None) -> None:
+        """Gives a group to the box, and to those around it that have none yet."""
+        new: list[Box] = []
+        while box is not None and box not in self._group_of:
+            new.append(box)
+            box = box.parent
+        group, rows = self._group_of[box], self.rows
+        for box in reversed(new):
+            span = bisect_left(self._numbers, box.start), bisect_left(self._numbers, box.end)
+            if not group or span != rows[group][:2]:
+                rows.append((*span, group, rows[group][3] + 1))
+                self.shapes.append((group, box.tag, box.names[:20]))
+                self.roles.append(0)
+                group = len(rows) - 1
+            self.roles[group] |= _roles_of(box.tag, box.names, box.hidden)
+            self._group_of[box] = group
+
+
 def between(rows: Floats, starts: Indexes, ends: Indexes) -> Floats:
     """The sums of each row over these ranges of blocks, which may reach past the page."""
     running = np.zeros((*rows.shape[:-1], rows.shape[-1] + 1))
@@ -151,10 +182,10 @@ def name_parts(names: str) -> list[str]:
 
 
 @lru_cache(maxsize=20_000)
-def _roles_of(tag: str, names: str) -> int:
+def _roles_of(tag: str, names: str, hidden: bool) -> int:
     """A bit for each of ``_ROLES`` that the element may have."""
     # Themes give the body a class for each thing that the page has or lacks.
-    bits = _BITS.get(f"<{tag}>", 0)
+    bits = _BITS.get(f"<{tag}>", 0) | _HIDDEN * hidden
     for name in () if tag == "body" else names.split():
         bits |= _roles_in(name)
     return bits
@@ -166,29 +197,14 @@ def _roles_in(name: str) -> int:
 
 
 def _unpacked(bits: list[int]) -> NDArray[np.bool_]:
-    return np.array(np.array(bits) >> np.arange(len(_ROLES))[:, None] & 1, dtype=bool)
-
-
-def _spans(blocks: Sequence[Block]) -> dict[Box, list[int]]:
-    """Where each box's blocks start and end. A box comes after those around it."""
-    spans: dict[Box, list[int]] = {}
-    for index, block in enumerate(blocks):
-        new: list[Box] = []
-        box: Box | None = block.box
-        while box and box not in spans:
-            new.append(box)
-            box = box.parent
-        for box in reversed(new):
-            spans[box] = [index, 0]
-        spans[block.box][1] = index + 1
-    for box, span in reversed(spans.items()):
-        if box.parent and (around := spans[box.parent])[1] < span[1]:
-            around[1] = span[1]
-    return spans
+    return (np.array(bits) & _ROLE_BITS).astype(bool)
 
 
 def _kinds(blocks: Sequence[Block]) -> Indexes:
     known: dict[tuple[str, ...], int] = {}
-    pairs = ((block.box, block.box.parent or block.box) for block in blocks)
-    keys = ((box.tag, box.names, parent.tag, parent.names) for box, parent in pairs)
-    return np.array([known.setdefault(key, len(known)) for key in keys])
+    kinds = []
+    for block in blocks:
+        box = block.box
+        parent = box.parent or box
+        kinds.append(known.setdefault((box.tag, box.names, parent.tag, parent.names), len(known)))
+    return np.array(kinds)

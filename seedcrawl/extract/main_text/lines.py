@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
+from typing import Self
 
 from seedcrawl.extract.main_text.blocks import CELLS, MOST_COLUMNS, Block, Box
 
@@ -11,57 +12,54 @@ _MOST_BLOCKS_IN_A_CELL = 5
 _LONGEST_CELL = 1200
 
 
-class Line(NamedTuple):
-    """One block, or the blocks of a row of ``table``. It is kept or left out as a whole."""
+@dataclass(slots=True, eq=False)
+class Line:
+    """One block, or the blocks of a row of ``table``. It is kept or left out as a whole.
+
+    ``frame`` is the tag of what gives it its shape, and ``container`` its table or list.
+    """
 
     blocks: list[Block]
+    text: str
+    size: int
+    frame: str = ""
+    container: Box | None = None
     table: Box | None = None
 
-    @property
-    def text(self) -> str:
-        if self.table is None:
-            return self.blocks[0].text
-        cells = self.cells()
-        texts = (" ".join(b.text for b in cells.get(n, ())) for n in range(max(cells) + 1))
-        return "\t".join(texts).replace("\n", " ")
+    @classmethod
+    def of_block(cls, block: Block) -> Self:
+        if (frame := block.box.frame) is None:
+            return cls([block], block.text, block.size)
+        container = frame.parent if frame.tag == "li" else None
+        return cls([block], block.text, block.size, frame.tag, container)
 
-    def cells(self) -> dict[int, list[Block]]:
-        """A row's blocks, by their column."""
-        return {cell.place: list(run) for cell, run in groupby(self.blocks, cell_of) if cell}
-
-    @property
-    def size(self) -> int:
-        return sum(block.size for block in self.blocks)
-
-    @property
-    def frame(self) -> str:
-        """The tag of what gives it its shape."""
-        frame = self.table or self.blocks[0].box.frame
-        return frame.tag if frame else ""
-
-    @property
-    def container(self) -> Box | None:
-        """The table or list that it is part of."""
-        frame = self.blocks[0].box.frame
-        return self.table or (frame.parent if frame and frame.tag == "li" else None)
+    @classmethod
+    def of_row(cls, blocks: list[Block], table: Box) -> Self:
+        cells = by_column(blocks)
+        texts = (" ".join([b.text for b in cells.get(n, ())]) for n in range(max(cells) + 1))
+        text = "\t".join(texts).replace("\n", " ")
+        return cls(blocks, text, sum(block.size for block in blocks), table.tag, table, table)
 
 
 def lines_of(blocks: Sequence[Block]) -> list[Line]:
     """Makes one line of each row in a table of data, and one of every other block."""
-    cells = [block.box.frame and cell_of(block) for block in blocks]
-    if not any(cells):
-        return [Line([block]) for block in blocks]
-    tables = _tables_of_data([pair for pair in zip(cells, blocks, strict=True) if pair[0]])
+    cells = {block: cell for block in blocks if block.box.frame and (cell := cell_of(block))}
+    if not cells or not (tables := _tables_of_data(cells)):
+        return list(map(Line.of_block, blocks))
+    rows = {block: cell.parent for block, cell in cells.items() if _table(cell) in tables}
     lines: list[Line] = []
-    last_row = None
-    for cell, block in zip(cells, blocks, strict=True):
-        row = cell.parent if cell and _table(cell) in tables else None
-        if row and row is last_row:
-            lines[-1].blocks.append(block)
+    for row, group in groupby(blocks, rows.get):
+        run = list(group)
+        if row and (table := _table(cells[run[0]])):
+            lines.append(Line.of_row(run, table))
         else:
-            lines.append(Line([block], _table(cell) if cell and row else None))
-        last_row = row
+            lines += map(Line.of_block, run)
     return lines
+
+
+def by_column(row: list[Block]) -> dict[int, list[Block]]:
+    """A row's blocks, by their column."""
+    return {cell.place: list(run) for cell, run in groupby(row, cell_of) if cell}
 
 
 def plain_text(lines: Iterable[Line]) -> str:
@@ -69,8 +67,12 @@ def plain_text(lines: Iterable[Line]) -> str:
 
     Items and rows have a line each, and an empty line parts everything else.
     """
-    runs = groupby(lines, lambda line: line.container or line.blocks[0])
-    return "\n\n".join("\n".join(line.text for line in run) for _, run in runs)
+    parts: list[str] = []
+    before = None
+    for line in lines:
+        parts += ("\n" if before and line.container is before else "\n\n", line.text)
+        before = line.container
+    return "".join(parts[1:])
 
 
 def cell_of(block: Block) -> Box | None:
@@ -89,9 +91,9 @@ def _table(cell: Box) -> Box | None:
     return section and section.parent
 
 
-def _tables_of_data(in_cells: list[tuple[Box | None, Block]]) -> set[Box | None]:
+def _tables_of_data(in_cells: dict[Block, Box]) -> set[Box | None]:
     """The tables that have rows and columns of short cells. The others lay out the page."""
-    cells = Counter(cell for cell, _ in in_cells if cell)
+    cells = Counter(in_cells.values())
     rows: defaultdict[Box | None, Counter[Box | None]] = defaultdict(Counter)
     layout = set()
     for cell, count in cells.items():
@@ -100,8 +102,8 @@ def _tables_of_data(in_cells: list[tuple[Box | None, Block]]) -> set[Box | None]
             layout.add(table)
     for table in filter(None, rows):
         layout.update(_table(up) for up in table.frames() if up.tag in CELLS)
-    for within, block in in_cells:
+    for block, within in in_cells.items():
         frame = block.box.frame
-        if within and frame and (block.size > _LONGEST_CELL or frame.tag in ("pre", "h1", "h2")):
+        if frame and (block.size > _LONGEST_CELL or frame.tag in ("pre", "h1", "h2")):
             layout.add(_table(within))
     return {t for t, widths in rows.items() if len(widths) > 1 < max(widths.values())} - layout

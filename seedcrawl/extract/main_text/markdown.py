@@ -4,8 +4,16 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import groupby
 
-from seedcrawl.extract.main_text.blocks import HEADINGS, LINE_BREAK, Block, Box, Style, number_in
-from seedcrawl.extract.main_text.lines import Line, cell_of
+from seedcrawl.extract.main_text.blocks import (
+    HEADINGS,
+    LINE_BREAK,
+    Block,
+    Box,
+    Style,
+    number_in,
+    single_spaced,
+)
+from seedcrawl.extract.main_text.lines import Line, by_column, cell_of
 
 # What lies beyond either end of a text is unknown, so a mark there counts as one that could act.
 _INLINE = re.compile(
@@ -36,9 +44,10 @@ _BLOCK_START = re.compile(
 
 Resolve = Callable[[str], str | None]
 
+_NESTING = frozenset(("li", "blockquote"))
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-(?!default|none)([\w+#]{1,20})")
 _BACKTICKS = re.compile("`+")
-_UNSAFE_IN_URL = re.compile(r"[()\\]|&(?=#?\w+;)")
+_UNSAFE_IN_URL = re.compile(r"[()\\&](?:(?<!&)|(?=#?\w+;))")
 _PLAIN_FRAGMENT = re.compile(r"[\w.:%/=-]{1,200}")
 _ROOM_FOR_LINKS = 2_000_000
 
@@ -54,7 +63,11 @@ def markdown(lines: Iterable[Line], resolve: Resolve) -> str:
         rows = list(run)
         table, box = rows[0].table, rows[0].blocks[0].box
         body = _as_table(rows, links) if table else _as_block(rows[0].blocks[0], links)
-        around = [up for up in (table or box).frames() if up.tag in ("li", "blockquote")][::-1]
+        frames = (table or box).frames()
+        if not (around := frames and [up for up in frames[::-1] if up.tag in _NESTING]):
+            written += ["", *body] if written else body
+            before = []
+            continue
         first = rest = gap = ""
         for frame in around:
             if frame.tag == "blockquote":
@@ -66,7 +79,8 @@ def markdown(lines: Iterable[Line], resolve: Resolve) -> str:
             gap = rest if frame in started else gap
         if written and not _continues_a_list(around, before, started):
             written.append(gap.rstrip())
-        written += [first + body[0], *(rest + line if line else rest.rstrip() for line in body[1:])]
+        written.append(first + body[0])
+        written += [rest + line if line else rest.rstrip() for line in body[1:]]
         started.update(before := around)
     return "\n".join(written)
 
@@ -123,14 +137,14 @@ class _Links:
     def _address(self, href: str) -> str | None:
         if href.startswith("#") or not (url := self._resolve(href)):
             return None
-        if _PLAIN_FRAGMENT.fullmatch(fragment := href.partition("#")[2]):
+        if (fragment := href.partition("#")[2]) and _PLAIN_FRAGMENT.fullmatch(fragment):
             url = f"{url}#{fragment}"
-        return _UNSAFE_IN_URL.sub(r"\\\g<0>", url)
+        return _UNSAFE_IN_URL.sub(lambda unsafe: f"\\{unsafe[0]}", url)
 
 
 def _continues_a_list(around: list[Box], before: list[Box], started: set[Box]) -> bool:
     """Whether a new item follows one of its list, so that no empty line need part them."""
-    if not around or (item := around[-1]).tag != "li" or item in started:
+    if (item := around[-1]).tag != "li" or item in started:
         return False
     opens_a_bulleted_one = around[:-1] == before and not _is_numbered(item)
     is_nested = bool(before) and before[-1].tag == "li"
@@ -163,8 +177,7 @@ def _as_block(block: Block, links: _Links) -> list[str]:
         return [fence + _language(block, frame or block.box), *block.text.split("\n"), fence]
     if frame and frame.tag in HEADINGS:
         return ["#" * int(frame.tag[1]) + " " + " ".join(_inline(block, links, bold=False))]
-    *broken, last = map(escape_line_start, _inline(block, links))
-    return [*(f"{line}  " for line in broken), last]
+    return "  \n".join(map(escape_line_start, _inline(block, links))).split("\n")
 
 
 def _language(block: Block, pre: Box) -> str:
@@ -184,17 +197,24 @@ def _fence(code: str, shortest: int) -> str:
 
 def _inline(block: Block, links: _Links, *, bold: bool = True) -> list[str]:
     """The block's lines, with their links, code and emphasis."""
-    if not any(s.href or s.bold or s.italic or s.code for _, s in block.pieces):
+    is_linked = is_emphasised = False
+    for _, style in block.pieces:
+        is_linked = is_linked or bool(style.href)
+        is_emphasised = is_emphasised or style.bold or style.italic or style.code
+    if not (is_linked or is_emphasised):
         return list(map(escape_inline, block.text.split("\n")))
     parts: list[str] = []
     for url, pieces in groupby(block.pieces, lambda piece: links.address(piece[1].href)):
-        text = _emphasised(pieces, bold=bold)
+        if is_emphasised:
+            text = _emphasised(pieces, bold=bold)
+        else:
+            text = escape_inline("".join([text for text, _ in pieces]))
         if url and text.replace(LINE_BREAK, "").strip():
             if parts and parts[-1].endswith("!"):
                 parts[-1] = f"{parts[-1][:-1]}\\!"
             text = links.around(text, url)
         parts.append(text)
-    return [line for part in "".join(parts).split(LINE_BREAK) if (line := " ".join(part.split()))]
+    return list(filter(None, map(single_spaced, "".join(parts).split(LINE_BREAK))))
 
 
 def _emphasised(pieces: Iterable[tuple[str, Style]], *, bold: bool) -> str:
@@ -249,7 +269,7 @@ def _as_table(rows: list[Line], links: _Links) -> list[str]:
     def cell(blocks: list[Block]) -> str:
         return " ".join(line for b in blocks for line in _inline(b, links)).replace("|", "\\|")
 
-    grid = [{column: cell(blocks) for column, blocks in row.cells().items()} for row in rows]
+    grid = [{n: cell(blocks) for n, blocks in by_column(row.blocks).items()} for row in rows]
     width = max(max(row) for row in grid) + 1
     first = filter(None, map(cell_of, rows[0].blocks))
     if not all(box.tag == "th" or _is_in_head(box) for box in first):

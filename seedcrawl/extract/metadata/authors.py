@@ -65,7 +65,7 @@ def _as_name(text: str) -> str | None:
 def _candidates(markup: Markup, byline: list[Snippet]) -> Iterator[Iterable[str]]:
     """Yields what each place in the page gives as its authors, the most trusted first."""
     data = markup.linked_data
-    for thing in data.about_the_page()[:_MOST_AUTHORS]:
+    for thing in data.about_the_page[:_MOST_AUTHORS]:
         yield data.names(thing.get("author"))
     if "citation_author" in markup.meta:
         tags = markup.tree.css('meta[name="citation_author"]')

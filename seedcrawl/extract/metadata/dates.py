@@ -159,7 +159,7 @@ def _day(found: re.Match[str]) -> str | None:
 
 def _in_linked_data(data: LinkedData, key: str) -> str | None:
     """Returns a date from JSON-LD. An article's date counts before that of the page around it."""
-    stated = [(thing, thing.get(key)) for thing in data.about_the_page()]
+    stated = [(thing, thing.get(key)) for thing in data.about_the_page]
     dated = [(thing, value) for thing, value in stated if isinstance(value, str)]
     articles = [value for thing, value in dated if "headline" in thing]
     return _agreed(articles) or _agreed(value for _, value in dated)

@@ -93,7 +93,7 @@ def _sells(page: Page, url: str) -> bool:
     text = page.text[:_MOST_TEXT]
     if markup is None:
         return bool(_SHOP_URL.search(url) and PRICE.search(text))
-    has_cart = any(_CART_URL.search(link.url[-40:].lower()) for link in page.links)
+    has_cart = _CART_URL.search(" ".join([link.url[-40:] for link in page.links]).lower())
     if _SHOP_URL.search(url) and (has_cart or PRICE.search(text, 0, 1000)):
         return True
     if any(map(_BUYING.search, _button_labels(markup))):

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from html import unescape
 from itertools import islice
 from typing import Any
@@ -31,25 +32,32 @@ class LinkedData:
     """The things at the top of a page's JSON-LD, in its graph, and named as a main entity."""
 
     def __init__(self, tree: LexborHTMLParser) -> None:
-        self.things = list(islice(_things(tree), _MOST_THINGS))
+        self._scripts = [script.text() for script in tree.css(_SCRIPTS)]
+        self.things = list(islice(_things(self._scripts), _MOST_THINGS))
+        self._typed = [(thing, _types_of(thing)) for thing in self.things]
         self._by_id = {it["@id"]: it for it in self.things if isinstance(it.get("@id"), str)}
 
     def types(self) -> set[str]:
         """Returns the types of the page's things, without those that are nested in them."""
-        return {name for thing in self.things for name in _types_of(thing)}
+        return {name for _, types in self._typed for name in types}
 
+    def all_types(self) -> set[str]:
+        """Returns the types at any depth, such as that of a product's offer."""
+        return type_names(name for script in self._scripts for name in _JSON_TYPE.findall(script))
+
+    @cached_property
     def about_the_page(self) -> list[Thing]:
         """The things that may be the page itself, articles first."""
         others = _SITE_TYPES | _PART_TYPES
-        things = [thing for thing in self.things if not _types_of(thing) & others]
         # Beside a product, a review is a customer's.
         if "Product" in self.types():
-            things = [thing for thing in things if "Review" not in _types_of(thing)]
+            others |= {"Review"}
+        things = [thing for thing, types in self._typed if not types & others]
         return sorted(things, key=lambda thing: "headline" not in thing)
 
     def texts(self, key: str) -> list[str]:
         """The page's values for a property."""
-        return [text for thing in self.about_the_page() if (text := _text(thing.get(key)))]
+        return [text for thing in self.about_the_page if (text := _text(thing.get(key)))]
 
     def names(self, value: Any) -> list[str]:
         """The names in a value, which may be text, a thing, a reference to one, or a list."""
@@ -63,8 +71,8 @@ class LinkedData:
         return list(filter(None, names))
 
     def site_names(self) -> list[str]:
-        sites = [thing for thing in self.things if _types_of(thing) & _SITE_TYPES]
-        return self.names(sites + [thing.get("publisher") for thing in self.about_the_page()[:2]])
+        sites = [thing for thing, types in self._typed if types & _SITE_TYPES]
+        return self.names(sites + [thing.get("publisher") for thing in self.about_the_page[:2]])
 
     def people(self) -> list[str]:
         """Returns the names of the things and authors that are declared as persons."""
@@ -72,15 +80,9 @@ class LinkedData:
         return self.names([it for it in self.things + authors if "Person" in _types_of(it)])
 
 
-def schema_types(tree: LexborHTMLParser) -> set[str]:
-    """Returns the types that are named in microdata, or at any depth of the JSON-LD.
-
-    ``LinkedData.types`` has only those of the page itself, and so lacks a product's offer.
-    """
-    named = [node.attributes.get("itemtype") or "" for node in tree.css("[itemtype]")]
-    for script in tree.css(_SCRIPTS):
-        named += _JSON_TYPE.findall(script.text())
-    return set(_TYPE_NAME.findall(" ".join(named)))
+def type_names(values: Iterable[str]) -> set[str]:
+    """Returns the schema.org types in values that may be names, URLs or lists."""
+    return set(_TYPE_NAME.findall(" ".join(values)))
 
 
 def plain_text(value: str) -> str:
@@ -92,10 +94,10 @@ def _types_of(thing: Thing) -> set[str]:
     return {_text(name).rpartition("/")[2] for name in _listed(thing.get("@type"))}
 
 
-def _things(tree: LexborHTMLParser) -> Iterator[Thing]:
+def _things(scripts: list[str]) -> Iterator[Thing]:
     room = _MOST_JSON
-    for script in tree.css(_SCRIPTS)[:_MOST_SCRIPTS]:
-        if len(text := script.text()) > room:
+    for text in scripts[:_MOST_SCRIPTS]:
+        if len(text) > room:
             continue
         room -= len(text)
         try:

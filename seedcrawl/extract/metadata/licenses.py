@@ -12,7 +12,7 @@ _DUBLIN_CORE = (
     *("dcterms.license", "dcterms:license", "dc.license", "dc.rights.license", "dc.rights.uri"),
     *("dc.rights", "dc:rights", "dcterms.rights", "dcterms:rights"),
 )
-_LINKS = 'link[rel~="license" i][href], a[rel~="license" i][href]'
+_LINKS = '[rel~="license" i][href]:is(link, a)'
 _MOST_LINKS = 20
 _MOST_ANCESTORS = 4
 _LONGEST_NOTICE = 400
@@ -30,10 +30,9 @@ _OWN_WORK = re.compile(
 )
 
 
-def find_license(markup: Markup, source: bytes, resolve: Resolver) -> str | None:
+def find_license(markup: Markup, resolve: Resolver) -> str | None:
     """Returns the URL of the page's licence. What is stated for machines comes first."""
-    # Few pages have the word, and looking for it costs less than a walk of the tree.
-    links = markup.tree.css(_LINKS)[:_MOST_LINKS] if b"icense" in source else []
+    links = markup.tree.css(_LINKS)[:_MOST_LINKS]
     stated = [
         *(link.attrs.get("href") for link in links if link.tag == "link"),
         *_in_json_ld(markup),
@@ -56,7 +55,7 @@ def _leads_away(reference: str | None) -> bool:
 
 
 def _in_json_ld(markup: Markup) -> Iterator[str]:
-    for thing in markup.linked_data.about_the_page():
+    for thing in markup.linked_data.about_the_page:
         if "license" in thing and re.search(r"(?:Article|Page|Posting)\b", str(thing.get("@type"))):
             given = thing["license"]
             for value in given[:1] if isinstance(given, list) else [given]:

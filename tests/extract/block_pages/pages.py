@@ -4,7 +4,7 @@ import asyncio
 
 from seedcrawl.analysis.spam.cloaking import doorway_reason
 from seedcrawl.core.page import Fetch, Page
-from seedcrawl.extract.block_pages.recognition import BLOCK_PAGE_REASONS, block_page_reason
+from seedcrawl.extract.block_pages.recognition import BLOCK_PAGE_REASONS, verdict_on
 from seedcrawl.extract.block_pages.soft_404_probe import Soft404Probe, note_passages, note_suspicion
 from seedcrawl.extract.reader import PageReader
 
@@ -61,6 +61,12 @@ def read(html, headers=(), url=URL):
     return PageReader(doorway_reason=doorway_reason).read(
         Page(url=url, job_id=0, fetch=fetch), fetch
     )
+
+
+def block_page_reason(page):
+    """The block page that a page certainly is."""
+    found = verdict_on(page)
+    return found.reason if found and found.certain else None
 
 
 def verdict(html, headers=(), *, url=URL, elsewhere=None):

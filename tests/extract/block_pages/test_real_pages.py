@@ -3,13 +3,13 @@
 import pytest
 
 from seedcrawl.core.page import Page
-from seedcrawl.extract.block_pages.recognition import block_page_reason
 from tests.extract.block_pages.pages import (
     COMMENT_FORM,
     PASSWORD_FORM,
     PROSE,
     URL,
     bare,
+    block_page_reason,
     in_tables,
     in_template,
     verdict,

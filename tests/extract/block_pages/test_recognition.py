@@ -17,7 +17,6 @@ from seedcrawl.extract.block_pages.recognition import (
     LOGIN_WALL,
     NOT_FOUND,
     PARKED_DOMAIN,
-    block_page_reason,
     challenge_in,
 )
 from tests.extract.block_pages.pages import (
@@ -25,6 +24,7 @@ from tests.extract.block_pages.pages import (
     PROSE,
     URL,
     bare,
+    block_page_reason,
     fetch_of,
     in_tables,
     in_template,

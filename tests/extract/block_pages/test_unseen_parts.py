@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from seedcrawl.extract.block_pages.recognition import BOT_CHALLENGE, LOGIN_WALL, block_page_reason
+from seedcrawl.extract.block_pages.recognition import BOT_CHALLENGE, LOGIN_WALL
 from seedcrawl.extract.rendering.shells import NEEDS_SCRIPTS, is_shell
 from tests.analysis.spam.samples import ARTICLE
-from tests.extract.block_pages.pages import PASSWORD_FORM, PROSE, bare, read
+from tests.extract.block_pages.pages import PASSWORD_FORM, PROSE, bare, block_page_reason, read
 
 APP = '<div id="root"></div><script src="/app.js"></script>'
 HIDDEN_LOGIN = PASSWORD_FORM.replace("<form", '<form style="display: none;"')
