@@ -9,7 +9,6 @@ A page that the crawl drops counts as empty.
 
 import argparse
 import gc
-import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,7 +25,6 @@ from train_extractor import invented_examples, real_examples, save, train
 import seedcrawl
 from seedcrawl.analysis.spam.cloaking import doorway_reason
 from seedcrawl.core.page import Fetch, Page
-from seedcrawl.extract import parsing
 from seedcrawl.extract.reader import PageReader
 
 _GUTTED = 0.3
@@ -114,7 +112,6 @@ def report_cost(pages: Sequence[RealPage]) -> Texts:
     # As a crawl sets the garbage collector. It holds for both sides.
     gc.freeze()
     gc.set_threshold(5000, 5, 5)
-    children = sum(os.times()[2:4])
     for page in pages:
         url, body = f"http://{page.name}.test/", page.html.encode(errors="replace")
         fetch = Fetch(
@@ -125,9 +122,6 @@ def report_cost(pages: Sequence[RealPage]) -> Texts:
         middle = time.process_time()
         texts[page.name] = trafilatura.extract(page.html) or ""
         ours, theirs = ours + middle - start, theirs + time.process_time() - middle
-    # A child's time counts only once it has ended.
-    parsing._SANDBOX.close()
-    ours += sum(os.times()[2:4]) - children
     each = 1000 / len(pages)
     print(
         f"CPU a page: {ours * each:.1f} ms against {theirs * each:.1f}, {ours / theirs:.2f} of it"

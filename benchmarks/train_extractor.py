@@ -156,9 +156,9 @@ def invented_examples(pages: Sequence[RealPage]) -> Iterator[Example]:
 
 
 def _marked(box: Box) -> bool:
-    while LABEL not in box.attributes and box.parent:
+    while LABEL not in box.node.attrs and box.parent:
         box = box.parent
-    return box.attributes.get(LABEL) == "1"
+    return box.node.attrs.get(LABEL) == "1"
 
 
 def train(examples: Sequence[Example]) -> Model:

@@ -14,6 +14,7 @@ _TRACKING_PARAMETER = re.compile(
     r"(utm_\w+|fbclid|gclid|dclid|msclkid|yclid|igshid|mc_cid|mc_eid)(=|$)", re.IGNORECASE
 )
 _ALREADY_CANONICAL = re.compile(r"https?://[a-z0-9.-]+(:\d+)?/[A-Za-z0-9/._~-]*")
+_PLAIN_QUERY = re.compile(r"[\w.~-]+=[\w.~-]*(?:&[\w.~-]+=[\w.~-]*)*", re.ASCII)
 # Most links need no parser: it would change nothing in them.
 _PLAIN_REFERENCE = re.compile(
     r"""(?: (?P<origin>https?://(?:(?!xn--)[a-z0-9-]+\.)+[a-z]+/)
@@ -91,8 +92,14 @@ def url_key(url: str) -> str:
     """Returns the spelling shared by all URLs of one page. It is compared, never requested."""
     if _ALREADY_CANONICAL.fullmatch(url):
         return url
+    untracked = without_tracking(url)
+    address, _, query = untracked.partition("?")
+    # Most queries only need sorting, which costs far less than parsing the whole URL.
+    if _PLAIN_QUERY.fullmatch(query) and _ALREADY_CANONICAL.fullmatch(address):
+        pairs = sorted(query.split("&"), key=lambda pair: pair.split("="))
+        return f"{address}?{'&'.join(pairs)}"
     try:
-        return canonicalize_url(without_tracking(url))
+        return canonicalize_url(untracked)
     except ValueError:
         return url
 

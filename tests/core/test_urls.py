@@ -2,6 +2,7 @@ import pytest
 from ada_url import URL
 from hypothesis import given
 from hypothesis import strategies as st
+from w3lib.url import canonicalize_url
 
 from seedcrawl.core.urls import host_of, names_a_file, origin_of, site_of, url_id, url_key, web_url
 
@@ -75,3 +76,12 @@ def test_the_shortcut_for_plain_links_agrees_with_the_parser(start, middle, end)
 @given(st.text(), st.sampled_from(["cp1252", "cp932", "gb18030", "iso2022_jp", "utf-16-le"]))
 def test_any_query_in_any_encoding_gives_an_ascii_url(query, encoding):
     assert web_url(f"/?{query}", "http://a.test/", encoding).isascii()
+
+
+WORDS = st.text("aB1._~-", max_size=3)
+
+
+@given(st.text("aB./~-", max_size=6), st.lists(st.tuples(WORDS, WORDS), min_size=1, max_size=4))
+def test_a_plain_query_gets_the_key_that_the_parser_would_give_it(path, pairs):
+    url = web_url(f"http://a.test/{path}?{'&'.join(map('='.join, pairs))}")
+    assert url_key(url) == canonicalize_url(url)

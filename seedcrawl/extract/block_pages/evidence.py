@@ -123,7 +123,7 @@ def content_of(page: Page) -> Content | None:
     blocks = [block for block in blocks_of(tree) if _counts(block, page.text)]
     content = _controls_of(tree)
     for block in (block for block in blocks if block.text not in notices):
-        if (frame := block.box.frame) and frame.tag in HEADINGS:
+        if (frame := block.frame) and frame.tag in HEADINGS:
             content.headings.append((frame.tag, " ".join(block.text.split())))
         if block.box.tag != "button" and any(_is_said(*piece) for piece in block.pieces):
             content.passages += _lines(block.text)

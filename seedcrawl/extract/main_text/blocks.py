@@ -73,32 +73,32 @@ class Style:
 class Box:
     """A block-level element. ``names`` has its classes, id, role and the like.
 
-    It holds the blocks whose numbers run from ``start`` up to ``end``.
-    ``place`` counts the boxes before it in its parent, and so is a cell's column. ``frame`` is the
-    nearest box, itself included, that gives text a shape: a heading, item, cell, quotation or code.
+    It holds the blocks whose numbers run from ``start`` up to ``end``. ``place`` counts the boxes
+    before it in its parent, and so is a cell's column. A frame is a box that gives text a shape: a
+    heading, item, cell, quotation or code. ``outer_frame`` is the nearest one around this box.
     In a table, ``tall`` has the row at which each column is free of a cell from above.
     """
 
     tag: str
     parent: "Box | None"
-    attributes: Attributes
+    node: LexborNode
     names: str
     hidden: bool = False
     in_menu: bool = False
     start: int = 0
     place: int = 0
-    frame: "Box | None" = None
+    outer_frame: "Box | None" = None
     end: int = sys.maxsize
     children: int = 0
     tall: dict[int, int] | None = None
 
     def frames(self) -> list["Box"]:
-        """The nearest frames, from the inside out."""
+        """The nearest frames, itself included, from the inside out."""
         frames: list[Box] = []
-        frame = self.frame
+        frame = self if self.tag in _FRAMES else self.outer_frame
         while frame and len(frames) < _MOST_FRAMES:
             frames.append(frame)
-            frame = frame.parent and frame.parent.frame
+            frame = frame.outer_frame
         return frames
 
 
@@ -106,11 +106,13 @@ class Box:
 class Block:
     """A run of text. ``linked`` is the part of its ``size`` that is in links.
 
-    ``pictures`` and ``fields`` count those since the block before it.
+    ``frame`` is the nearest frame around it. ``pictures`` and ``fields`` count those since the
+    block before it.
     """
 
     number: int
     box: Box
+    frame: Box | None
     text: str
     pieces: list[tuple[str, Style]]
     size: int
@@ -122,7 +124,7 @@ class Block:
 
 def blocks_of(tree: LexborHTMLParser) -> list[Block]:
     """The blocks of a document's body, in reading order."""
-    return _Cutter(tree).cut(tree.body)
+    return _Cutter(tree, tree.root).cut(tree.body) if tree.root else []
 
 
 def size_of(text: str) -> int:
@@ -150,11 +152,11 @@ _Opened = tuple[LexborNode | None, Style, Box | None]
 class _Cutter:
     """Walks a document once, without recursion, and collects its blocks."""
 
-    def __init__(self, tree: LexborHTMLParser) -> None:
+    def __init__(self, tree: LexborHTMLParser, root: LexborNode) -> None:
         self._tree = tree
         self._blocks: list[Block] = []
         self._pieces: list[tuple[str, Style]] = []
-        self._box = Box("html", None, {}, "")
+        self._box = Box("html", None, root, "")
         self._pictures = self._fields = 0
         self._pre: Box | None = None
         self._filled: set[str] = set()
@@ -224,18 +226,17 @@ class _Cutter:
         in_menu = tag not in _HOLDS_TEXT and (
             parent.in_menu or tag in _MENUS or (tag == "ul" and ("menu" in names or "nav" in names))
         )
+        frame = parent if parent.tag in _FRAMES else parent.outer_frame
         start, place = len(self._blocks), parent.children
-        box = Box(tag, parent, attributes, names, hidden, in_menu, start, place, parent.frame)
+        box = Box(tag, parent, node, names, hidden, in_menu, start, place, frame)
         if tag not in CELLS:
             parent.children += 1
         elif names == "linenos":
             return None
         else:
             box.place = _place_cell(parent, attributes)
-        if tag in _FRAMES:
-            box.frame = box
-            if tag == "pre" and not self._pre:
-                self._pre, style = box, replace(style, code=True)
+        if tag == "pre" and not self._pre:
+            self._pre, style = box, replace(style, code=True)
         self._box = box
         return child, style, box
 
@@ -318,13 +319,21 @@ class _Cutter:
         else:
             text = single_spaced(text)
         if text.strip("\u200b\ufeff"):
-            size = size_of(text)
+            box, size = self._box, size_of(text)
             linked = size * share
-            is_prose = size - linked >= SHORTEST_PROSE
-            number, pictures, fields = len(self._blocks), self._pictures, self._fields
-            self._blocks.append(
-                Block(number, self._box, text, pieces, size, linked, pictures, fields, is_prose)
+            block = Block(
+                len(self._blocks),
+                box,
+                box if box.tag in _FRAMES else box.outer_frame,
+                text,
+                pieces,
+                size,
+                linked,
+                self._pictures,
+                self._fields,
+                size - linked >= SHORTEST_PROSE,
             )
+            self._blocks.append(block)
             self._pictures = self._fields = 0
 
 

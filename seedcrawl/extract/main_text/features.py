@@ -198,8 +198,7 @@ def _around(rows: Floats, windows: Sequence[tuple[int, int]]) -> Floats:
 
 
 def _counts(block: Block) -> tuple[float, ...]:
-    box = block.box
-    is_headline = box.frame is not None and box.frame.tag == "h1"
+    is_headline = block.frame is not None and block.frame.tag == "h1"
     total = 1
     bold = italic = code = links = inward = 0
     last = None
@@ -214,7 +213,8 @@ def _counts(block: Block) -> tuple[float, ...]:
         code += length * style.code
     return (
         block.size, block.linked, block.pictures, block.fields, is_headline,
-        _TAG_ROWS.get(box.tag, -1), links, inward, bold / total, italic / total, code / total,
+        _TAG_ROWS.get(block.box.tag, -1),
+        links, inward, bold / total, italic / total, code / total,
     )  # fmt: skip
 
 

@@ -104,7 +104,7 @@ def _slots(lines: Sequence[Line]) -> Iterator[str]:
             yield ""
             above = "" if line.frame == "h1" else line.text
         else:
-            yield above or line.blocks[0].box.attributes.get("class") or ""
+            yield above or line.blocks[0].box.node.attrs.get("class") or ""
             above = ""
 
 

@@ -197,7 +197,7 @@ def _roles_in(name: str) -> int:
 
 
 def _unpacked(bits: list[int]) -> NDArray[np.bool_]:
-    return (np.array(bits) & _ROLE_BITS).astype(bool)
+    return np.array(np.array(bits) & _ROLE_BITS, dtype=bool)
 
 
 def _kinds(blocks: Sequence[Block]) -> Indexes:

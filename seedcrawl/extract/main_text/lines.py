@@ -28,7 +28,7 @@ class Line:
 
     @classmethod
     def of_block(cls, block: Block) -> Self:
-        if (frame := block.box.frame) is None:
+        if (frame := block.frame) is None:
             return cls([block], block.text, block.size)
         container = frame.parent if frame.tag == "li" else None
         return cls([block], block.text, block.size, frame.tag, container)
@@ -43,7 +43,7 @@ class Line:
 
 def lines_of(blocks: Sequence[Block]) -> list[Line]:
     """Makes one line of each row in a table of data, and one of every other block."""
-    cells = {block: cell for block in blocks if block.box.frame and (cell := cell_of(block))}
+    cells = {block: cell for block in blocks if block.frame and (cell := cell_of(block))}
     if not cells or not (tables := _tables_of_data(cells)):
         return list(map(Line.of_block, blocks))
     rows = {block: cell.parent for block, cell in cells.items() if _table(cell) in tables}
@@ -77,10 +77,10 @@ def plain_text(lines: Iterable[Line]) -> str:
 
 def cell_of(block: Block) -> Box | None:
     """Returns the table cell that a block is in, if there is one."""
-    frame = block.box.frame
+    frame = block.frame
     if frame is None or frame.tag in CELLS:
         return frame
-    if frame.parent is None or frame.parent.frame is None:
+    if frame.outer_frame is None:
         return None
     return next((up for up in block.box.frames() if up.tag in CELLS), None)
 
@@ -103,7 +103,7 @@ def _tables_of_data(in_cells: dict[Block, Box]) -> set[Box | None]:
     for table in filter(None, rows):
         layout.update(_table(up) for up in table.frames() if up.tag in CELLS)
     for block, within in in_cells.items():
-        frame = block.box.frame
+        frame = block.frame
         if frame and (block.size > _LONGEST_CELL or frame.tag in ("pre", "h1", "h2")):
             layout.add(_table(within))
     return {t for t, widths in rows.items() if len(widths) > 1 < max(widths.values())} - layout

@@ -159,16 +159,17 @@ def _marker(item: Box, numbers: dict[Box | None, int], *, is_new: bool) -> str:
     if not (item.parent and _is_numbered(item)):
         return "- "
     if is_new:
-        before = numbers.get(
-            item.parent, number_in(item.parent.attributes, "start") + item.place - 1
-        )
-        is_given = "value" in item.attributes
-        numbers[item.parent] = number_in(item.attributes, "value") if is_given else before + 1
+        if "value" in (attributes := item.node.attributes):
+            numbers[item.parent] = number_in(attributes, "value")
+        elif item.parent in numbers:
+            numbers[item.parent] += 1
+        else:
+            numbers[item.parent] = number_in(item.parent.node.attributes, "start") + item.place
     return f"{numbers[item.parent]}. "
 
 
 def _as_block(block: Block, links: _Links) -> list[str]:
-    frame = block.box.frame
+    frame = block.frame
     is_listing = "\n" in block.text and all(
         style.code for text, style in block.pieces if text.strip()
     )

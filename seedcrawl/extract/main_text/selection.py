@@ -137,7 +137,7 @@ def with_plain_cases(
     chosen &= ~aside
     if not (chosen & is_prose & (article == 0)).any() and (body & (article > 0)).any():
         is_apart |= article == 0
-    is_loose = np.array([not b.box.frame or b.box.frame.tag == "li" for b in blocks])
+    is_loose = np.array([not b.frame or b.frame.tag == "li" for b in blocks])
     strays = chosen & is_apart & is_loose & ~is_prose
     if strays.sum() <= _MOST_STRAYS and 2 * sizes @ strays < sizes @ chosen:
         aside |= strays
