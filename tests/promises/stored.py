@@ -75,3 +75,13 @@ def layout_of(db):
         else sql and sql.split()
         for kind, name, sql in db.execute("SELECT type, name, sql FROM sqlite_schema").fetchall()
     }
+
+
+def restore_crawl(name, folder, redis):
+    """Restores a worker's collection and its crawl's keys, and tells it where Redis is now."""
+    restore_keys(f"{name}.keys.zst", redis.client)
+    unpack_folder(f"{name}.tar.zst", folder)
+    with closing(sqlite3.connect(folder / "collection.sqlite3")) as db, db:
+        [(note,)] = db.execute("SELECT value FROM meta WHERE key = 'shared crawl'")
+        note = json.dumps(json.loads(note) | {"redis": redis.url})
+        db.execute("UPDATE meta SET value = ? WHERE key = 'shared crawl'", (note,))

@@ -1,14 +1,10 @@
 """A crawl on Redis whose worker, of the release with Redis format 1, was killed, goes on."""
 
-import json
-import sqlite3
-from contextlib import closing
-
 import pytest
 
 from seedcrawl.storage.redis.crawl_record import REDIS_FORMAT
 from tests.promises.redis_format_1_web import FINISHED, LATE_COPY, LEFT, QUEUED, TARGET, build_web
-from tests.promises.stored import HERE, restore_keys, unpack_folder
+from tests.promises.stored import HERE, restore_crawl
 from tests.support.project import records
 
 EXPORTED = records((HERE / "redis_format_1.jsonl").read_text())
@@ -16,12 +12,7 @@ EXPORTED = records((HERE / "redis_format_1.jsonl").read_text())
 
 @pytest.fixture(autouse=True)
 def _stopped_crawl(project, redis):
-    restore_keys("redis_format_1.keys.zst", redis.client)
-    unpack_folder("redis_format_1.tar.zst", project.directory)
-    with closing(sqlite3.connect(project.directory / "collection.sqlite3")) as db, db:
-        [(note,)] = db.execute("SELECT value FROM meta WHERE key = 'shared crawl'")
-        note = json.dumps(json.loads(note) | {"redis": redis.url})
-        db.execute("UPDATE meta SET value = ? WHERE key = 'shared crawl'", (note,))
+    restore_crawl("redis_format_1", project.directory, redis)
     project.settings["REDIS_URL"] = redis.url
 
 
