@@ -24,15 +24,17 @@ def open_backend(collection: Collection, settings: Mapping[str, Any] | Config) -
     ``settings`` are those that the user gave, and may say that Redis has moved. A ``Config``
     gives only the login, and never leads to another server.
     """
-    if not is_shared(collection):
-        return SqliteBackend(collection)
+    # Workers with a private Redis may take their queue back into the collection at any moment.
+    with collection.snapshot():
+        if not is_shared(collection):
+            return SqliteBackend(collection)
+        if isinstance(settings, Config):
+            options, config = _recorded_redis(collection, settings.redis_options), settings
+        else:
+            options, config = locate_redis(collection, settings)
 
     from seedcrawl.distributed.backend import RedisBackend
 
-    if isinstance(settings, Config):
-        options, config = _recorded_redis(collection, settings.redis_options), settings
-    else:
-        options, config = locate_redis(collection, settings)
     return RedisBackend(collection, options, config.timeout)
 
 

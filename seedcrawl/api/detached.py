@@ -1,7 +1,6 @@
 """Runs a crawl or a refresh as a process of its own, which outlives whoever started it.
 
-The child's argument is the descriptor of its pulse. Its settings may hold passwords, so they come
-on standard input, from a file that has no name.
+The child's argument is the descriptor of its pulse. Its settings come on standard input.
 """
 
 import json
@@ -13,10 +12,10 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from seedcrawl.core.errors import SeedcrawlError, exit_code_of
 from seedcrawl.core.pause import PAUSE
@@ -66,15 +65,26 @@ def _start(
 ) -> subprocess.Popen[bytes]:
     log = directory / LOG_NAME
     is_large = log.exists() and log.stat().st_size > _LARGEST_LOG
-    with tempfile.TemporaryFile("w+") as sent, log.open("wb" if is_large else "ab") as output:
-        json.dump([role, settings], sent, default=str)
+    with log.open("wb" if is_large else "ab") as output:
+        return start_detached([__name__, str(pulse)], [role, settings], output, pulse)
+
+
+def start_detached(
+    command: Sequence[str], message: object, output: BinaryIO, lock: int
+) -> subprocess.Popen[bytes]:
+    """Runs a module in a session of its own, and has it hold a lock for as long as it lives.
+
+    It gets ``message`` as JSON on standard input. That may hold passwords, so its file has no name.
+    """
+    with tempfile.TemporaryFile("w+") as sent:
+        json.dump(message, sent, default=str)
         sent.seek(0)
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(pulse)],
+            [sys.executable, "-P", "-m", *command],
             stdin=sent,
             stdout=output,
             stderr=output,
-            pass_fds=[pulse],
+            pass_fds=[lock],
             # It must find the same seedcrawl, settings and pipelines as this process.
             env=os.environ
             | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8:replace"},

@@ -8,9 +8,6 @@ import os
 import re
 import shutil
 import signal
-import subprocess
-import sys
-import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
@@ -24,6 +21,7 @@ import tomlkit
 from seedcrawl.analysis.topics.topic import Topic, named_topic
 from seedcrawl.api import steering
 from seedcrawl.api.arguments import ConflictError, RequestError
+from seedcrawl.api.detached import start_detached
 from seedcrawl.api.settings import load_config
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.crawl.seed_plan import SeedOrigins, add_seeds
@@ -174,20 +172,9 @@ class Draft:
             self._write("plan.json", json.dumps(asdict(plan)))
             if uploads is not None:
                 self._save_uploads(uploads)
-            # Settings may hold passwords, so they are sent in a file that has no name.
-            with tempfile.TemporaryFile("w+") as sent, (self._folder / "log").open("wb") as log:
-                json.dump([self._folder.parent, settings], sent, default=str)
-                sent.seek(0)
-                child = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "seedcrawl.api.proposing"],
-                    stdin=sent,
-                    stdout=log,
-                    stderr=log,
-                    pass_fds=[held.fileno()],  # It holds the lock for as long as it lives.
-                    env=os.environ
-                    | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"},
-                    start_new_session=True,
-                )
+            with (self._folder / "log").open("wb") as log:
+                message = [self._folder.parent, settings]
+                child = start_detached(["seedcrawl.api.proposing"], message, log, held.fileno())
             self._write("pid", str(child.pid))
         threading.Thread(target=child.wait, daemon=True).start()
 

@@ -1,12 +1,9 @@
-"""Writes out a collection's topic, and lists, renames, merges or rejects its sub-topics."""
+"""Writes out a collection's topic, and lists its sub-topics."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from seedcrawl.analysis.topics.topic import Topic
-from seedcrawl.api.changes import Edit, Editor
-from seedcrawl.api.settings import Given
 from seedcrawl.core.errors import SeedcrawlError
 from seedcrawl.seeds.drafting import editing
 from seedcrawl.storage.collection import Collection
@@ -65,29 +62,6 @@ def topic_file(directory: Path) -> TopicFile:
         topic, pages = _topic_of(collection), read_figures(collection).subtopics
     command = f"{command_on(directory, 'reclassify')} --topic THIS_FILE"
     return TopicFile(topic, editing.topic_file(topic, pages, command))
-
-
-def rename_subtopic(directory: Path, old: str, new: str, settings: Given) -> dict[str, int]:
-    """Renames a sub-topic, which moves no page. Returns the kept pages of each sub-topic."""
-    return _apply(directory, Edit("merge", [old], new), settings)
-
-
-def merge_subtopics(
-    directory: Path, names: Sequence[str], into: str, settings: Given
-) -> dict[str, int]:
-    """Joins sub-topics under a new name or one of theirs. Returns as ``rename_subtopic`` does."""
-    return _apply(directory, Edit("merge", names, into), settings)
-
-
-def reject_subtopics(directory: Path, names: Sequence[str], settings: Given) -> dict[str, int]:
-    """Makes their pages off topic, now and from now on. Returns as ``rename_subtopic`` does."""
-    return _apply(directory, Edit("reject", names), settings)
-
-
-def _apply(directory: Path, edit: Edit, settings: Given) -> dict[str, int]:
-    Editor(directory, settings).apply(edit)
-    with Collection(directory) as collection:
-        return read_figures(collection).subtopics
 
 
 def _topic_of(collection: Collection) -> Topic:

@@ -5,7 +5,8 @@ from collections import Counter
 from urllib.parse import parse_qsl, urlsplit
 
 import seedcrawl
-from seedcrawl.api import subtopics
+from seedcrawl.api.changes import Edit, Editor
+from seedcrawl.api.reading import crawl_status
 from seedcrawl.api.reclassifying import reclassify
 from tests.seeds.drafting.themes import THEMES, article, articles
 from tests.support.project import records
@@ -59,10 +60,13 @@ def test_sub_topics_are_found_stay_and_can_be_edited(project, web):
     reasons = [page["reason"] for url, page in project.pages().items() if "/dinosaurs/" in url]
     assert reasons == ["its sub-topic 'dinosaurs' is rejected"] * 10
 
-    directory = project.directory
-    assert subtopics.rename_subtopic(directory, "fowl", "avian", {}) == {"avian": 11, "trees": 9}
-    assert subtopics.merge_subtopics(directory, ["avian", "trees"], "woods", {}) == {"woods": 20}
-    assert subtopics.reject_subtopics(directory, ["woods"], {}) == {}
+    for edit, kept in (
+        (Edit("merge", ["fowl"], "avian"), {"avian": 11, "trees": 9}),
+        (Edit("merge", ["avian", "trees"], "woods"), {"woods": 20}),
+        (Edit("reject", ["woods"]), {}),
+    ):
+        Editor(project.directory, {}).apply(edit)
+        assert crawl_status(project.directory, {}).subtopics == kept
     assert [page["url"] for page in project.export()] == [stray]
 
 

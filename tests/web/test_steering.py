@@ -230,8 +230,8 @@ def test_a_crawl_is_resumed_with_the_workers_that_it_last_had(request, web, proj
     steering.pause(project.directory, {})
     until(web, project, activity="paused")
     steering.stop(project.directory, {})
-    ended = until(web, project, activity=None)
-    assert (ended.failure, ended.sharing) == (None, None)
+    ended = until(web, project, activity=None, sharing=None)
+    assert ended.failure is None
     assert len(set(web.requested())) == len(web.requested()) == ended.fetched
 
 

@@ -25,7 +25,6 @@ from seedcrawl.seeds.drafting.references import spaced_out
 from seedcrawl.seeds.drafting.subtopics import Material, is_telling
 
 FEWEST_TEXTS = 20
-MOST_TEXTS = 1500
 _MOST_CLUSTERS = 16
 _FEWEST_SECTIONS = 3
 _PASSAGES_IN_A_CENTRE = 12
