@@ -61,13 +61,13 @@ class AssetJobs:
         self._unwritten.append(partial(self._assets.give_up, url, state, reason))
 
     def write_outcomes(self) -> bool:
-        """Makes the outcomes so far durable. False means that another worker has the lock."""
+        """Writes the outcomes so far. False means that another worker has the lock."""
 
         def write() -> None:
             for outcome in self._unwritten:
                 outcome()
 
-        if self._unwritten and self._run.store.write(write):
+        if self._unwritten and self._run.store.write_soon(write):
             self._unwritten = []
         return not self._unwritten
 

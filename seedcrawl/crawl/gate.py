@@ -28,6 +28,8 @@ _MOST_WAITING = 2000
 _LARGE_AT_ONCE = 3
 # A job that waits longer than this no longer keeps another from being leased.
 _PATIENCE_SECONDS = 0.5
+# Each lease is a commit, so a busy crawl leaves a gap between them. This is with every slot in use.
+_GAP_SECONDS = 0.05
 
 
 class _Lane:
@@ -93,6 +95,8 @@ class Gate:
         self._new_pages = new_pages
         leases.on_committed.append(self._committed)
         self._clearing_the_way = False
+        self._leased_at = 0.0
+        self._has_put_off = False
 
     @property
     def is_empty(self) -> bool:
@@ -125,10 +129,12 @@ class Gate:
             return None
         if job := self._take():
             return job
-        if (room := self._room(in_flight)) > 0:
+        self._has_put_off = self._gap_left() > 0
+        if not self._has_put_off and (room := self._room(in_flight)) > 0:
             reach = self.reach
             count = int(min(room, self._new_pages)) if reach is Reach.ALL else room
             jobs = self._leases.lease(count, reach=reach)
+            self._leased_at = time.monotonic()
             self._new_pages -= sum(job.kind is Kind.FETCH for job in jobs)
             for job in filter(self._clears, self._with_suspect_alone(jobs)):
                 self._admit(job)
@@ -142,7 +148,18 @@ class Gate:
             return pause
         if self._room(in_flight) <= 0:
             return _PATIENCE_SECONDS if self._waiting_since else None
+        if self._has_put_off:
+            return max(0.0, self._gap_left())
         return self._leases.lease_again_in(self.reach)
+
+    @property
+    def _in_hand(self) -> int:
+        """The jobs that are being downloaded, read or judged."""
+        return len(self._leases.leased) - len(self._leases.held) - len(self._waiting_since)
+
+    def _gap_left(self) -> float:
+        gap = _GAP_SECONDS * self._in_hand / self._concurrency
+        return self._leased_at + gap - time.monotonic()
 
     def _room(self, in_flight: int) -> int:
         if self._network.pause or len(self._waiting_since) >= _MOST_WAITING:
@@ -150,8 +167,10 @@ class Gate:
         if self.reach is Reach.SUBREQUESTS and not self._leases.held:
             return 0
         # Pages that wait to be read take memory, and their links may be better than the queue's.
-        in_hand = len(self._leases.leased) - len(self._leases.held) - len(self._waiting_since)
-        room = self._concurrency - max(in_flight, in_hand - self._concurrency)
+        room = self._concurrency - max(in_flight, self._in_hand - self._concurrency)
+        # While they do, there is time to gather a batch.
+        if room < min(self._concurrency // 2, self._in_hand - in_flight):
+            return 0
         long_ago = time.monotonic() - _PATIENCE_SECONDS
         for since in reversed(self._waiting_since.values()):
             if since < long_ago or room <= 0:

@@ -111,6 +111,19 @@ class Leases(ABC):
     def transaction(self) -> AbstractContextManager[Queue]:
         """Gives the queue, for the caller's own changes to it and to the store's notes."""
 
+    def deferred(self) -> AbstractContextManager[object]:
+        """Works like ``transaction``, for notes that may wait for the next commit.
+
+        A crash may lose them, but then loses every later ending too.
+        """
+        return self.transaction()
+
+    def add_subrequest(self, url: str) -> None:
+        """Queues a subrequest, after the endings so far."""
+        with self.transaction() as frontier:
+            frontier.add_subrequest(url)
+        self.on_change()
+
     def seconds_until_due(self, reach: Reach) -> float | None:
         """Returns when any job may next start, as far as is known without asking again."""
         return self.lease_again_in(reach)
@@ -220,6 +233,7 @@ class LocalLeases(Leases):
         self._frontier = frontier
         self._duplicates = duplicates
         self._recorder = recorder
+        self._subrequests: list[str] = []
 
     def lease(self, count: int, *, reach: Reach = Reach.ALL) -> list[Job]:
         with self.transaction():
@@ -257,26 +271,41 @@ class LocalLeases(Leases):
         return count_links(self._collection.db, "droppable")
 
     def commit(self) -> None:
-        if self._paces or self._entries:
+        if self._paces or self._entries or self._subrequests or self._collection.db.in_transaction:
             with self.transaction():
                 pass
 
+    def add_subrequest(self, url: str) -> None:
+        self._subrequests.append(url)
+        self.on_change()
+
+    @contextmanager
+    def deferred(self) -> Iterator[None]:
+        with self._writing(commit=False):
+            yield
+        self.on_change()
+
     @contextmanager
     def transaction(self) -> Iterator[Queue]:
-        if self.error:
-            raise self.error
-        try:
-            with self._frontier.following_rollback(), self._collection.transaction():
-                with self._frontier.ending_several():
-                    committed = self._write_outcomes()
-                yield self._frontier
-        except sqlite3.Error as cause:
-            raise self.fail(write_error(self._collection.directory, cause)) from cause
-        self._paces, self._entries = [], []
+        with self._frontier.following_rollback(), self._writing(commit=True):
+            with self._frontier.ending_several():
+                committed = self._write_outcomes()
+            yield self._frontier
+        self._paces, self._entries, self._subrequests = [], [], []
         for job, ending, page in committed:
             self._duplicates.settle(job.id)
             for listener in self.on_committed:
                 listener(job, ending, page)
+
+    @contextmanager
+    def _writing(self, *, commit: bool) -> Iterator[None]:
+        if self.error:
+            raise self.error
+        try:
+            with self._collection.transaction(commit=commit):
+                yield
+        except sqlite3.Error as cause:
+            raise self.fail(write_error(self._collection.directory, cause)) from cause
 
     def _write_outcomes(self) -> list[tuple[Job, Ending, Page | None]]:
         for pace in self._paces:
@@ -286,6 +315,8 @@ class LocalLeases(Leases):
             ending = given() if callable(given) else given
             self._frontier.end(job, ending)
             written.append((job, ending, page))
+        for url in self._subrequests:
+            self._frontier.add_subrequest(url)
         if pages := [entry.page for entry in self._entries if entry.page]:
             for page in pages:
                 self._collection.pages.put(page)

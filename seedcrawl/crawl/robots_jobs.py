@@ -57,7 +57,7 @@ class RobotsJobs:
             seconds = min(self._fault_seconds, HOLD_SECONDS - age)
             self._out_of_reach[origin] = (time.time() + seconds, learnt)
         else:
-            with self._leases.transaction():
+            with self._leases.deferred():
                 self._store.put(origin, learnt, time.time() - age)
 
     def forget_fault(self, origin: str) -> None:

@@ -138,7 +138,7 @@ class SiteRules:
             while asker not in (None, store.name) and asker in await store.live_workers():
                 await asyncio.sleep(_POLL_SECONDS)
                 asker = self._store.file(origin, TDMREP).asker
-            if not store.write(claim):
+            if not store.write_soon(claim):
                 # Another worker has the collection locked. The site's next page tries again.
                 del self._looked[origin]
                 return None
@@ -192,7 +192,7 @@ class SiteRules:
 
     async def _write(self, changes: Callable[[], None]) -> None:
         for _ in range(_TRIES_FOR_THE_LOCK):
-            if self._run.store.write(changes):
+            if self._run.store.write_soon(changes):
                 return
             await asyncio.sleep(_POLL_SECONDS)
 

@@ -121,6 +121,10 @@ class Store(ABC):
         tries again later, or leaves the change to the next run.
         """
 
+    def write_soon(self, changes: Callable[[], None]) -> bool:
+        """Works like ``write``, for what may wait for the next commit. See ``Leases.deferred``."""
+        return self.write(changes)
+
     @abstractmethod
     async def catch_up(self) -> None:
         """Passes the revisions that were written on to the frontier, if it lacks them."""
@@ -258,6 +262,11 @@ class LocalStore(Store):
             if revisions := changes():
                 count_revisions(revisions, self._recorder.dispersion, self._frontier)
                 self._recorder.record(len(revisions))
+        return True
+
+    def write_soon(self, changes: Callable[[], None]) -> bool:
+        with self.leases.deferred():
+            changes()
         return True
 
     async def catch_up(self) -> None:

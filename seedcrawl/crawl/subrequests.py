@@ -64,7 +64,7 @@ class Subrequests:
         if subrequest is None:
             reply = asyncio.get_running_loop().create_future()
             subrequest = self._wanted[key] = _Subrequest(reply, user_agent, cookie, tries)
-            self._queue(url)
+            self._leases.add_subrequest(url)
         subrequest.askers += 1
         subrequest.on_failure.append(on_failure)
         try:
@@ -73,7 +73,7 @@ class Subrequests:
                 await self._give_up_parked()
                 if not subrequest.reply.done():
                     # Redis drops a request for a URL whose last subrequest has yet to end there.
-                    self._queue(url)
+                    self._leases.add_subrequest(url)
             return subrequest.reply.result()
         finally:
             subrequest.askers -= 1
@@ -127,11 +127,6 @@ class Subrequests:
 
     def unreachable(self, job: Job, fault: Fault) -> None:
         self.conclude(job)
-
-    def _queue(self, url: str) -> None:
-        with self._leases.transaction() as frontier:
-            frontier.add_subrequest(url)
-        self._leases.on_change()
 
     def _abandon(self) -> None:
         wanted, self._wanted = self._wanted, {}

@@ -70,13 +70,17 @@ class Collection:
             ) from error
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Commits the block's changes together, or none of them if it raises."""
-        with self._writer.transaction():
+    def transaction(self, *, commit: bool = True) -> Iterator[None]:
+        """Commits the block's changes together, or none of them if it raises.
+
+        Without ``commit`` they become part of the next transaction, and the caller sees to it
+        that one follows soon. Until then only this connection has them.
+        """
+        with self._writer.transaction(commit=commit):
             if self._is_marked:
                 self.db.execute("DELETE FROM meta WHERE key = ?", (_MARK,))
             yield
-        self._is_marked = False
+        self._is_marked &= not commit
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

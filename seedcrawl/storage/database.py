@@ -209,19 +209,26 @@ class Writer:
         self._db = db
         self._path = (directory / FILE_NAME).absolute()
         self._commits = self._changes_before = 0
+        self._is_left_open = False
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="checkpoint")
         self._checkpoint: Future[None] | None = None
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        self._db.execute("BEGIN IMMEDIATE")
+    def transaction(self, *, commit: bool = True) -> Iterator[None]:
+        """Without ``commit`` it stays open, and shares the fate of the next one."""
+        if not (self._is_left_open and self._db.in_transaction):
+            self._db.execute("BEGIN IMMEDIATE")
+        self._is_left_open = False
         try:
             yield
-            self._db.execute("COMMIT")
+            if commit:
+                self._db.execute("COMMIT")
+            self._is_left_open = not commit
         finally:
-            if self._db.in_transaction:
+            if self._db.in_transaction and not self._is_left_open:
                 self._db.execute("ROLLBACK")
-        self._after_commit()
+        if commit:
+            self._after_commit()
 
     def close(self) -> None:
         self._thread.shutdown()

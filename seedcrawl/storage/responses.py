@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import fields, replace
 from typing import Any
 
 import msgpack
@@ -27,7 +27,7 @@ def unpack(packed: bytes) -> Any:
 
 
 def pack_fetch(fetch: Fetch) -> bytes:
-    return pack(asdict(fetch))
+    return pack({field.name: getattr(fetch, field.name) for field in fields(fetch)})
 
 
 def unpack_fetch(packed: bytes) -> Fetch:

@@ -1,5 +1,6 @@
 """The SQLite frontier's limits: pages in all, pages for each site, and off-topic hops."""
 
+import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable
@@ -105,10 +106,25 @@ class Budgets:
         site = site_of(host)
         if page in (Yield.NEW, Yield.SPAM):
             self._count(site, "new_pages" if page is Yield.NEW else "spam_pages", 1)
-        for target in {site_of(linked) for linked in linked_hosts} - {site}:
-            statement = "INSERT OR IGNORE INTO site_links VALUES (?, ?)"
-            if self._db.execute(statement, (site, target)).rowcount:
-                self._count(target, "spam_linkers" if page is Yield.SPAM else "linkers", 1)
+        if not (targets := {site_of(linked) for linked in linked_hosts} - {site}):
+            return
+        new = self._db.execute(
+            "INSERT OR IGNORE INTO site_links SELECT ?, value FROM json_each(?) RETURNING target",
+            (site, json.dumps(list(targets))),
+        )
+        if page is Yield.SPAM:
+            for (target,) in new.fetchall():
+                self._count(target, "spam_linkers", 1)
+        elif linked := [target for (target,) in new]:
+            self._count_linker(linked)
+
+    def _count_linker(self, sites: list[str]) -> None:
+        among, values = "site IN (SELECT value FROM json_each(?))", (json.dumps(sites),)
+        query = f"SELECT site FROM sites WHERE {among} AND spent >= earned"
+        had_run_out = self._db.execute(query, values).fetchall()
+        self._db.execute(f"UPDATE sites SET linkers = linkers + 1 WHERE {among}", values)
+        for (site,) in had_run_out:
+            self._hosts.refresh_site(site)
 
     def _spend(self, host: str, *, pages: int, budget: int) -> None:
         self._db.execute("UPDATE frontier SET spent = spent + ?", (pages,))

@@ -1,5 +1,6 @@
 """Which host of the SQLite frontier goes next and when, and the rate that hosts share."""
 
+import json
 import random
 import sqlite3
 from collections import OrderedDict
@@ -20,20 +21,20 @@ _REMEMBERED_RATES = 50_000
 WAIT_LEFT = "min(ready_at - :now, coalesce(rest, 1e12))"
 """The seconds that a host must still rest, also if the clock has been set back."""
 
-_REFRESH = f"""
-UPDATE hosts SET (best, best_arrival, untried) = (
-    SELECT iif(admitted, rank, rank - suspect * 3 - abs(rank) * ?2 * spent / min(earned, ?1)),
-        arrival, spent = 0
-    FROM sites, (
-        SELECT rank, arrival, kind, admitted FROM jobs
-        WHERE jobs.host = hosts.host AND state = {JobState.QUEUED}
-        ORDER BY rank DESC, arrival LIMIT 1
-    )
-    WHERE sites.site = hosts.site
-        AND (kind = {Kind.ROBOTS} OR robots_wanted = 0
+# Most new links leave their host's rank as it is, and its rows in the indexes need no rewriting.
+_CHANGED_RANKS = f"""
+SELECT * FROM (
+    SELECT iif(admitted, rank, rank - suspect * 3 - abs(rank) * ?2 * spent / min(earned, ?1)) AS now,
+        arrival, iif(id IS NULL, NULL, spent = 0) AS is_untried, hosts.host,
+        best, best_arrival, untried
+    FROM hosts LEFT JOIN sites USING (site) LEFT JOIN jobs ON id = (
+            SELECT id FROM jobs WHERE host = hosts.host AND state = {JobState.QUEUED}
+            ORDER BY rank DESC, arrival LIMIT 1
+        ) AND sites.site IS NOT NULL AND (kind = {Kind.ROBOTS} OR robots_wanted = 0
             AND (kind = {Kind.SUBREQUEST} OR pages_held = 0)
             AND (admitted OR spent < min(earned, ?1)))
-)
+    WHERE {{among}}
+) WHERE (now, arrival, is_untried) IS NOT (best, best_arrival, untried)
 """
 # A new host takes up the pace of its twin, the same name with or without "www.".
 _REGISTER = """
@@ -80,8 +81,8 @@ class Hosts:
         """Ranks these hosts again. Call it after any change to their jobs."""
         if self._stale is not None:
             self._stale.update(hosts)
-        elif rows := [(self._site_budget, self.fatigue, host) for host in hosts]:
-            self._db.executemany(f"{_REFRESH} WHERE host = ?3", rows)
+        elif names := list(hosts):
+            self._rank("hosts.host IN (SELECT value FROM json_each(?3))", json.dumps(names))
 
     @contextmanager
     def refreshing_once(self) -> Iterator[None]:
@@ -91,13 +92,20 @@ class Hosts:
             yield
         finally:
             self._stale = None
-        self.refresh(sorted(stale))
+        self.refresh(stale)
 
     def refresh_site(self, site: str) -> None:
-        self._db.execute(f"{_REFRESH} WHERE site = ?3", (self._site_budget, self.fatigue, site))
+        self._rank("hosts.site = ?3", site)
 
     def refresh_all(self) -> None:
-        self._db.execute(_REFRESH, (self._site_budget, self.fatigue))
+        self._rank("TRUE")
+
+    def _rank(self, among: str, *values: str) -> None:
+        query = _CHANGED_RANKS.format(among=among)
+        rows = self._db.execute(query, (self._site_budget, self.fatigue, *values))
+        if changed := [row[:4] for row in rows]:
+            statement = "UPDATE hosts SET best = ?, best_arrival = ?, untried = ? WHERE host = ?"
+            self._db.executemany(statement, changed)
 
     def wake(self, now: float) -> None:
         self._db.execute("UPDATE hosts SET rested = 1 WHERE rested = 0 AND ready_at <= ?", (now,))
