@@ -1,5 +1,6 @@
 """Tracks the leases that are out, and commits how each one ends."""
 
+import math
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -127,6 +128,11 @@ class Leases(ABC):
     def seconds_until_due(self, reach: Reach) -> float | None:
         """Returns when any job may next start, as far as is known without asking again."""
         return self.lease_again_in(reach)
+
+    @property
+    def links_wanted(self) -> float:
+        """How many links the queue takes whatever their rank, if fewer than its bound."""
+        return math.inf
 
     @property
     def is_settled(self) -> bool:
@@ -261,6 +267,10 @@ class LocalLeases(Leases):
     async def add_links(self, page: Page, links_of: Callable[[], list[Link]]) -> None:
         with self.transaction():
             self._frontier.add(links_of())
+
+    @property
+    def links_wanted(self) -> float:
+        return self._frontier.links_wanted
 
     async def look_aside(self, cursor: int | None) -> Aside:
         return self._frontier.overflow.look(cursor)

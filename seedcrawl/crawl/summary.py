@@ -229,7 +229,7 @@ def _obstacles(status: CrawlStatus) -> Iterator[str]:
         yield f"{counted(status.waiting_seeds, 'added seed')} more, for the crawl to take in"
     if status.put_aside:
         links = counted(status.put_aside, "link")
-        yield f"up to {links} more, put aside in stored pages by SEEDCRAWL_MAX_QUEUE"
+        yield f"up to {links} more, put aside in stored pages until the queue runs low"
         if sharing and (sharing.fetched_here or 0) < status.fetched:
             yield "only a worker with those pages, or a merge, brings them back"
     if status.sites_out_of_budget:

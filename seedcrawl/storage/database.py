@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sqlite3
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -23,11 +24,14 @@ APPLICATION_ID = int.from_bytes(b"SEED")
 _BAD_CONTENT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BAD_SECTOR = (sqlite3.SQLITE_IOERR_READ, sqlite3.SQLITE_IOERR_CORRUPTFS)
 _BUSY_SECONDS = 30
-_COMMITS_PER_CHECKPOINT = 200
-# Rows are scattered, so each may add a page to the log, which a restart reads whole.
-_CHANGES_PER_CHECKPOINT = 100_000
-_WRITER_PRAGMAS = """PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000;
-    PRAGMA wal_autocheckpoint = 0; PRAGMA temp_store = MEMORY;"""
+# A block that changes many times is copied once for each log, but a restart reads the log whole.
+_LOG_BYTES = 128 * 1024 * 1024
+# A power cut may undo what came after the last checkpoint. A reader may keep a log from ending.
+_MOST_SECONDS_PER_CHECKPOINT = 30
+_FEWEST_SECONDS_PER_CHECKPOINT = 1
+_WRITER_PRAGMAS = f"""PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000;
+    PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {_LOG_BYTES};
+    PRAGMA temp_store = MEMORY;"""
 
 
 class DamagedError(SeedcrawlError):
@@ -208,7 +212,8 @@ class Writer:
     def __init__(self, db: sqlite3.Connection, directory: Path) -> None:
         self._db = db
         self._path = (directory / FILE_NAME).absolute()
-        self._commits = self._changes_before = 0
+        self._log = Path(f"{self._path}-wal")
+        self._checkpointed_at = time.monotonic()
         self._is_left_open = False
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="checkpoint")
         self._checkpoint: Future[None] | None = None
@@ -234,17 +239,22 @@ class Writer:
         self._thread.shutdown()
 
     def _after_commit(self) -> None:
-        self._commits += 1
-        changes = self._db.total_changes - self._changes_before
-        is_due = self._commits >= _COMMITS_PER_CHECKPOINT or changes >= _CHANGES_PER_CHECKPOINT
-        if self._checkpoint is None and is_due:
+        if self._checkpoint is None and self._is_checkpoint_due():
             self._checkpoint = self._thread.submit(self._copy_log)
         elif self._checkpoint is not None and self._checkpoint.done():
-            finished, self._checkpoint, self._commits = self._checkpoint, None, 0
-            self._changes_before = self._db.total_changes
+            finished, self._checkpoint = self._checkpoint, None
             finished.result()
             # The log starts over only once all of it is copied, so copy the last few commits.
             self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+            self._checkpointed_at = time.monotonic()
+
+    def _is_checkpoint_due(self) -> bool:
+        seconds = time.monotonic() - self._checkpointed_at
+        if seconds < _FEWEST_SECONDS_PER_CHECKPOINT:
+            return False
+        # The file is cut back to this size when the log starts over.
+        is_full = self._log.exists() and self._log.stat().st_size > _LOG_BYTES
+        return is_full or seconds > _MOST_SECONDS_PER_CHECKPOINT
 
     def _copy_log(self) -> None:
         with closing(sqlite3.connect(self._path, isolation_level=None)) as db:

@@ -27,8 +27,8 @@ _ROUNDING = 0.0011
 _ROUNDING_OF_LOG_ODDS = 0.05
 
 MAYBE_PUT_ASIDE = (
-    "it is not a seed and not queued. If a fetched page links to it, a full queue has put that "
-    "link aside (SEEDCRAWL_MAX_QUEUE)"
+    "it is not a seed and not queued. If a fetched page links to it, that link was put aside "
+    "because the queue has enough better ones"
 )
 
 

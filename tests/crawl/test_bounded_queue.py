@@ -23,7 +23,7 @@ def test_every_page_is_fetched_through_a_kill_and_a_higher_limit(project, web, c
     status = project.status()
     assert (status["state"], status["fetched"]) == ("blocked", len(near))
     assert status["too_deep"] <= 10 < status["too_deep"] + status["put_aside"]
-    assert "put aside in stored pages by SEEDCRAWL_MAX_QUEUE" in said
+    assert "put aside in stored pages until the queue runs low" in said
 
     crawl(SEEDCRAWL_MAX_DEPTH=3)
 

@@ -24,8 +24,8 @@ WAIT_LEFT = "min(ready_at - :now, coalesce(rest, 1e12))"
 # Most new links leave their host's rank as it is, and its rows in the indexes need no rewriting.
 _CHANGED_RANKS = f"""
 SELECT * FROM (
-    SELECT iif(admitted, rank, rank - suspect * 3 - abs(rank) * ?2 * spent / min(earned, ?1)) AS now,
-        arrival, iif(id IS NULL, NULL, spent = 0) AS is_untried, hosts.host,
+    SELECT iif(admitted, rank, rank - suspect * 3 - abs(rank) * ?2 * spent / min(earned, ?1))
+        AS now, arrival, iif(id IS NULL, NULL, spent = 0) AS is_untried, hosts.host,
         best, best_arrival, untried
     FROM hosts LEFT JOIN sites USING (site) LEFT JOIN jobs ON id = (
             SELECT id FROM jobs WHERE host = hosts.host AND state = {JobState.QUEUED}

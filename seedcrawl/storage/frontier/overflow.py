@@ -1,31 +1,49 @@
 """Keeps the SQLite frontier's queue within its bound, and notes which pages lost links."""
 
+import json
 import math
 import sqlite3
+from collections import defaultdict
+from typing import NamedTuple
 
 from seedcrawl.core.config.catalogue import Limits
 from seedcrawl.core.jobs import PAGES_IN_A_LOOK, Aside, JobState, Link
+from seedcrawl.core.urls import host_of, url_id
 
 _SAMPLE = 2000
 _SHARE_DROPPED = 0.25
 _SHARE_KEPT = 0.9
 _BEFORE_EVERY_ID = -(2**63)
+_WANTED_FOR_A_PAGE_LEFT = 4
+_FEWEST_WANTED = 10_000
+_LINKS_BETWEEN_BARS = 10_000
 
 # Ids are hashes, so a run of them is a random sample, and it lies in few blocks of the file.
 _WORST_FIRST = f"""
-SELECT id FROM (
+SELECT id, state = {JobState.QUEUED} AND spent < min(earned, :budget) AND ready_at <= :parked_after
+    AS may_be_fetched, rank - 3 * suspect AS worth, site, :budget - spent
+FROM (
     SELECT id, host, state, rank, arrival FROM jobs WHERE id > :after AND source IS NOT NULL
         AND +state IN ({JobState.QUEUED}, {JobState.TOO_FAR}) AND NOT admitted
     ORDER BY id LIMIT {_SAMPLE}
 ) CROSS JOIN hosts USING (host) CROSS JOIN sites USING (site)
-ORDER BY state = {JobState.QUEUED} AND spent < min(earned, :budget) AND ready_at <= :parked_after,
-    rank - 3 * suspect, arrival DESC
+ORDER BY may_be_fetched, worth, arrival DESC
 """
 _NOTE = """
-INSERT INTO put_aside SELECT source, 1, rank, detour, from_barren FROM jobs WHERE id = ?
-ON CONFLICT DO UPDATE SET links = links + 1, ranks = ranks + excluded.ranks,
+INSERT INTO put_aside {}
+ON CONFLICT DO UPDATE SET links = links + excluded.links, ranks = ranks + excluded.ranks,
     detour = min(detour, excluded.detour), from_barren = min(from_barren, excluded.from_barren)
 """
+_NOTE_JOB = _NOTE.format("SELECT source, 1, rank, detour, from_barren FROM jobs WHERE id = ?")
+_NOTE_LINKS = _NOTE.format("VALUES (?, ?, ?, ?, ?)")
+
+
+class _Sampled(NamedTuple):
+    id: int
+    may_be_fetched: bool
+    worth: float
+    site: str
+    budget_left: int
 
 
 def count_links(db: sqlite3.Connection, kind: str) -> int:
@@ -35,7 +53,7 @@ def count_links(db: sqlite3.Connection, kind: str) -> int:
 
 
 class Overflow:
-    """Drops the worst links of a full queue. Their pages still have them, and can bring them back.
+    """Puts the worst links aside. Their pages still have them, and can bring them back.
 
     Only a job with a ``source`` counts, and may be dropped. What can't be fetched goes first.
     """
@@ -44,17 +62,42 @@ class Overflow:
         self._db = db
         self._limits = limits
         self._after = _BEFORE_EVERY_ID
+        self._bar = -math.inf
+        self._links_until_bar = 0
+
+    def links_wanted(self, pages_left: int) -> int:
+        """Returns how many of the best links give a crawl choice enough for the pages left."""
+        wanted = max(_FEWEST_WANTED, _WANTED_FOR_A_PAGE_LEFT * pages_left)
+        return min(wanted, int(_SHARE_KEPT * self._limits.max_queue))
+
+    def sift(self, links: list[Link], pages_left: int, parked_after: float) -> list[Link]:
+        """Returns the links worth queueing. New ones that rank below those wanted are put aside.
+
+        That costs one row for their page, where each would cost a row and a place in an index.
+        """
+        wanted, queued = self.links_wanted(pages_left), count_links(self._db, "droppable")
+        if queued <= wanted:
+            self._links_until_bar = 0
+            return links
+        if self._links_until_bar <= 0:
+            self._bar = self._rank_at(wanted, queued, parked_after)
+            self._links_until_bar = min(wanted, _LINKS_BETWEEN_BARS)
+        self._links_until_bar -= len(links)
+        low = [link for link in links if link.source is not None and _rank(link) < self._bar]
+        self._note(aside := self._dispensable(low))
+        left_out = set(map(id, aside))
+        return [link for link in links if id(link) not in left_out]
 
     def trim(self, parked_after: float) -> set[str]:
         """Drops links until the queue is within its bound. Returns their hosts."""
         hosts: set[str] = set()
         bound = self._limits.max_queue
         while (links := count_links(self._db, "droppable")) > bound:
-            if not (sample := self._next_sample(parked_after) or self._next_sample(parked_after)):
+            if not (sample := self._sample(parked_after)):
                 break
             most = min(_SHARE_DROPPED * len(sample), links - _SHARE_KEPT * bound)
-            for job in zip(sample[: math.ceil(most)]):
-                self._db.execute(_NOTE, job)
+            for job in ((each.id,) for each in sample[: math.ceil(most)]):
+                self._db.execute(_NOTE_JOB, job)
                 [(host,)] = self._db.execute("DELETE FROM jobs WHERE id = ? RETURNING host", job)
                 hosts.add(host)
         return hosts
@@ -76,11 +119,62 @@ class Overflow:
             for link in links
         ]
 
-    def _next_sample(self, parked_after: float) -> list[int]:
+    def _rank_at(self, place: int, queued: int, parked_after: float) -> float:
+        """Estimates the rank that so many links reach, of those that the limits let be fetched."""
+        sample = self._sample(parked_after)
+        ahead, of_site = 0.0, defaultdict[str, float](float)
+        for job in reversed(sample):
+            if job.may_be_fetched and of_site[job.site] < job.budget_left:
+                share = min(queued / len(sample), job.budget_left - of_site[job.site])
+                of_site[job.site] += share
+                if (ahead := ahead + share) >= place:
+                    return job.worth
+        return -math.inf
+
+    def _dispensable(self, links: list[Link]) -> list[Link]:
+        """Leaves out known URLs, whose sightings count, and the best link to each idle host.
+
+        Hosts work side by side, so one with nothing to fetch would slow the crawl.
+        """
+        if not links:
+            return []
+        query = "SELECT value FROM json_each(?) CROSS JOIN jobs ON jobs.id = value"
+        ids = [url_id(link.url) for link in links]
+        known = {job for (job,) in self._db.execute(query, (json.dumps(ids),))}
+        of_host = defaultdict(list)
+        for link, link_id in zip(links, ids, strict=True):
+            if link_id not in known:
+                of_host[host_of(link.url)].append(link)
+        for host in self._idle_among(list(of_host)):
+            of_host[host].remove(max(of_host[host], key=_rank))
+        return [link for links in of_host.values() for link in links]
+
+    def _idle_among(self, hosts: list[str]) -> list[str]:
+        query = f"""SELECT value FROM json_each(?) WHERE NOT EXISTS (
+            SELECT 1 FROM jobs WHERE host = value AND state = {JobState.QUEUED})"""
+        return [host for (host,) in self._db.execute(query, (json.dumps(hosts),))]
+
+    def _note(self, links: list[Link]) -> None:
+        for source in {link.source for link in links}:
+            lost = [link for link in links if link.source == source]
+            detour = min(link.detour for link in lost)
+            from_barren = all(link.from_barren for link in lost)
+            values = (source, len(lost), sum(map(_rank, lost)), detour, from_barren)
+            self._db.execute(_NOTE_LINKS, values)
+
+    def _sample(self, parked_after: float) -> list[_Sampled]:
+        """Returns a random sample of the links that may be dropped, worst first."""
+        return self._next_sample(parked_after) or self._next_sample(parked_after)
+
+    def _next_sample(self, parked_after: float) -> list[_Sampled]:
         values = {"after": self._after, "budget": self._limits.site_budget}
         rows = self._db.execute(_WORST_FIRST, values | {"parked_after": parked_after})
-        sample = [job_id for (job_id,) in rows]
-        self._after = max(sample) if len(sample) == _SAMPLE else _BEFORE_EVERY_ID
+        sample = list(map(_Sampled._make, rows))
+        self._after = max(sample).id if len(sample) == _SAMPLE else _BEFORE_EVERY_ID
         # The few at the end of the table may all be good ones.
         is_remnant = len(sample) < _SAMPLE and values["after"] != _BEFORE_EVERY_ID
         return [] if is_remnant else sample
+
+
+def _rank(link: Link) -> float:
+    return link.merit + link.support

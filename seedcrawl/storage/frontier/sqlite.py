@@ -180,7 +180,14 @@ class SqliteFrontier:
         return self._hosts.refreshing_once()
 
     def add(self, links: Iterable[Link]) -> None:
-        links = list(links)
+        if links := list(links):
+            self._queue(self.overflow.sift(links, self._budgets.pages_left(), self._parked_after()))
+
+    @property
+    def links_wanted(self) -> int:
+        return self.overflow.links_wanted(self._budgets.pages_left())
+
+    def _queue(self, links: list[Link]) -> None:
         if not links:
             return
         first = self._arrivals(len(links))
@@ -206,7 +213,7 @@ class SqliteFrontier:
         """Queues those of a page's links that are not known, if it has any put aside."""
         known = self.recall([url_id(link.url) for link in links])
         unknown = [link for link in links if url_id(link.url) not in known]
-        self.add(self.overflow.take_back(page_id, unknown))
+        self._queue(self.overflow.take_back(page_id, unknown))
 
     def add_probes(self, urls: Iterable[str]) -> None:
         for url in urls:

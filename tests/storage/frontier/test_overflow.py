@@ -5,6 +5,8 @@ from contextlib import closing
 import pytest
 
 from seedcrawl.core.jobs import SEED_MERIT, Done, Link, Redirected, Retry
+from seedcrawl.core.urls import url_id
+from tests.storage.frontier.bench import SqliteBench
 
 PAGE = 7
 
@@ -74,3 +76,38 @@ def test_a_link_is_noted_under_the_page_that_keeps_it_within_the_limits(small):
     small.frontier.add([Link("http://hub.test/", 1)])
     small.frontier.end(small.lease_one(), Done(links(10, merit=1, source=6)))
     assert set(aside(small).pages) - {6} == {8}
+
+
+@pytest.fixture
+def ample(tmp_path):
+    """12,000 links on 100 hosts, ranked from 1 up, for a crawl with five pages to go."""
+    with closing(SqliteBench(tmp_path, max_pages=5, site_budget=1000)) as bench:
+        bench.frontier.add(
+            [Link(f"http://h{n % 100}.test/{n}", 1 + n / 1e4, source=1) for n in range(12_000)]
+        )
+        yield bench
+
+
+def test_links_far_behind_the_pages_left_are_not_queued_until_there_is_room(ample):
+    good = [Link("http://h1.test/good", 5.0, source=PAGE)]
+    poor = [Link(f"http://h1.test/poor{n}", 0.5, source=PAGE) for n in range(20)]
+    ample.frontier.add(good + poor)
+    assert aside(ample) == ([PAGE], None, 12_001)
+
+    assert ample.settle(ample.leases.bring_back(PAGE, good + poor)) == 12_021
+    assert aside(ample).pages == []
+
+
+def test_a_poor_link_is_queued_for_an_idle_host_or_if_no_page_can_bring_it_back(ample):
+    idle = [Link(f"http://idle.test/{n}", n / 10, source=PAGE) for n in range(3)]
+    sourceless = Link("http://h1.test/feed", 0.1)
+    ample.frontier.add([*idle, sourceless])
+    known = ample.frontier.recall([url_id(link.url) for link in (*idle, sourceless)])
+    assert known.keys() == {url_id(idle[-1].url), url_id(sourceless.url)}
+
+
+def test_links_beyond_their_sites_budgets_do_not_keep_others_out(tmp_path):
+    with closing(SqliteBench(tmp_path, max_pages=5, site_budget=50)) as bench:
+        bench.frontier.add([Link(f"http://big.test/{n}", 1, source=1) for n in range(12_000)])
+        bench.frontier.add([Link(f"http://small.test/{n}", 0.1, source=PAGE) for n in range(9)])
+        assert aside(bench) == ([], None, 12_009)
