@@ -1,6 +1,7 @@
 """Subrequests: requests that a page needs while it is read. They wait their turn like any job."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -36,6 +37,7 @@ class Subrequests:
         self._leases = leases
         self._is_paused = is_paused
         self._paused_waits = 0
+        self._next_look_at = 0.0
         self._wanted: dict[int, _Subrequest] = {}
         leases.on_dropped.append(self._abandon)
 
@@ -134,6 +136,10 @@ class Subrequests:
             subrequest.reply.set_result(None)
 
     async def _give_up_parked(self) -> None:
+        # One look serves all who wait.
+        if time.monotonic() < self._next_look_at:
+            return
+        self._next_look_at = time.monotonic() + _CHECK_SECONDS / 2
         for url in await self._leases.withdraw(Kind.SUBREQUEST, parked_only=True):
             self._reply(url, None)
 
