@@ -35,7 +35,7 @@ ROWS = 50
 """The most rows of each list in a report."""
 
 _LATEST, _LARGEST_SITES = 6, 6
-_PAGES_FOR_OPT_OUTS = 5000
+_PAGES_FOR_OPT_OUTS = 2000
 _OUR_AGENT = re.compile(r"seedcrawl/([\w.+-]+)")
 
 

@@ -52,7 +52,8 @@ class Progress:
 
     def __init__(self, *, at_once: bool = False) -> None:
         self._gap = _SECONDS_PER_UPDATE if sys.stderr.isatty() else _SECONDS_PER_LOG_LINE
-        self._next_at = 0.0 if at_once else time.monotonic() + self._gap
+        self._next_at = time.monotonic() + self._gap
+        self._owes_first_count = at_once
         self._is_on_screen = False
         self._meter = StepMeter()
         self.is_in_a_step = False
@@ -67,6 +68,8 @@ class Progress:
     def __call__(self, step: str, done: int, total: int) -> None:
         """Shows how far a step has come, with the share done and the time left."""
         self.is_in_a_step = done < total
+        if self._owes_first_count:
+            self._owes_first_count, self._next_at = False, 0.0
         if time.monotonic() >= self._next_at:
             self.show(self._meter.line(step, done, total))
         else:

@@ -68,9 +68,10 @@ def count_opt_outs(db: sqlite3.Connection, most: int) -> OptOuts:
 
     They are worked out page by page, so counting all would make a large collection's report slow.
     """
+    is_kept = "status || '' = 'kept'"  # As no index spells it, so that the one of ids is used.
     rows = db.execute(
         f"""SELECT iif(p.signals IS NULL, '', {STATED_OPT_OUTS}), {AWAITING} OR {SITE_UNREAD}
-            OR p.signals IS NULL FROM pages AS p WHERE +status = 'kept' ORDER BY id LIMIT ?""",
+            OR p.signals IS NULL FROM pages AS p WHERE {is_kept} ORDER BY id LIMIT ?""",
         (most,),
     ).fetchall()
     counts = Counter(purpose for stated, _ in rows for purpose in stated.split())

@@ -144,7 +144,7 @@ def test_a_killed_reclassify_changes_nothing(web, project):
     before = dump(project)
     stricter = ("reclassify", project.directory, "-s", "SEEDCRAWL_RELEVANCE_THRESHOLD=0.99")
     process = project.spawn("seedcrawl", *stricter)
-    assert any("Reclassifying" in line for line in iter(process.stderr.readline, ""))
+    assert any("Reclassifying: 1 of" in line for line in iter(process.stderr.readline, ""))
     process.kill()
     process.communicate()
     # A fast machine may have finished before the signal came.
