@@ -77,7 +77,7 @@ def test_w3lib_makes_urls_canonical():
 
 def test_w3lib_decides_a_pages_encoding():
     page = '<meta charset="koi8-r"><p>Москва'
-    with calling("w3lib", "html_to_unicode"):
+    with calling("w3lib", "html_encoding"):
         assert as_utf8(page.encode("koi8-r"), "text/html", "http://a.test/")[1] == page.encode()
 
 

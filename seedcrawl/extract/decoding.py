@@ -126,10 +126,9 @@ def as_utf8(body: bytes, content_type: str, url: str) -> tuple[str, bytes]:
 
     A document in UTF-8 keeps its invalid bytes, which the parser replaces in what is read of it.
     """
-    if html_encoding(content_type, body, url=url) == "utf-8":
-        return "utf-8", body.removeprefix(BOM_UTF8)
-    encoding, text = html_to_unicode(content_type, body, url=url)
-    return encoding, text.encode()
+    encoding = html_encoding(content_type, body, url=url)
+    source = body if encoding == "utf-8" else to_unicode(body, encoding).encode()
+    return encoding, source.removeprefix(BOM_UTF8)
 
 
 def decode_text(body: bytes, content_type: str, url: str) -> str:

@@ -91,7 +91,7 @@ def parse(markup: bytes, limits: ReadLimits, overrun: Overrun | None = None) -> 
     with parser_limits(limits):
         tree = _tree(markup)
         elements = len(tree.css("*")) if len(openings) > _TAGS_WORTH_COUNTING else 0
-    start_tags = np.count_nonzero(openings >= b"<A")
+    start_tags = np.count_nonzero(openings >= b"<A")  # "/", "!" and "?" sort before the letters.
     if start_tags + _IMPLIED_TAGS > limits.max_nesting and _is_deeper(tree, limits.max_nesting):
         return _flat(markup, limits, _TOO_DEEP)
     if elements > _MOST_ELEMENTS:

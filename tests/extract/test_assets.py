@@ -88,3 +88,12 @@ def test_a_page_that_comes_in_place_of_an_image_needs_nothing():
 
 def test_a_query_keeps_the_encoding_of_its_page():
     assert names(b"<img src='\xe9?\xe9'>", "text/html; charset=latin-1") == "%C3%A9?%E9"
+
+
+@pytest.mark.parametrize(
+    ("body", "media_type"),
+    [(b"\xff<img src='a\xff'>", "text/html"), (b"/*\xff*/p {b: url(a\xff)}", "text/css")],
+)
+def test_invalid_bytes_in_utf8_are_replaced(body, media_type):
+    is_document = media_type == "text/html"
+    assert names(body, f"{media_type}; charset=utf-8", is_document=is_document) == "a%EF%BF%BD"

@@ -63,8 +63,8 @@ def markdown(lines: Iterable[Line], resolve: Resolve) -> str:
         rows = list(run)
         table, box = rows[0].table, rows[0].blocks[0].box
         body = _as_table(rows, links) if table else _as_block(rows[0].blocks[0], links)
-        frames = (table or box).frames()
-        if not (around := frames and [up for up in frames[::-1] if up.tag in _NESTING]):
+        around = [up for up in reversed((table or box).frames()) if up.tag in _NESTING]
+        if not around:
             written += ["", *body] if written else body
             before = []
             continue
