@@ -1,11 +1,14 @@
 """Reads the most promising anchors with the sentence model, which knows names that its table lacks.
 
 A page may have hundreds of links, and the model has time for a few. So each page earns an
-allowance, which goes to the best anchors that are still unread, on whichever page they were.
+allowance, which goes to the best anchors that are still unread, on whichever page they were. One
+far behind the links being fetched is left unread, since reading would seldom lift it that far.
 """
 
 import heapq
+from collections import deque
 from collections.abc import Sequence
+from statistics import median
 
 import numpy as np
 
@@ -21,6 +24,9 @@ _PAGES_TO_HALVE = 100
 _SHARE_FOR_A_SLOW_MODEL = 0.2
 _REMEMBERED = 6000
 _MOST_WAITING = 2000
+# An anchor is read if its chance is this share of what the latest fetched links had.
+_WORTH_READING = 0.4
+_LATEST_LINKS, _FEWEST_LINKS = 20, 5
 
 _SAME_SUBJECT = 0.5
 _NEAREST_SUBJECTS = 20
@@ -71,6 +77,7 @@ class AnchorMeaning:
         self._scores: dict[str, Table] = {}
         self._waiting: dict[str, float] = {}
         self._allowance = 0.0
+        self._fetched: deque[float] = deque(maxlen=_LATEST_LINKS)
         self.refit()
 
     def state(self) -> dict[str, Table]:
@@ -82,6 +89,10 @@ class AnchorMeaning:
         self._unlearnt += [(v, outcome) for v in (vector, self._read.get(label)) if v is not None]
         if vector is not None and outcome >= _USUAL_OUTCOME:
             self._pages = np.vstack([self._pages[1 - _RECENT_PAGES :], outcome * vector])
+
+    def note_fetched(self, chance: float) -> None:
+        """Takes in the chance that a fetched link had, without its anchor's meaning."""
+        self._fetched.append(chance)
 
     def add_allowance(self) -> None:
         """Adds what one page earns."""
@@ -106,11 +117,13 @@ class AnchorMeaning:
         if len(waiting) > 2 * _MOST_WAITING:
             kept = heapq.nlargest(_MOST_WAITING, waiting, key=waiting.__getitem__)
             waiting = self._waiting = {label: waiting[label] for label in kept}
-        best = heapq.nlargest(int(self._allowance), waiting, key=waiting.__getitem__)
+        is_known = len(self._fetched) >= _FEWEST_LINKS
+        bar = _WORTH_READING * median(self._fetched) if is_known else 0.0
+        first = heapq.nlargest(int(self._allowance), waiting, key=waiting.__getitem__)
+        if not (best := [label for label in first if waiting[label] >= bar]):
+            return
         self._allowance -= len(best)
-        for label, vector in (
-            zip(best, self._model.embed_roughly(best), strict=True) if best else ()
-        ):
+        for label, vector in zip(best, self._model.embed_roughly(best), strict=True):
             del waiting[label]
             self._read[label] = vector
             if len(self._read) > _REMEMBERED:

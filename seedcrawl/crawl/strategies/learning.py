@@ -145,6 +145,8 @@ class Learning(Strategy):
         evidence = Evidence.unpack([job.evidence])
         if job.evidence:
             features = self._features(evidence)
+            if self._meaning:
+                self._meaning.note_fetched(self.model.predict(features).item())
             self.model.learn(features[0], outcome)
             for row in self._closer_features(evidence, features)[1]:
                 self._closer_model.learn(row, outcome)

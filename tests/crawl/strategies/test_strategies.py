@@ -266,3 +266,15 @@ def test_no_anchor_is_read_in_a_run_that_has_room_only_for_seeds(paper, monkeypa
     monkeypatch.setattr(vectors.sentences, "embed_roughly", batches.append)
     paper.add(ROOT, links=[(f"{ROOT}1", "Box kite")])
     assert paper.crawl(vectors=vectors, max_pages=1) == [ROOT] and not batches
+
+
+def test_anchors_far_behind_the_links_being_fetched_are_not_read(paper, monkeypatch):
+    vectors, read = load_vectors(), []
+    embed = vectors.sentences.embed_roughly
+    monkeypatch.setattr(
+        vectors.sentences, "embed_roughly", lambda texts: read.extend(texts) or embed(texts)
+    )
+    kites = [(paper.add(f"{ROOT}kites/{n}"), "box kite") for n in range(30)]
+    paper.add(ROOT, links=[*kites, *((f"{ROOT}tax/{n}", f"Tax form {n}") for n in range(900))])
+    paper.crawl(vectors=vectors, max_pages=30)
+    assert 0 < len(read) <= 5 * 20
