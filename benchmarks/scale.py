@@ -1,6 +1,6 @@
 """Whether a crawl slows down or grows as it goes on, and what resuming it costs.
 
-python benchmarks/scale.py [--pages 100000]
+python benchmarks/scale.py [--pages 100000] [--model NAME]
 
 The machine's speed drifts, so the large crawl's last tenth takes turns with the second tenth of a
 new one. Whichever is not running is suspended. They also take turns for the tenth before, since a
@@ -29,7 +29,7 @@ _TURN_SECONDS = 3.0
 
 class Crawl:
     def __init__(
-        self, web: InventedWeb, served: Served, folder: Path, pages: int, **changes: int
+        self, web: InventedWeb, served: Served, folder: Path, pages: int, **changes: object
     ) -> None:
         self._served = served
         (folder / "topic.toml").write_text(TOPIC)
@@ -77,7 +77,7 @@ class Crawl:
 
 
 @contextmanager
-def crawling(web: InventedWeb, folder: Path, pages: int, **changes: int) -> Iterator[Crawl]:
+def crawling(web: InventedWeb, folder: Path, pages: int, **changes: object) -> Iterator[Crawl]:
     with serve(web.page) as served:
         crawl = Crawl(web, served, folder, pages, **changes)
         try:
@@ -95,9 +95,9 @@ def take_turns(first: Crawl, second: Crawl, pages: int) -> None:
         behind.run_until(behind.served + pages - behind.pages, _TURN_SECONDS)
 
 
-def compare_tenths(web: InventedWeb, folder: Path, pages: int) -> None:
+def compare_tenths(web: InventedWeb, folder: Path, pages: int, **changes: object) -> None:
     tenth = pages // 10
-    with crawling(web, folder, 2 * pages) as large:
+    with crawling(web, folder, 2 * pages, **changes) as large:
         memory = []
         for done in range(tenth, pages - 2 * tenth + 1, tenth):
             large.start_measuring()
@@ -105,7 +105,7 @@ def compare_tenths(web: InventedWeb, folder: Path, pages: int) -> None:
             memory.append(large.megabytes())
             rate, cpu = large.measured()
             print(f"{done:>8,} pages: {rate:.0f}/s, {cpu:.1f} ms, {memory[-1]:.0f} MB", flush=True)
-        with scratch() as other, crawling(web, other, 2 * pages) as small:
+        with scratch() as other, crawling(web, other, 2 * pages, **changes) as small:
             take_turns(small, large, tenth)
             take_turns(small, large, tenth)
             (early, early_cpu), (late, late_cpu) = small.measured(), large.measured()
@@ -125,7 +125,7 @@ def compare_tenths(web: InventedWeb, folder: Path, pages: int) -> None:
         print(f"queued: {collection.queue.counts().queued:,} URLs")
 
 
-def seconds_to_first_page(web: InventedWeb, folder: Path, pages: int, **changes: int) -> float:
+def seconds_to_first_page(web: InventedWeb, folder: Path, pages: int, **changes: object) -> float:
     """The process is then killed, so each resume is one after a crash."""
     with crawling(web, folder, 2 * pages, **changes) as crawl:
         crawl.run_until(1)
@@ -136,19 +136,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=100_000)
     parser.add_argument("--keep", type=Path, help="an empty folder to leave the large crawl in")
+    parser.add_argument("--model", help="SEEDCRAWL_MODEL; keywords is quicker")
     args = parser.parse_args()
+    model = {"SEEDCRAWL_MODEL": args.model}
     web = InventedWeb(_SITES)
     with scratch() as temporary:
-        compare_tenths(web, folder := args.keep or temporary, args.pages)
+        compare_tenths(web, folder := args.keep or temporary, args.pages, **model)
         ratios = []
         for _ in range(5):
             with scratch() as empty:
-                new = seconds_to_first_page(web, empty, args.pages)
-            resumed = seconds_to_first_page(web, folder, args.pages)
+                new = seconds_to_first_page(web, empty, args.pages, **model)
+            resumed = seconds_to_first_page(web, folder, args.pages, **model)
             print(f"To the first page: new {new:.2f} s, resumed {resumed:.2f} s")
             ratios.append(resumed / new)
         print(f"resumed / new: median {median(ratios):.2f}, worst {max(ratios):.2f}")
-        changed = seconds_to_first_page(web, folder, args.pages, SEEDCRAWL_MAX_DEPTH=30)
+        changed = seconds_to_first_page(web, folder, args.pages, SEEDCRAWL_MAX_DEPTH=30, **model)
         print(f"resumed with another depth limit / new: {changed / new:.2f}")
 
 

@@ -102,7 +102,7 @@ class Leases(ABC):
 
     @abstractmethod
     async def bring_back(self, page_id: int, links: list[Link]) -> int:
-        """Queues those of such a page's links that are not known. Returns ``Aside.queued``."""
+        """Queues such a page's links, but for those known already. Returns ``Aside.queued``."""
 
     @abstractmethod
     def commit(self) -> None:
@@ -129,9 +129,8 @@ class Leases(ABC):
         """Returns when any job may next start, as far as is known without asking again."""
         return self.lease_again_in(reach)
 
-    @property
     def links_wanted(self) -> float:
-        """How many links the queue takes whatever their rank, if fewer than its bound."""
+        """Returns how many links the queue takes whatever their rank, its bound aside."""
         return math.inf
 
     @property
@@ -268,9 +267,8 @@ class LocalLeases(Leases):
         with self.transaction():
             self._frontier.add(links_of())
 
-    @property
     def links_wanted(self) -> float:
-        return self._frontier.links_wanted
+        return self._frontier.links_wanted()
 
     async def look_aside(self, cursor: int | None) -> Aside:
         return self._frontier.overflow.look(cursor)

@@ -73,7 +73,9 @@ class Refill:
     async def _bring_back(self, aside: Aside, *, is_starved: bool) -> bool:
         """Returns whether it got through all of these pages."""
         run, queued = self._run, aside.queued
-        low = _LOW * min(run.config.limits.max_queue, run.leases.links_wanted)
+        if not aside.pages:
+            return True
+        low = _LOW * min(run.config.limits.max_queue, run.leases.links_wanted())
         for page_id in aside.pages:
             if run.is_stopping() or not (is_starved or queued < low):
                 return False

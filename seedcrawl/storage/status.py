@@ -212,8 +212,8 @@ class CrawlStatus(Liveness, Figures):
     and the ``estimates`` move with the clock, so ``==`` ignores them. ``drought`` is set if the
     crawl has run dry, and ``precision`` after a review. The ``recent`` shares are of this
     collection's last 100 pages. ``waiting_seeds`` were added, and wait for a crawl to take them in.
-    ``assets`` is set if the collection has any. ``put_aside`` counts the links that a full queue
-    dropped, and that stored pages can bring back. Some may lead to one URL, or to a known one.
+    ``assets`` is set if the collection has any. ``put_aside`` counts the links that the queue
+    left out, and that stored pages can bring back. Some may lead to one URL, or to a known one.
     """
 
     directory: str | None

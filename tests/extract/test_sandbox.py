@@ -45,7 +45,8 @@ def test_a_process_is_used_again_until_it_overruns_a_limit(sandbox):
 
 def test_memory_is_limited_on_a_system_that_does_not_enforce_it(sandbox, monkeypatch):
     monkeypatch.setattr(sandbox_child, "_memory", lambda: None)
-    work = "import time; held = b'x' * 10**8; time.sleep(20)"
+    # Mapped, since the allocator might reuse memory that this process has and the fork shares.
+    work = "import mmap, time; m = mmap.mmap(-1, 10**8); m.write(b'x' * 10**8); time.sleep(20)"
     with pytest.raises(OutOfMemoryError):
         sandbox.call(exec, LIMITED.format("seconds=60, memory=10**7", work), {}, seconds=60)
 

@@ -64,8 +64,9 @@ def test_from_an_empty_folder_to_a_reviewed_searched_and_downloaded_collection(p
         expect(page.get_by_role("button", name="Resume")).to_have_count(0)
         assert "seedcrawl forget" not in page.locator("#held-back").text_content()
         assert sorted(it.url for it in web.hits[checked:] if it.url in web.routes) == sorted(
-            [GOOD, PASTED, fish, stray]
+            [PASTED, fish, stray]
         )
+        assert web.requested().count(GOOD) == 1
         assert all("ada@library.test" in hit.headers["User-Agent"] for hit in web.hits[checked:])
         assert min(gap for host in ("good.test", "fish.test") for gap in web.gaps(host)) >= 0.5
 
@@ -108,14 +109,16 @@ def test_from_an_empty_folder_to_a_reviewed_searched_and_downloaded_collection(p
 
 def test_the_example_takes_one_click_and_outlives_the_server(project, web, tab):
     page, directory = tab(), project.folder / "crawls/example"
-    with serving(project, "--set=DOWNLOAD_DELAY=0.05") as served:
+    with serving(project, "--set=DOWNLOAD_DELAY=0.3") as served:
         page.goto(served.url)
         page.get_by_role("button", name="Try the example").click()
         expect(page.locator("#extend")).to_contain_text("Raise the page limit")
         assert "seeds" not in page.locator("#extend").text_content()
         assert submit(served, "/example").headers["Location"] == "/draft?name=example"
+        project.seedcrawl("pause", directory)
         served.stop()
         assert activity_of(directory, {}).activity is not None
+        project.seedcrawl("resume", directory)
         web.wait_for(lambda: activity_of(directory, {}).activity is None)
     with open_collection(directory) as collection:
         assert len(list(collection.pages())) > 20

@@ -15,6 +15,7 @@ from seedcrawl.core.progress import Amounts
 from seedcrawl.core.terminal import counted
 from seedcrawl.crawl.inputs import default_directory, resolve_inputs
 from seedcrawl.crawl.labels.labelling import Judging, prepare_judging
+from seedcrawl.crawl.refill import Refill
 from seedcrawl.crawl.refresh.budget import Rounds
 from seedcrawl.crawl.refresh.outcomes import RevisitReport, outcomes_of
 from seedcrawl.crawl.refresh.revisit_jobs import RevisitJobs
@@ -107,6 +108,7 @@ class Refreshing(Task):
 
     async def _follow(self) -> None:
         plan_at, took, gate = 0.0, 0.0, self._run.gate
+        refill = Refill(self._run) if self._options.new_share else None
         while True:
             if (started := time.monotonic()) >= plan_at:
                 await self._rounds.plan(time.time())
@@ -117,6 +119,8 @@ class Refreshing(Task):
                 plan_at = time.monotonic() + max(_LOOK_ROUND_SECONDS, rest)
             if self._options.new_share and not gate.takes_new_pages:
                 gate.allow_new_pages(self._rounds.take_new_pages(_NEW_PAGES_AT_A_TIME))
+            if refill and gate.takes_new_pages and self._is_between_rounds:
+                refill.keeps_going()
             await self._tend()
             await asyncio.sleep(_IDLE_TICK_SECONDS if self._is_between_rounds else _TICK_SECONDS)
 

@@ -4,6 +4,7 @@ import json
 import math
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from seedcrawl.core.config.catalogue import Limits
@@ -65,17 +66,18 @@ class Overflow:
         self._bar = -math.inf
         self._links_until_bar = 0
 
-    def links_wanted(self, pages_left: int) -> int:
-        """Returns how many of the best links give a crawl choice enough for the pages left."""
-        wanted = max(_FEWEST_WANTED, _WANTED_FOR_A_PAGE_LEFT * pages_left)
-        return min(wanted, int(_SHARE_KEPT * self._limits.max_queue))
+    def links_wanted(self, pages_left: int, parked_after: float) -> float:
+        """Estimates how long the queue has to be for enough of its links to be fetchable."""
+        queued = count_links(self._db, "droppable")
+        fetchable = sum(links for _, links in self._fetchable(queued, parked_after))
+        return self._enough(pages_left) * queued / fetchable if fetchable else math.inf
 
     def sift(self, links: list[Link], pages_left: int, parked_after: float) -> list[Link]:
         """Returns the links worth queueing. New ones that rank below those wanted are put aside.
 
         That costs one row for their page, where each would cost a row and a place in an index.
         """
-        wanted, queued = self.links_wanted(pages_left), count_links(self._db, "droppable")
+        wanted, queued = self._enough(pages_left), count_links(self._db, "droppable")
         if queued <= wanted:
             self._links_until_bar = 0
             return links
@@ -111,25 +113,48 @@ class Overflow:
         return Aside(pages, last, count_links(self._db, "droppable"))
 
     def take_back(self, page_id: int, links: list[Link]) -> list[Link]:
-        """Removes a page's note, and gives its links the mean rank of those that it lost."""
+        """Removes a page's note, and gives its links the mean rank of those that it lost.
+
+        A known URL is left out, unless it has since been queued by a longer way.
+        """
         query = "DELETE FROM put_aside WHERE page = ? RETURNING ranks / links, detour, from_barren"
+        if not (notes := self._db.execute(query, (page_id,)).fetchall()):
+            return []
+        [(merit, detour, from_barren)] = notes
+        known = self._ways_to(links)
         return [
             link._replace(merit=merit, detour=detour, from_barren=from_barren)
-            for merit, detour, from_barren in self._db.execute(query, (page_id,)).fetchall()
             for link in links
+            if not (way := known.get(url_id(link.url))) or link.depth < way[0] or detour < way[1]
         ]
 
+    def _enough(self, pages_left: int) -> int:
+        """Returns how many of the best links give a crawl choice enough for the pages left."""
+        wanted = max(_FEWEST_WANTED, _WANTED_FOR_A_PAGE_LEFT * pages_left)
+        return min(wanted, int(_SHARE_KEPT * self._limits.max_queue))
+
     def _rank_at(self, place: int, queued: int, parked_after: float) -> float:
-        """Estimates the rank that so many links reach, of those that the limits let be fetched."""
-        sample = self._sample(parked_after)
-        ahead, of_site = 0.0, defaultdict[str, float](float)
+        """Estimates the rank that so many fetchable links reach."""
+        ahead = 0.0
+        for rank, links in self._fetchable(queued, parked_after):
+            if (ahead := ahead + links) >= place:
+                return rank
+        return -math.inf
+
+    def _fetchable(self, queued: int, parked_after: float) -> Iterator[tuple[float, float]]:
+        """Yields sampled ranks, best first, each with the links it stands for within the limits."""
+        sample, of_site = self._sample(parked_after), defaultdict[str, float](float)
         for job in reversed(sample):
             if job.may_be_fetched and of_site[job.site] < job.budget_left:
-                share = min(queued / len(sample), job.budget_left - of_site[job.site])
-                of_site[job.site] += share
-                if (ahead := ahead + share) >= place:
-                    return job.worth
-        return -math.inf
+                links = min(queued / len(sample), job.budget_left - of_site[job.site])
+                of_site[job.site] += links
+                yield job.worth, links
+
+    def _ways_to(self, links: list[Link]) -> dict[int, tuple[int, int]]:
+        """Returns the depth and detour of each known URL among the links, by its id."""
+        query = "SELECT value, depth, detour FROM json_each(?) CROSS JOIN jobs ON jobs.id = value"
+        rows = self._db.execute(query, (json.dumps([url_id(link.url) for link in links]),))
+        return {job: (depth, detour) for job, depth, detour in rows}
 
     def _dispensable(self, links: list[Link]) -> list[Link]:
         """Leaves out known URLs, whose sightings count, and the best link to each idle host.
@@ -138,12 +163,9 @@ class Overflow:
         """
         if not links:
             return []
-        query = "SELECT value FROM json_each(?) CROSS JOIN jobs ON jobs.id = value"
-        ids = [url_id(link.url) for link in links]
-        known = {job for (job,) in self._db.execute(query, (json.dumps(ids),))}
-        of_host = defaultdict(list)
-        for link, link_id in zip(links, ids, strict=True):
-            if link_id not in known:
+        known, of_host = self._ways_to(links), defaultdict(list)
+        for link in links:
+            if url_id(link.url) not in known:
                 of_host[host_of(link.url)].append(link)
         for host in self._idle_among(list(of_host)):
             of_host[host].remove(max(of_host[host], key=_rank))

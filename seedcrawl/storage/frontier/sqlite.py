@@ -180,14 +180,7 @@ class SqliteFrontier:
         return self._hosts.refreshing_once()
 
     def add(self, links: Iterable[Link]) -> None:
-        if links := list(links):
-            self._queue(self.overflow.sift(links, self._budgets.pages_left(), self._parked_after()))
-
-    @property
-    def links_wanted(self) -> int:
-        return self.overflow.links_wanted(self._budgets.pages_left())
-
-    def _queue(self, links: list[Link]) -> None:
+        links = list(links)
         if not links:
             return
         first = self._arrivals(len(links))
@@ -210,10 +203,11 @@ class SqliteFrontier:
         self._hosts.refresh(hosts | self.overflow.trim(self._parked_after()))
 
     def bring_back(self, page_id: int, links: list[Link]) -> None:
-        """Queues those of a page's links that are not known, if it has any put aside."""
-        known = self.recall([url_id(link.url) for link in links])
-        unknown = [link for link in links if url_id(link.url) not in known]
-        self._queue(self.overflow.take_back(page_id, unknown))
+        """Queues the links that a page has put aside, if it has any."""
+        self.add(self.overflow.take_back(page_id, links))
+
+    def links_wanted(self) -> float:
+        return self.overflow.links_wanted(self._budgets.pages_left(), self._parked_after())
 
     def add_probes(self, urls: Iterable[str]) -> None:
         for url in urls:
@@ -445,7 +439,8 @@ class SqliteFrontier:
                 self._shared_rates.locate(host, address)
 
     def _finish(self, job: Job, done: Done) -> None:
-        self.add(done.links)
+        if links := list(done.links):
+            self.add(self.overflow.sift(links, self._budgets.pages_left(), self._parked_after()))
         if job.kind is Kind.FETCH:
             changes = f"state = {JobState.DONE}, admitted = 0, evidence = NULL, on_topic = ?"
             self._update(job, changes, done.page in (Yield.NEW, Yield.REPEAT))

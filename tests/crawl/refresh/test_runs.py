@@ -129,6 +129,21 @@ def test_a_crawl_is_finished_again_once_following_has_fetched_the_new_links(site
     assert project.status()["state"] == "finished"
 
 
+def test_following_brings_back_the_links_that_were_put_aside(site, web, project):
+    links = [site.page(f"http://new{n}.test/") for n in range(14)]
+    project.seed(site.page("http://a.test/", prose("news"), links=links))
+    project.crawl(SEEDCRAWL_MAX_PAGES=1, SEEDCRAWL_MAX_QUEUE=10)
+    assert project.status()["put_aside"] > 0
+
+    flags = ("--follow", "--budget", 86_400 * 16, "-s", "SEEDCRAWL_MAX_PAGES=100")
+    process = start_refresh(project, *flags)
+    web.wait_for(lambda: set(links) <= set(web.requested()))
+    process.send_signal(signal.SIGINT)
+    project.finish(process)
+
+    assert project.status()["put_aside"] == 0
+
+
 def test_a_sitemaps_date_sends_the_budget_to_its_page(site, web, project):
     urls = [site.page(f"http://a.test/{n}") for n in range(30)]
 

@@ -78,6 +78,24 @@ def test_a_link_is_noted_under_the_page_that_keeps_it_within_the_limits(small):
     assert set(aside(small).pages) - {6} == {8}
 
 
+def test_a_link_comes_back_though_a_page_beyond_the_limits_has_linked_to_it_since(small):
+    found = links(15)
+    small.frontier.add(found)
+    lost = urls(found) - set(small.drain())
+    small.frontier.add([Link(url, depth=99, source=8) for url in lost])
+    assert small.drain() == []
+
+    small.settle(small.leases.bring_back(PAGE, found))
+
+    assert set(small.drain()) == lost
+
+
+def found_on_a_page(bench, links):
+    bench.frontier.add([Link("http://hub.test/", SEED_MERIT)])
+    [job] = bench.frontier.lease(1)
+    bench.frontier.end(job, Done(links))
+
+
 @pytest.fixture
 def ample(tmp_path):
     """12,000 links on 100 hosts, ranked from 1 up, for a crawl with five pages to go."""
@@ -91,7 +109,7 @@ def ample(tmp_path):
 def test_links_far_behind_the_pages_left_are_not_queued_until_there_is_room(ample):
     good = [Link("http://h1.test/good", 5.0, source=PAGE)]
     poor = [Link(f"http://h1.test/poor{n}", 0.5, source=PAGE) for n in range(20)]
-    ample.frontier.add(good + poor)
+    found_on_a_page(ample, good + poor)
     assert aside(ample) == ([PAGE], None, 12_001)
 
     assert ample.settle(ample.leases.bring_back(PAGE, good + poor)) == 12_021
@@ -101,7 +119,7 @@ def test_links_far_behind_the_pages_left_are_not_queued_until_there_is_room(ampl
 def test_a_poor_link_is_queued_for_an_idle_host_or_if_no_page_can_bring_it_back(ample):
     idle = [Link(f"http://idle.test/{n}", n / 10, source=PAGE) for n in range(3)]
     sourceless = Link("http://h1.test/feed", 0.1)
-    ample.frontier.add([*idle, sourceless])
+    found_on_a_page(ample, [*idle, sourceless])
     known = ample.frontier.recall([url_id(link.url) for link in (*idle, sourceless)])
     assert known.keys() == {url_id(idle[-1].url), url_id(sourceless.url)}
 
@@ -109,5 +127,6 @@ def test_a_poor_link_is_queued_for_an_idle_host_or_if_no_page_can_bring_it_back(
 def test_links_beyond_their_sites_budgets_do_not_keep_others_out(tmp_path):
     with closing(SqliteBench(tmp_path, max_pages=5, site_budget=50)) as bench:
         bench.frontier.add([Link(f"http://big.test/{n}", 1, source=1) for n in range(12_000)])
-        bench.frontier.add([Link(f"http://small.test/{n}", 0.1, source=PAGE) for n in range(9)])
+        found_on_a_page(bench, [Link(f"http://small.test/{n}", source=PAGE) for n in range(9)])
         assert aside(bench) == ([], None, 12_009)
+        assert bench.leases.links_wanted() > 1_000_000

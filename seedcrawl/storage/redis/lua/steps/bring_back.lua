@@ -1,7 +1,8 @@
--- Queues those of a page's links that are not known, if it has any put aside.
+-- Queues those of a page's links that are not known, or by a longer way, if it has any put aside.
 local note, rows = take_aside(args.page), {}
 for _, row in ipairs(note and args.links or {}) do
-  if call('HEXISTS', JOBS, row[1]) == 0 then
+  local job = load_job(row[1])
+  if not job or row[6] < job.depth or note.detour < job.detour then
     row[4], row[9], row[10] = note.ranks / note.links, note.detour, note.from_barren
     rows[#rows + 1] = row
   end
