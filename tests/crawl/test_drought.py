@@ -55,7 +55,9 @@ def test_a_dry_crawl_tries_other_seeds_stops_says_why_and_can_go_on(web, project
     hosts = ["one.test", "two.test"]
     project.post(*((f"How to fly a box kite, {host}", island(web, host, 8)) for host in hosts))
     unlinked = kite_page(web, "http://one.test/unlinked")
-    web.page("http://one.test/", [(unlinked, "box kite")])
+    # Scouts may go out before the second site has pages enough for its home page to be tried.
+    for host in hosts:
+        web.page(f"http://{host}/", [(unlinked, "box kite")])
     said = crawl(SEEDCRAWL_SEED_COUNT=1)
     assert "Drawing on 1 unused seed candidate" in said
     assert "Stopped: the crawl has run dry" in said
