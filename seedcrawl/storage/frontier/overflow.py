@@ -17,6 +17,8 @@ _SHARE_KEPT = 0.9
 _BEFORE_EVERY_ID = -(2**63)
 _WANTED_FOR_A_PAGE_LEFT = 4
 _FEWEST_WANTED = 10_000
+# Links that once were good enough stay, so the queue grows to several times those wanted.
+_MOST_WANTED_OF_THE_BOUND = 0.05
 _LINKS_BETWEEN_BARS = 10_000
 
 # Ids are hashes, so a run of them is a random sample, and it lies in few blocks of the file.
@@ -130,8 +132,9 @@ class Overflow:
 
     def _enough(self, pages_left: int) -> int:
         """Returns how many of the best links give a crawl choice enough for the pages left."""
-        wanted = max(_FEWEST_WANTED, _WANTED_FOR_A_PAGE_LEFT * pages_left)
-        return min(wanted, int(_SHARE_KEPT * self._limits.max_queue))
+        bound = self._limits.max_queue
+        wanted = min(_WANTED_FOR_A_PAGE_LEFT * pages_left, _MOST_WANTED_OF_THE_BOUND * bound)
+        return int(min(max(_FEWEST_WANTED, wanted), _SHARE_KEPT * bound))
 
     def _rank_at(self, place: int, queued: int, parked_after: float) -> float:
         """Estimates the rank that so many fetchable links reach."""
