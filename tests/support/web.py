@@ -115,11 +115,11 @@ class Web:
         """Seconds from the end of each response to the start of the host's next request."""
         return [after.start - before.end for before, after in pairwise(self.of(host))]
 
-    def wait_for(self, condition, seconds=60):
+    def wait_for(self, condition, seconds=60, every=0.005):
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, "the crawl never got that far"
-            time.sleep(0.005)
+            time.sleep(every)
 
 
 class _Server(ThreadingHTTPServer):

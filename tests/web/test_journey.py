@@ -109,17 +109,16 @@ def test_from_an_empty_folder_to_a_reviewed_searched_and_downloaded_collection(p
 
 def test_the_example_takes_one_click_and_outlives_the_server(project, web, tab):
     page, directory = tab(), project.folder / "crawls/example"
-    with serving(project, "--set=DOWNLOAD_DELAY=0.3") as served:
+    # So slow that it is still running when a browser on a busy machine has seen it.
+    with serving(project, "--set=DOWNLOAD_DELAY=2") as served:
         page.goto(served.url)
         page.get_by_role("button", name="Try the example").click()
         expect(page.locator("#extend")).to_contain_text("Raise the page limit")
         assert "seeds" not in page.locator("#extend").text_content()
         assert submit(served, "/example").headers["Location"] == "/draft?name=example"
-        project.seedcrawl("pause", directory)
         served.stop()
         assert activity_of(directory, {}).activity is not None
-        project.seedcrawl("resume", directory)
-        web.wait_for(lambda: activity_of(directory, {}).activity is None)
+        web.wait_for(lambda: activity_of(directory, {}).activity is None, seconds=180, every=0.5)
     with open_collection(directory) as collection:
         assert len(list(collection.pages())) > 20
     assert web.hits == []
