@@ -1,6 +1,7 @@
 """Brings back the links that a full queue put aside, from the stored pages that have them."""
 
 import asyncio
+import math
 
 from seedcrawl.core.jobs import Aside
 from seedcrawl.crawl.links import links_without_detour
@@ -75,9 +76,10 @@ class Refill:
         run, queued = self._run, aside.queued
         if not aside.pages:
             return True
-        low = _LOW * min(run.config.limits.max_queue, run.leases.links_wanted())
+        bound = run.config.limits.max_queue
+        low = math.inf if is_starved else _LOW * min(bound, run.leases.links_wanted())
         for page_id in aside.pages:
-            if run.is_stopping() or not (is_starved or queued < low):
+            if run.is_stopping() or queued >= low:
                 return False
             if page := run.collection.pages.load(page_id):
                 links = links_without_detour(page)

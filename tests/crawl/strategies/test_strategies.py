@@ -215,7 +215,9 @@ def test_an_archive_is_followed_through_its_off_topic_listings(paper, next_ancho
     assert set(posts) <= set(paper.crawl())
 
 
-def test_links_that_are_ruled_out_are_not_scored_and_wait_for_other_settings(paper, monkeypatch):
+@pytest.fixture
+def scored(monkeypatch):
+    """The links that the strategy has scored so far."""
     scored, evidence_of = [], LinkReader.evidence_of
     monkeypatch.setattr(
         LinkReader,
@@ -224,6 +226,10 @@ def test_links_that_are_ruled_out_are_not_scored_and_wait_for_other_settings(pap
             scored.extend(links) or evidence_of(self, page, links, *rest)
         ),
     )
+    return scored
+
+
+def test_links_that_are_ruled_out_are_not_scored_and_wait_for_other_settings(paper, scored):
     near, far = f"{ROOT}near", "http://far.test/"
     paper.add(ROOT, links=[far, near])
     assert paper.crawl(allow_sites="root.test", max_pages=1) == [ROOT]
@@ -245,15 +251,7 @@ def test_anchors_wait_while_many_seeds_are_ahead_of_every_link(paper, monkeypatc
     assert (embed(texts) * vectors.sentences.embed(texts)).sum(axis=1).min() > 0.9
 
 
-def test_a_menu_is_scored_a_few_times_and_is_still_fetched(paper, monkeypatch):
-    scored, evidence_of = [], LinkReader.evidence_of
-    monkeypatch.setattr(
-        LinkReader,
-        "evidence_of",
-        lambda self, page, links, *rest: (
-            scored.extend(links) or evidence_of(self, page, links, *rest)
-        ),
-    )
+def test_a_menu_is_scored_a_few_times_and_is_still_fetched(paper, scored):
     menu = Outlink(f"{ROOT}about/terms", "Terms")
     pages = [paper.add(f"{ROOT}{n}", links=[tuple(menu)]) for n in range(30)]
     paper.add(ROOT, links=[(url, "box kite") for url in pages])
